@@ -1,0 +1,92 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The phrases here are shared by the formats. Each format escapes them itself.
+
+// position is where a finding is, or failing that where its object is.
+func position(object Object, finding Finding) (line, column int) {
+	if finding.Line > 0 {
+		return finding.Line, max(finding.Column, 0)
+	}
+	return max(object.Line, 0), 0
+}
+
+// location is file:line:column, as far as they are known.
+func location(object Object, finding Finding) string {
+	switch line, column := position(object, finding); {
+	case column > 0:
+		return fmt.Sprintf("%s:%d:%d", object.File, line, column)
+	case line > 0:
+		return fmt.Sprintf("%s:%d", object.File, line)
+	}
+	return object.File
+}
+
+// subject names an object, as in "Deployment shop/web". It is empty for a
+// document that did not parse.
+func subject(object Object) string {
+	name := object.Name
+	if name != "" && object.Namespace != "" {
+		name = object.Namespace + "/" + name
+	}
+	if object.Template != "" {
+		return joinPresent(" ", object.Kind, name, "(from "+object.Template+")")
+	}
+	return joinPresent(" ", object.Kind, name)
+}
+
+// describe is a finding in one sentence: object, field and message.
+func describe(object Object, finding Finding) string {
+	field := finding.Field
+	// The server writes "<nil>" for a fault of the whole object.
+	if field == "<nil>" || startsWithField(finding.Message, field) {
+		field = ""
+	}
+	return joinPresent(": ", subject(object), field, finding.Message)
+}
+
+// startsWithField tells "spec: too big" from "specify a port".
+func startsWithField(message, field string) bool {
+	rest, found := strings.CutPrefix(message, field)
+	return found && (rest == "" || strings.ContainsAny(rest[:1], ": .["))
+}
+
+func summaryLine(summary Summary) string {
+	line := fmt.Sprintf("%d valid, %d invalid, %d unchecked", summary.Valid, summary.Invalid, summary.Unchecked)
+	if summary.Skipped > 0 {
+		line += fmt.Sprintf(", %d skipped", summary.Skipped)
+	}
+	if summary.Warnings > 0 {
+		line += ", " + counted(summary.Warnings, "warning")
+	}
+	return line + " in " + counted(summary.Files, "file")
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// level is a severity as SARIF and GitHub spell it. Only a warning is harmless.
+func level(severity Severity) string {
+	if severity == Warning {
+		return "warning"
+	}
+	return "error"
+}
+
+func joinPresent(separator string, parts ...string) string {
+	var present []string
+	for _, part := range parts {
+		if part != "" {
+			present = append(present, part)
+		}
+	}
+	return strings.Join(present, separator)
+}

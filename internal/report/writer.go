@@ -1,0 +1,57 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Writer writes one report: Write for each object in order, then Close once.
+// It is not safe for concurrent use.
+type Writer interface {
+	Write(Object) error
+	// Close ends the report. It leaves the underlying stream open.
+	Close(Outcome) error
+}
+
+// Options adjusts a Writer. A format ignores what does not apply to it.
+type Options struct {
+	// Color adds terminal colours to text.
+	Color bool
+	// Verbose makes text list each object that was not fully checked, and why.
+	Verbose bool
+	// ToolVersion is crdkit's version, for SARIF.
+	ToolVersion string
+}
+
+// Formats lists the names that NewWriter accepts, the default first.
+func Formats() []string {
+	return []string{"text", "json", "sarif", "junit", "github"}
+}
+
+// NewWriter returns a Writer of the named format. Nothing reaches out before
+// the first Write or Close, so a run that cannot start leaves no half report.
+func NewWriter(format string, out io.Writer, opts Options) (Writer, error) {
+	switch format {
+	case "text":
+		return &textWriter{out: out, color: opts.Color, verbose: opts.Verbose}, nil
+	case "json":
+		return newJSONWriter(out), nil
+	case "sarif":
+		return newSARIFWriter(out, opts.ToolVersion), nil
+	case "junit":
+		return newJUnitWriter(out), nil
+	case "github":
+		return &githubWriter{out: out}, nil
+	}
+	return nil, fmt.Errorf("unknown output format %q; choose one of %s", format, strings.Join(Formats(), ", "))
+}
+
+// writeLines ends each line and writes them all in one call.
+func writeLines(out io.Writer, lines []string) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
+	return err
+}
