@@ -1,0 +1,127 @@
+package schemastore
+
+import (
+	"errors"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"text/template"
+)
+
+// standardLayout completes a location that names only a collection's root.
+const standardLayout = "/{{.NormalizedKubernetesVersion}}-standalone{{.StrictSuffix}}/{{.ResourceKind}}{{.KindSuffix}}.json"
+
+var (
+	urlScheme   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+	urlUserinfo = regexp.MustCompile(`(?s)://.*@`)
+)
+
+// location is a template for the paths or URLs of schemas.
+type location struct {
+	template *template.Template
+	redacted string
+}
+
+// address is where one schema may be.
+type address struct {
+	// url has the scheme file, http or https, and may hold credentials.
+	url *url.URL
+	// redacted is the path as given, or the URL without its credentials.
+	redacted string
+}
+
+func parseLocation(text string) (location, error) {
+	if text == "" {
+		return location{}, errors.New("is empty")
+	}
+	parsed, err := template.New("location").Parse(complete(text))
+	if err != nil {
+		return location{}, err
+	}
+	result := location{template: parsed, redacted: redactTemplate(text)}
+
+	// Two trial kinds reveal unknown variables, and a host that a manifest could pick.
+	var hosts [2]string
+	for i, name := range []kindName{{"a.example/v1", "A"}, {"b.example/v2", "B"}} {
+		addresses, err := result.addresses(name, "master")
+		if err != nil {
+			return location{}, err
+		}
+		hosts[i] = addresses[0].url.Host
+	}
+	if hosts[0] != hosts[1] {
+		return location{}, errors.New("the host must not depend on the kind; use variables in the path")
+	}
+	return result, nil
+}
+
+// complete adds the standard layout, ahead of any query, unless text ends in "json".
+func complete(text string) string {
+	path, query := text, ""
+	if i := strings.Index(text, "?"); i >= 0 && urlScheme.MatchString(text) {
+		path, query = text[:i], text[i:]
+	}
+	if strings.HasSuffix(text, "json") || strings.HasSuffix(path, "json") {
+		return text
+	}
+	return strings.TrimSuffix(path, "/") + standardLayout + query
+}
+
+// addresses lists where a kind's schema may be, the strict variant first.
+func (l location) addresses(name kindName, kubernetesVersion string) ([]address, error) {
+	var addresses []address
+	previous := ""
+	for _, strictSuffix := range []string{"-strict", ""} {
+		var expanded strings.Builder
+		if err := l.template.Execute(&expanded, newVariables(name, kubernetesVersion, strictSuffix)); err != nil {
+			return nil, err
+		}
+		if len(addresses) > 0 && expanded.String() == previous {
+			continue
+		}
+		previous = expanded.String()
+		parsed, err := parseAddress(previous)
+		if err != nil {
+			return nil, err
+		}
+		addresses = append(addresses, parsed)
+	}
+	return addresses, nil
+}
+
+func parseAddress(text string) (address, error) {
+	if !urlScheme.MatchString(text) {
+		path, err := filepath.Abs(text)
+		if err != nil {
+			return address{}, err
+		}
+		path = "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+		return address{url: &url.URL{Scheme: "file", Path: path}, redacted: text}, nil
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || !isRemote(parsed) || parsed.Host == "" {
+		// The parser's own error would repeat the credentials.
+		return address{}, errors.New("must be a path or a valid http or https URL")
+	}
+	return address{url: parsed, redacted: redactURL(parsed)}, nil
+}
+
+func isRemote(u *url.URL) bool {
+	return u.Scheme == "http" || u.Scheme == "https"
+}
+
+// redactURL leaves out the user, the password and the query, where tokens go.
+func redactURL(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+}
+
+// redactTemplate is redactURL for text that may not parse, so it errs on the
+// side of leaving out too much.
+func redactTemplate(text string) string {
+	if !urlScheme.MatchString(text) {
+		return text
+	}
+	text, _, _ = strings.Cut(urlUserinfo.ReplaceAllString(text, "://"), "?")
+	return text
+}

@@ -1,0 +1,64 @@
+package schemastore
+
+import (
+	"regexp"
+	"strings"
+)
+
+// kindName is a kind as a manifest names it.
+type kindName struct {
+	apiVersion, kind string
+}
+
+const labelPattern = `[A-Za-z0-9][A-Za-z0-9-]{0,62}`
+
+var (
+	legalKind       = regexp.MustCompile(`^` + labelPattern + `$`)
+	legalAPIVersion = regexp.MustCompile(`^(` + labelPattern + `(\.` + labelPattern + `)*/)?` + labelPattern + `$`)
+)
+
+// legal reports whether a server could serve the name. No other is put into a
+// template, so a manifest cannot steer a path or URL with "../" or "?".
+func (n kindName) legal() bool {
+	return legalKind.MatchString(n.kind) && legalAPIVersion.MatchString(n.apiVersion)
+}
+
+// variables are what a template can use. Names and values are kubeconform's.
+type variables struct {
+	NormalizedKubernetesVersion string
+	StrictSuffix                string
+	ResourceKind                string
+	ResourceAPIVersion          string
+	// Group is the version for the core group, which has no name.
+	Group      string
+	KindSuffix string
+}
+
+func newVariables(name kindName, kubernetesVersion, strictSuffix string) variables {
+	group, version, grouped := strings.Cut(name.apiVersion, "/")
+	suffix, _, _ := strings.Cut(group, ".")
+	if grouped {
+		suffix += "-" + version
+	} else {
+		version = group
+	}
+	return variables{
+		NormalizedKubernetesVersion: kubernetesVersion,
+		StrictSuffix:                strictSuffix,
+		ResourceKind:                strings.ToLower(name.kind),
+		ResourceAPIVersion:          version,
+		Group:                       group,
+		KindSuffix:                  "-" + strings.ToLower(suffix),
+	}
+}
+
+// normalizeVersion spells a version as the folders of schema collections do.
+func normalizeVersion(version string) string {
+	if version == "" || version == "master" {
+		return "master"
+	}
+	if strings.Count(version, ".") == 1 {
+		version += ".0"
+	}
+	return "v" + strings.TrimPrefix(version, "v")
+}
