@@ -1,0 +1,198 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Document is a piece of a file: one YAML document or one JSON value.
+type Document struct {
+	File *File
+	// Text is UTF-8, unless the file is not, and its lines end in line feeds.
+	Text []byte
+	// Line is the line of the file on which Text begins.
+	Line int
+
+	column  int // runes before Text on its first line
+	isJSON  bool
+	skip    string
+	refusal *Fault // found while splitting
+}
+
+// Objects parses the document. An empty one has no objects, and a list has its items.
+// Each call gives fresh objects, and calls may run at the same time.
+func (d Document) Objects() []*Object {
+	if d.skip != "" {
+		return []*Object{{File: d.File, Line: d.Line, Skip: d.skip}}
+	}
+	s := newSource(d)
+	value, faults, fatal := s.parse()
+	var objects []*Object
+	if fatal == nil && value != nil {
+		objects = s.objectsOf(value, len(faults) > 0)
+	}
+	if fatal != nil {
+		faults = append(faults, *fatal)
+	}
+	if len(objects) == 0 && len(faults) > 0 {
+		objects = []*Object{s.brokenObject()}
+	}
+	if len(objects) > 0 && objects[0].Skip == "" {
+		objects[0].Faults = append(objects[0].Faults, faults...)
+	}
+	for _, o := range objects {
+		slices.SortStableFunc(o.Faults, func(a, b Fault) int { return a.Position.Line - b.Position.Line })
+	}
+	s.hideSecrets(objects)
+	return objects
+}
+
+func (s *source) newObject(o outline) *Object {
+	return &Object{
+		File: s.document.File, Line: s.startLine, Template: s.template, source: s,
+		APIVersion: o.apiVersion, Kind: o.kind, Namespace: o.namespace, Name: o.name,
+	}
+}
+
+func (s *source) inFolder() bool { return s.document.File != nil && !s.document.File.named }
+
+func (s *source) brokenObject() *Object {
+	o := s.newObject(outlineOf(s.text))
+	if s.inFolder() {
+		o.Skip = whyNotSent(o.APIVersion, nil)
+	}
+	return o
+}
+
+func (s *source) objectsOf(value any, faulty bool) []*Object {
+	content, _ := value.(map[string]any)
+	top := outlineOfContent(content)
+	skipped := func(reason string) []*Object {
+		o := s.newObject(top)
+		o.Skip = reason
+		return []*Object{o}
+	}
+	// A fault may be what hides the type, as when a slip of indentation ends the document early.
+	if s.inFolder() && !top.claimsToBeManifest() && !faulty {
+		return skipped(skipNoManifest)
+	}
+	if s.isSOPS = removeSOPSMetadata(content); s.isSOPS && isFullyEncrypted(content) {
+		top = outline{}
+		return skipped("encrypted with SOPS, apiVersion and kind included: decrypt it and check the output")
+	}
+	objects := s.flatten(nil, value, nil)
+	if len(objects) == 0 && !strings.HasSuffix(top.kind, "List") {
+		return skipped("kubectl takes an object with a top-level items field for a list, and this one is empty")
+	}
+	if s.mayRepeatKeys {
+		s.reportRepeatedKeys(objects)
+	}
+	return objects
+}
+
+// flatten appends the objects of a value. To kubectl, whatever has items is a list.
+func (s *source) flatten(objects []*Object, value any, itemPath []int) []*Object {
+	content, _ := value.(map[string]any)
+	list := outlineOfContent(content)
+	items, isSequence := content["items"].([]any)
+	isTop := len(itemPath) == 0
+	isList := isSequence || isTop && list.hasItems && content["items"] == nil
+	if !isList || list.apiVersion == "" || list.kind == "" || s.inFolder() && whyNotSent(list.apiVersion, content) != "" {
+		return append(objects, s.objectOf(value, itemPath))
+	}
+	for i, item := range items {
+		// The items of a typed list, such as a PodList, come from the server without a type.
+		if fields, ok := item.(map[string]any); ok && isTop && list.kind != "List" {
+			if own := outlineOfContent(fields); own.apiVersion == "" && own.kind == "" {
+				fields["apiVersion"], fields["kind"] = list.apiVersion, strings.TrimSuffix(list.kind, "List")
+			}
+		}
+		objects = s.flatten(objects, item, append(slices.Clip(itemPath), i))
+	}
+	return objects
+}
+
+func (s *source) objectOf(value any, itemPath []int) *Object {
+	content, isMap := value.(map[string]any)
+	o := s.newObject(outlineOfContent(content))
+	o.itemPath = itemPath
+	o.sensitive = isSecretKind(o.Kind) || holdsSecret(value)
+	if len(itemPath) > 0 {
+		o.Line = o.Locate("").Line
+	}
+	if !isMap {
+		o.Faults = []Fault{{
+			Rule: RuleMissingType, Position: o.Locate(""),
+			Message: fmt.Sprintf("expected an object with apiVersion and kind, found %s", describe(value)),
+		}}
+		return o
+	}
+	if s.inFolder() {
+		if o.Skip = whyNotSent(o.APIVersion, content); o.Skip != "" {
+			return o
+		}
+	}
+	o.Content = content
+	if s.isSOPS {
+		o.replaceEncryptedValues()
+	}
+	o.checkTypeField("apiVersion")
+	o.checkTypeField("kind")
+	if items := content["items"]; len(itemPath) == 0 && items != nil && len(o.Faults) == 0 {
+		o.Faults = append(o.Faults, Fault{
+			Rule: RuleSyntax, Field: "items", Position: o.Locate("items"),
+			Message: fmt.Sprintf("must be a list, found %s", describe(items)),
+			Hint:    "kubectl takes an object with a top-level items field for a list of objects",
+		})
+	}
+	if fault := o.checkRequestSize(); fault != nil {
+		o.Content, o.Faults = nil, append(o.Faults, *fault)
+	}
+	return o
+}
+
+func (o *Object) checkTypeField(field string) {
+	value := o.Content[field]
+	if text, _ := value.(string); text != "" {
+		return
+	}
+	fault := Fault{Rule: RuleMissingType, Field: field, Message: field + " is not set", Position: o.Locate(field)}
+	if value != nil && value != "" {
+		fault.Message = fmt.Sprintf("%s must be a string, found %s", field, describe(value))
+	}
+	for key := range o.Content {
+		if key != field && strings.EqualFold(key, field) {
+			fault.Hint = fmt.Sprintf("keys are case-sensitive: write %q", field)
+		}
+	}
+	o.Faults = append(o.Faults, fault)
+}
+
+func describe(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case string:
+		return "a string"
+	case bool:
+		return "a boolean"
+	case []any:
+		return "a list"
+	case map[string]any:
+		return "a map"
+	}
+	return "a number"
+}
+
+// helmTemplate reads the name that Helm writes in the comments above a document.
+func helmTemplate(comments []byte) string {
+	var name []byte
+	for line := range bytes.Lines(comments) {
+		if after, ok := bytes.CutPrefix(line, []byte("# Source: ")); ok {
+			name = after
+		}
+	}
+	return string(bytes.TrimSpace(name))
+}

@@ -1,0 +1,57 @@
+package manifest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// secretMention is loose, for text whose structure is in doubt.
+	secretMention = regexp.MustCompile(`\bSecret(List)?\b|(?i:kind\W+secret(list)?\b|stringData)|ENC\[`)
+	secretKind    = regexp.MustCompile(`kind\W+Secret\b`)
+	dataKey       = regexp.MustCompile(`[dD]ata\\*["']?\s*:`)
+)
+
+// hideSecrets hides a whole document if any of it is sensitive: items of a list can share a line or an anchor.
+func (s *source) hideSecrets(objects []*Object) {
+	// Content does not show what failed to parse, was left over, or lost to a repeated key.
+	inDoubt := slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Faults) > 0 }) && secretMention.Match(s.text)
+	for _, o := range objects {
+		o.sensitive = o.sensitive || s.isSOPS || len(o.Faults) > 0 && (inDoubt || o.Kind == "")
+		s.secret = s.secret || o.sensitive
+	}
+	if !s.secret {
+		return
+	}
+	for _, o := range objects {
+		for i := range o.Faults {
+			o.Faults[i].Position.Excerpt, o.Faults[i].Position.Bare = "", ""
+		}
+	}
+}
+
+// holdsSecret finds a Secret at any depth. A reference to one, which has only strings, does not count.
+func holdsSecret(value any) bool {
+	switch v := value.(type) {
+	case []any:
+		return slices.ContainsFunc(v, holdsSecret)
+	case map[string]any:
+		kind, _ := v["kind"].(string)
+		isSecret := isSecretKind(kind)
+		for key, item := range v {
+			_, isText := item.(string)
+			if isSecret && (!isText || key == "data" || key == "stringData") || holdsSecret(item) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isSecretKind(kind string) bool { return strings.EqualFold(strings.TrimSpace(kind), "Secret") }
+
+// quotesSecret finds a Secret written inside a string, as in a last-applied annotation.
+func quotesSecret(line string) bool {
+	return strings.Contains(line, "Secret") && secretKind.MatchString(line) && dataKey.MatchString(line)
+}

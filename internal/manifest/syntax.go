@@ -1,0 +1,192 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	kubectlyaml "go.yaml.in/yaml/v2"
+	yaml "go.yaml.in/yaml/v3"
+	kubejson "sigs.k8s.io/json"
+)
+
+// This file turns the parsers' errors into faults with the right line. No message quotes the
+// text, since any of it may be a secret.
+
+const (
+	templateHint       = "this looks like an unrendered template: render it first, as with helm template, and check the output"
+	carriageReturnHint = "lines end in a lone carriage return, which kubectl does not split on: save the file with LF or CRLF"
+)
+
+var (
+	yamlError      = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	quotedAnchor   = regexp.MustCompile(`anchor '(.*)'`)
+	quotedJSONByte = regexp.MustCompile(`^invalid character '.+?' `)
+	templateAction = regexp.MustCompile(`(?m)(^|[^"'$])\{[{%]`)
+	documentEnd    = regexp.MustCompile(`(?m)^\.\.\.(\s|$)`)
+
+	// The parser counts lines from 0 for these, and from 1 for its scanner's errors.
+	countedFromZero = []string{
+		"did not find expected key", "did not find expected '-' indicator", "did not find expected node content",
+		"did not find expected ',' or ']'", "did not find expected ',' or '}'", "did not find expected <document start>",
+		"found undefined tag handle", "found incompatible YAML document",
+	}
+	// These are noticed well after their cause, and yaml/v3 names the line of the cause.
+	noticedLate = []string{"could not find expected ':'", "found unexpected end of stream"}
+)
+
+func looksTemplated(text []byte) bool {
+	return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%"))
+}
+
+// splitYAMLError gives an error's line in the document, or 0, and the rest of its message.
+func splitYAMLError(err error) (line int, problem string) {
+	match := yamlError.FindStringSubmatch(err.Error())
+	line, _ = strconv.Atoi(match[1])
+	if problem = match[2]; slices.Contains(countedFromZero, problem) {
+		line++
+	}
+	return line, problem
+}
+
+func (s *source) yamlFault(err error) *Fault {
+	line, problem := splitYAMLError(err)
+	at, hint := s.atLine(line), ""
+	switch {
+	case strings.Contains(problem, "exceeded max depth"):
+		return tooDeep(at)
+	case problem == "document contains excessive aliasing":
+		return &Fault{Rule: RuleLimit, Message: "aliases make up more of the document than kubectl's limit allows", Hint: aliasHint, Position: s.start()}
+	case problem == "control characters are not allowed":
+		at, hint = s.atOffset(bytes.IndexFunc(s.text, isUnprintable)), `remove it, or write it as an escape in double quotes, such as "\e"`
+	case quotedAnchor.MatchString(problem):
+		at = s.atOffset(bytes.Index(s.text, []byte("*"+quotedAnchor.FindStringSubmatch(problem)[1])))
+		if strings.HasPrefix(problem, "unknown") {
+			problem, hint = "an alias refers to an unknown anchor", "quote a value that begins with *; an anchor holds only within its document"
+		} else {
+			problem = "an anchor's value holds an alias of itself"
+		}
+	case strings.HasPrefix(problem, "invalid map key"):
+		problem, at = "a map or a list is used as a key", s.atFirst(isBadKey)
+	case strings.HasPrefix(problem, "cannot decode"), strings.HasPrefix(problem, "!!binary"), strings.HasPrefix(problem, "unmarshal errors"):
+		problem, at = "a value does not fit its tag", s.atFirst(contradictsTag)
+	case strings.HasPrefix(problem, "map merge"):
+		at = s.atFirst(func(n *yaml.Node, isKey bool) bool { return isKey && isMergeKey(n) })
+	case slices.Contains(noticedLate, problem):
+		if err := yaml.Unmarshal(s.text, new(yaml.Node)); err != nil {
+			if cause, same := splitYAMLError(err); same == problem {
+				at = s.atLine(cause)
+			}
+		}
+	}
+	switch {
+	case templateAction.Match(s.text) && hint == "":
+		hint = templateHint
+	case bytes.HasPrefix(s.text[contentOffset(s.text):], []byte("%")):
+		hint = "kubectl cannot read YAML directives: remove this line"
+	case strings.HasPrefix(strings.TrimLeft(s.lineText(line), " "), "\t"):
+		hint = "indent with spaces, not tabs"
+	case problem == "mapping values are not allowed in this context":
+		hint = `check the indentation, and quote a value that holds ": "`
+	}
+	return &Fault{Rule: RuleSyntax, Message: "invalid YAML: " + problem, Hint: hint, Position: at}
+}
+
+// leftoverFault is for text after the document's end, which kubectl drops without a word.
+func (s *source) leftoverFault(err error) Fault {
+	fault := Fault{
+		Rule: RuleSyntax, Message: "text follows the end of the document, and kubectl would ignore it",
+		Hint: `check the indentation, or put a line of "---" before it`, Position: s.start(),
+	}
+	if end := documentEnd.FindIndex(s.text); end != nil {
+		fault.Position = s.atOffset(end[1] + contentOffset(s.text[end[1]:]))
+		fault.Hint = `separate documents with "---", not "..."`
+	} else if i := bytes.Index(s.text, []byte("\r"+separator)); i >= 0 {
+		fault.Position, fault.Hint = s.atOffset(i+1), carriageReturnHint
+	} else if err != nil {
+		line, _ := splitYAMLError(err)
+		fault.Position = s.atLine(line)
+	}
+	if templateAction.Match(s.text) {
+		fault.Hint = templateHint
+	}
+	return fault
+}
+
+func (s *source) jsonFault(err error) *Fault {
+	isSyntax, offset := kubejson.SyntaxErrorOffset(err)
+	if !isSyntax {
+		return &Fault{Rule: RuleSyntax, Message: "invalid JSON: a number is out of range", Position: s.atFirst(isNotFinite)}
+	}
+	at := s.atOffset(min(int(offset), len(bytes.TrimRight(s.text, " \t\n"))) - 1)
+	if strings.Contains(err.Error(), "exceeded max depth") {
+		return tooDeep(at)
+	}
+	problem, _, _ := strings.Cut(quotedJSONByte.ReplaceAllString(err.Error(), "invalid character "), " (expecting")
+	fault := &Fault{Rule: RuleSyntax, Message: "invalid JSON: " + problem, Position: at}
+	if templateAction.Match(s.text) {
+		fault.Hint = templateHint
+	}
+	return fault
+}
+
+func (s *source) conversionFault(err error) *Fault {
+	if errors.Is(err, errTooDeep) {
+		return tooDeep(s.start())
+	}
+	culprit := isNotFinite
+	if errors.Is(err, errBadKey) {
+		culprit = isBadKey
+	}
+	return &Fault{Rule: RuleSyntax, Message: err.Error(), Hint: "quote it", Position: s.atFirst(culprit)}
+}
+
+// atFirst places an error for which the parser gives no line.
+func (s *source) atFirst(matches func(node *yaml.Node, isKey bool) bool) Position {
+	var find func(node *yaml.Node, isKey bool) *yaml.Node
+	find = func(node *yaml.Node, isKey bool) *yaml.Node {
+		if node == nil || matches(node, isKey) {
+			return node
+		}
+		for i, child := range node.Content {
+			if found := find(child, node.Kind == yaml.MappingNode && i%2 == 0); found != nil {
+				return found
+			}
+		}
+		return nil
+	}
+	return s.at(find(s.tree(), false))
+}
+
+func isBadKey(node *yaml.Node, isKey bool) bool {
+	if !isKey {
+		return false
+	}
+	_, ok := keyName(node)
+	return !ok
+}
+
+func isNotFinite(node *yaml.Node, isKey bool) bool {
+	if isKey || !isPlain(node) {
+		return false
+	}
+	if _, err := strconv.ParseFloat(node.Value, 64); node.Tag == "" && errors.Is(err, strconv.ErrRange) {
+		return true // only JSON's nodes have no tag, and only JSON refuses 1e999
+	}
+	word := strings.ToLower(strings.TrimLeft(node.Value, "+-"))
+	return word == ".inf" || word == ".nan"
+}
+
+func contradictsTag(node *yaml.Node, _ bool) bool {
+	if node.Kind != yaml.ScalarNode || node.Style&yaml.TaggedStyle == 0 {
+		return false
+	}
+	return kubectlyaml.Unmarshal([]byte(node.Tag+" "+strconv.Quote(node.Value)), new(any)) != nil
+}
+
+func isUnprintable(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || 0x7F <= r && r < 0xA0 && r != 0x85 || r == 0xFFFE || r == 0xFFFF
+}
