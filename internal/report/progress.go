@@ -19,7 +19,6 @@ const (
 // concurrent use, and a nil Progress shows nothing.
 type Progress struct {
 	terminal io.Writer
-	now      func() time.Time
 
 	mu       sync.Mutex
 	nextDraw time.Time
@@ -28,7 +27,7 @@ type Progress struct {
 
 // NewProgress starts timing a run. The caller decides that terminal is one.
 func NewProgress(terminal io.Writer) *Progress {
-	return &Progress{terminal: terminal, now: time.Now, nextDraw: time.Now().Add(progressDelay)}
+	return &Progress{terminal: terminal, nextDraw: time.Now().Add(progressDelay)}
 }
 
 // Set says how far the run is. It draws only once the run has taken half a
@@ -39,7 +38,7 @@ func (p *Progress) Set(done, total int64) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := p.now()
+	now := time.Now()
 	if now.Before(p.nextDraw) {
 		return
 	}
