@@ -82,6 +82,9 @@ func (s *source) objectsOf(value any, faulty bool) []*Object {
 		top = outline{}
 		return skipped("encrypted with SOPS, apiVersion and kind included: decrypt it and check the output")
 	}
+	if s.isSOPS && bytes.Contains(s.text, []byte("type:comment]")) {
+		removeCommentItems(s.tree())
+	}
 	objects := s.flatten(nil, value, nil)
 	if len(objects) == 0 && !strings.HasSuffix(top.kind, "List") {
 		return skipped("kubectl takes an object with a top-level items field for a list, and this one is empty")
@@ -101,6 +104,9 @@ func (s *source) flatten(objects []*Object, value any, itemPath []int) []*Object
 	isList := isSequence || isTop && list.hasItems && content["items"] == nil
 	if !isList || list.apiVersion == "" || list.kind == "" || s.inFolder() && whyNotSent(list.apiVersion, content) != "" {
 		return append(objects, s.objectOf(value, itemPath))
+	}
+	if s.isSOPS {
+		items = withoutCommentItems(items)
 	}
 	for i, item := range items {
 		// The items of a typed list, such as a PodList, come from the server without a type.

@@ -9,6 +9,9 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 )
 
+// maxRepeatsReported is for each object; the server stops at the same number.
+const maxRepeatsReported = 100
+
 // reportRepeatedKeys gives each repeated key to the object that it is written in.
 // Those of an enclosing list go to its first item. Overriding a merged key is no repeat.
 func (s *source) reportRepeatedKeys(objects []*Object) {
@@ -54,7 +57,7 @@ func (f *repeatFinder) walk(node *yaml.Node, owner *Object, steps []string) {
 		name, _ := keyName(key)
 		steps := append(steps, "."+name)
 		if first := seen[name]; first != nil {
-			f.report(owner, joinSteps(steps), first, key)
+			f.report(owner, steps, first, key)
 		} else if seen == nil {
 			seen = map[string]*yaml.Node{name: key}
 		} else {
@@ -64,10 +67,11 @@ func (f *repeatFinder) walk(node *yaml.Node, owner *Object, steps []string) {
 	}
 }
 
-func (f *repeatFinder) report(owner *Object, field string, first, again *yaml.Node) {
-	if owner.Skip != "" {
+func (f *repeatFinder) report(owner *Object, steps []string, first, again *yaml.Node) {
+	if owner.Skip != "" || len(owner.Faults) >= maxRepeatsReported {
 		return
 	}
+	field := joinSteps(steps)
 	hint := fmt.Sprintf("first set on line %d; keep one of the two", f.source.line(first.Line).number)
 	if field == "apiVersion" || field == "kind" {
 		hint = fmt.Sprintf(`first set on line %d; is a "---" missing between two objects?`, f.source.line(first.Line).number)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -66,8 +67,15 @@ func (o *Object) checkRequestSize() *Fault {
 // checkAliases measures what aliases expand to, without expanding them.
 func (s *source) checkAliases() *Fault {
 	s.hasAliases = mayHaveAliases(s.text)
-	if !s.hasAliases || s.tree() == nil {
+	if !s.hasAliases {
 		return nil
+	}
+	if s.tree() == nil { // what cannot be measured must not be expanded
+		err := cmp.Or(checkYAMLSyntax(s.text), yaml.Unmarshal(s.text, new(yaml.Node)))
+		if err == nil {
+			return nil
+		}
+		return s.yamlFault(err)
 	}
 	meter := aliasMeter{anchored: map[*yaml.Node]extent{}}
 	meter.measure(s.tree())

@@ -80,6 +80,8 @@ type unread struct{}
 func (*unread) UnmarshalJSON([]byte) error          { return nil }
 func (*unread) UnmarshalYAML(func(any) error) error { return nil }
 
+func checkYAMLSyntax(text []byte) error { return kubectlyaml.Unmarshal(text, new(unread)) }
+
 func isOneYAMLDocument(text []byte) bool {
 	if len(text) > MaxDocumentBytes {
 		return false

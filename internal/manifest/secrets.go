@@ -7,16 +7,20 @@ import (
 )
 
 var (
-	// secretMention is loose, for text whose structure is in doubt.
-	secretMention = regexp.MustCompile(`\bSecret(List)?\b|(?i:kind\W+secret(list)?\b|stringData)|ENC\[`)
-	secretKind    = regexp.MustCompile(`kind\W+Secret\b`)
-	dataKey       = regexp.MustCompile(`[dD]ata\\*["']?\s*:`)
+	// secretSigns are loose, for text whose structure is in doubt. Each begins with a literal, which keeps the search fast.
+	secretSigns = []*regexp.Regexp{
+		regexp.MustCompile(`Secret(List)?\b`), regexp.MustCompile(`kind\W+(?i:secret)\b`),
+		regexp.MustCompile(`stringData`), regexp.MustCompile(`ENC\[`),
+	}
+	secretKind = regexp.MustCompile(`kind\W+Secret\b`)
+	dataKey    = regexp.MustCompile(`[dD]ata\\*["']?\s*:`)
 )
 
 // hideSecrets hides a whole document if any of it is sensitive: items of a list can share a line or an anchor.
 func (s *source) hideSecrets(objects []*Object) {
 	// Content does not show what failed to parse, was left over, or lost to a repeated key.
-	inDoubt := slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Faults) > 0 }) && secretMention.Match(s.text)
+	inDoubt := slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Faults) > 0 }) &&
+		slices.ContainsFunc(secretSigns, func(sign *regexp.Regexp) bool { return sign.Match(s.text) })
 	for _, o := range objects {
 		o.sensitive = o.sensitive || s.isSOPS || len(o.Faults) > 0 && (inDoubt || o.Kind == "")
 		s.secret = s.secret || o.sensitive

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
 )
 
 // StandIn takes the place of an encrypted string. It is valid as base64, as a name and as a label.
@@ -44,8 +46,7 @@ func (o *Object) withStandIns(value any, steps []string) any {
 			v[key] = o.withStandIns(item, append(steps, "."+key))
 		}
 	case []any:
-		// SOPS writes a comment in a list as an item.
-		v = slices.DeleteFunc(v, func(item any) bool { return encryptedType(item) == "comment" })
+		v = withoutCommentItems(v)
 		for i, item := range v {
 			v[i] = o.withStandIns(item, append(steps, indexStep(i)))
 		}
@@ -57,6 +58,24 @@ func (o *Object) withStandIns(value any, steps []string) any {
 		}
 	}
 	return value
+}
+
+// withoutCommentItems undoes how SOPS writes a comment in a list: as an item.
+func withoutCommentItems(items []any) []any {
+	return slices.DeleteFunc(items, func(item any) bool { return encryptedType(item) == "comment" })
+}
+
+// removeCommentItems keeps the positions of list items in step with the content.
+func removeCommentItems(node *yaml.Node) {
+	if node == nil {
+		return
+	}
+	if node.Kind == yaml.SequenceNode {
+		node.Content = slices.DeleteFunc(node.Content, func(item *yaml.Node) bool { return encryptedType(item.Value) == "comment" })
+	}
+	for _, child := range node.Content {
+		removeCommentItems(child)
+	}
 }
 
 func encryptedType(value any) string {

@@ -58,10 +58,11 @@ func (s *splitter) splitJSON() {
 		switch {
 		case length > 0:
 			values++
-		case values <= 1 && (!jsonObjectStart.Match(next) || isOneYAMLDocument(next[:lineStarting(next, separator)])):
+		case values <= 1 && !jsonObjectStart.Match(next),
+			len(s.documents) <= 1 && isOneYAMLDocument(next[:lineStarting(next, separator)]):
 			s.advance(bytes.LastIndexByte(s.rest[:space], '\n') + 1)
 			return
-		default:
+		default: // broken JSON, which ends where the next object seems to begin
 			length = lineStarting(next, "{")
 			length = lineStarting(next[:length], separator)
 		}

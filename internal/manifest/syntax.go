@@ -42,6 +42,9 @@ func looksTemplated(text []byte) bool {
 	return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%"))
 }
 
+// hasTemplateAction passes over braces that open a string, which are more likely meant as text.
+func hasTemplateAction(text []byte) bool { return looksTemplated(text) && templateAction.Match(text) }
+
 // splitYAMLError gives an error's line in the document, or 0, and the rest of its message.
 func splitYAMLError(err error) (line int, problem string) {
 	match := yamlError.FindStringSubmatch(err.Error())
@@ -82,17 +85,36 @@ func (s *source) yamlFault(err error) *Fault {
 			}
 		}
 	}
-	switch {
-	case templateAction.Match(s.text) && hint == "":
-		hint = templateHint
-	case bytes.HasPrefix(s.text[contentOffset(s.text):], []byte("%")):
-		hint = "kubectl cannot read YAML directives: remove this line"
-	case strings.HasPrefix(strings.TrimLeft(s.lineText(line), " "), "\t"):
-		hint = "indent with spaces, not tabs"
-	case problem == "mapping values are not allowed in this context":
-		hint = `check the indentation, and quote a value that holds ": "`
+	if hint == "" {
+		hint = s.likelyCause(line, problem)
 	}
 	return &Fault{Rule: RuleSyntax, Message: "invalid YAML: " + problem, Hint: hint, Position: at}
+}
+
+// likelyCause looks around an error for the slips that a parser's message does not name.
+func (s *source) likelyCause(line int, problem string) string {
+	// A line that reads as a plain scalar is noticed only on the next.
+	near := []string{strings.TrimLeft(s.lineText(line), " "), strings.TrimLeft(s.lineText(line-1), " ")}
+	beginsWith := func(prefix string) bool {
+		return strings.HasPrefix(near[0], prefix) || strings.HasPrefix(near[1], prefix)
+	}
+	switch {
+	case hasTemplateAction(s.text):
+		return templateHint
+	case bytes.HasPrefix(s.text[contentOffset(s.text):], []byte("%")):
+		return "kubectl cannot read YAML directives: remove this line"
+	case !s.document.isJSON && strings.HasPrefix(near[0], "\t"):
+		return "indent with spaces, not tabs"
+	case beginsWith("```"):
+		return "remove the Markdown code fence"
+	case beginsWith("//"):
+		return `"//" does not start a comment: YAML uses "#", and JSON has none`
+	case strings.Contains(near[0]+near[1], "\u00A0"):
+		return "a no-break space (U+00A0) is on this line or the one above: type a plain space"
+	case problem == "mapping values are not allowed in this context":
+		return `check the indentation, and quote a value that holds ": "`
+	}
+	return ""
 }
 
 // leftoverFault is for text after the document's end, which kubectl drops without a word.
@@ -110,7 +132,7 @@ func (s *source) leftoverFault(err error) Fault {
 		line, _ := splitYAMLError(err)
 		fault.Position = s.atLine(line)
 	}
-	if templateAction.Match(s.text) {
+	if hasTemplateAction(s.text) {
 		fault.Hint = templateHint
 	}
 	return fault
@@ -126,11 +148,8 @@ func (s *source) jsonFault(err error) *Fault {
 		return tooDeep(at)
 	}
 	problem, _, _ := strings.Cut(quotedJSONByte.ReplaceAllString(err.Error(), "invalid character "), " (expecting")
-	fault := &Fault{Rule: RuleSyntax, Message: "invalid JSON: " + problem, Position: at}
-	if templateAction.Match(s.text) {
-		fault.Hint = templateHint
-	}
-	return fault
+	hint := s.likelyCause(at.Line-s.document.Line+1, problem)
+	return &Fault{Rule: RuleSyntax, Message: "invalid JSON: " + problem, Hint: hint, Position: at}
 }
 
 func (s *source) conversionFault(err error) *Fault {

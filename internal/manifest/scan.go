@@ -1,0 +1,46 @@
+package manifest
+
+import (
+	"bytes"
+	"context"
+	"iter"
+
+	"github.com/crdkit/crdkit/internal/parallel"
+)
+
+// Documents yields the documents of files in order, reading one file at a time.
+func Documents(files []*File) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		for _, file := range files {
+			documents, err := file.Documents()
+			if err != nil {
+				yield(Document{}, err)
+				return
+			}
+			for _, document := range documents {
+				if !yield(document, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Scan parses on all cores, and hands over the objects in order. To spare
+// work, it passes over documents whose text does not hold the word.
+func Scan(ctx context.Context, files []*File, word string, use func(*Object) error) error {
+	parse := func(_ context.Context, document Document) ([]*Object, error) {
+		if !bytes.Contains(document.Text, []byte(word)) {
+			return nil, nil
+		}
+		return document.Objects(), nil
+	}
+	return parallel.Ordered(ctx, Documents(files), parse, func(objects []*Object) error {
+		for _, object := range objects {
+			if err := use(object); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
