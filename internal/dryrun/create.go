@@ -1,0 +1,77 @@
+package dryrun
+
+import (
+	"context"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+)
+
+// create takes the steps of upstream's create handler. It does nothing for a
+// nil object.
+func (w *write) create(ctx context.Context, object runtime.Object) {
+	if object != nil {
+		w.checkNamespace()
+		w.refuse(w.post(w.context(ctx, "create"), object))
+	}
+}
+
+func (w *write) post(ctx context.Context, object runtime.Object) error {
+	creater, ok := w.storage.(rest.Creater)
+	if !ok {
+		return apierrors.NewMethodNotSupported(w.resource.GroupResource(), "create")
+	}
+	object, err := w.adoptManagedFields(object)
+	if err != nil {
+		return err
+	}
+	metadata, err := meta.Accessor(object)
+	if err != nil {
+		return err
+	}
+	rest.WipeObjectMetaSystemFields(metadata)
+	if err := w.mutate(ctx, object, metadata); err != nil {
+		return err
+	}
+	if _, stores := w.storage.(rest.Getter); stores && metadata.GetName() == "" && metadata.GetGenerateName() != "" {
+		metadata.SetName(generatedName(metadata.GetGenerateName()))
+	}
+	_, err = creater.Create(ctx, object, w.validate, &metav1.CreateOptions{DryRun: dryRun})
+	return err
+}
+
+// adoptManagedFields lets the field manager repair or drop entries that the
+// manifest brought along. Those that it would write by itself are always valid,
+// so for any other object its costly work is left out.
+func (w *write) adoptManagedFields(object runtime.Object) (runtime.Object, error) {
+	if metadata, err := meta.Accessor(object); err != nil || len(metadata.GetManagedFields()) == 0 {
+		return object, err
+	}
+	manager, err := w.fieldManager()
+	if err != nil {
+		return nil, err
+	}
+	empty, err := w.interfaces.GetObjectCreater().New(w.kind)
+	if err != nil {
+		return nil, err
+	}
+	if managed, err := manager.Update(empty, object, fieldManagerName); err == nil {
+		return managed, nil
+	}
+	// As UpdateNoErrors does, less its log line.
+	metadata, err := meta.Accessor(object)
+	if err == nil {
+		metadata.SetManagedFields(nil)
+	}
+	return object, err
+}
+
+// generatedName is a name that the server could pick, and the same on each run.
+func generatedName(prefix string) string {
+	return prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + strings.Repeat("x", 63-names.MaxGeneratedNameLength)
+}

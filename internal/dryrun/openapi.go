@@ -1,0 +1,59 @@
+package dryrun
+
+import (
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
+	"k8s.io/apiextensions-apiserver/pkg/controller/openapi/builder"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
+	genericserver "k8s.io/apiserver/pkg/server"
+	openapiutil "k8s.io/apiserver/pkg/util/openapi"
+	aggregatorscheme "k8s.io/kube-aggregator/pkg/apiserver/scheme"
+	"k8s.io/kube-openapi/pkg/builder3"
+	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/spec3"
+	"k8s.io/kube-openapi/pkg/util"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	generatedopenapi "k8s.io/kubernetes/pkg/generated/openapi"
+)
+
+// Server-side apply merges by OpenAPI models. They are slow to build, so each
+// is built when an apply first needs it.
+
+var openAPIConfig = sync.OnceValue(func() *common.OpenAPIV3Config {
+	return genericserver.DefaultOpenAPIV3Config(
+		openapiutil.GetOpenAPIDefinitionsWithoutDisabledFeatures(generatedopenapi.GetOpenAPIDefinitions),
+		openapinamer.NewDefinitionNamer(legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme))
+})
+
+func builtInModels(sample runtime.Object) (map[string]*spec.Schema, error) {
+	return builder3.BuildOpenAPIDefinitionsForResources(openAPIConfig(), util.GetCanonicalTypeName(sample))
+}
+
+func builtInTypes(sample runtime.Object) (managedfields.TypeConverter, error) {
+	models, err := builtInModels(sample)
+	if err != nil {
+		return nil, err
+	}
+	return managedfields.NewTypeConverter(models, false)
+}
+
+func customTypes(crd *apiextensionsv1.CustomResourceDefinition, version string) (managedfields.TypeConverter, error) {
+	static, err := builtInModels(crd)
+	if err != nil {
+		return nil, err
+	}
+	own, err := builder.BuildOpenAPIV3(crd, version, builder.Options{})
+	if err != nil {
+		return nil, err
+	}
+	merged, err := builder.MergeSpecsV3(&spec3.OpenAPI{Components: &spec3.Components{Schemas: static}}, own)
+	if err != nil {
+		return nil, err
+	}
+	return managedfields.NewTypeConverter(merged.Components.Schemas, crd.Spec.PreserveUnknownFields)
+}

@@ -1,0 +1,97 @@
+package dryrun
+
+import (
+	"strconv"
+	"strings"
+)
+
+// step is one level of a path into an object: a key, or a place in a list.
+type step struct {
+	key    string
+	index  int
+	inList bool
+}
+
+// join writes a path as the server's decoder does.
+func join(path []step) string {
+	var text strings.Builder
+	for i, step := range path {
+		switch {
+		case step.inList:
+			text.WriteString("[" + strconv.Itoa(step.index) + "]")
+		case i > 0:
+			text.WriteString("." + step.key)
+		default:
+			text.WriteString(step.key)
+		}
+	}
+	return text.String()
+}
+
+// splitParent reads the path of a field, which need not be there any more, as
+// the path of its parent and its name. Keys may hold dots, so only the content
+// can tell where one ends.
+func splitParent(content any, path string) (parent []step, name string) {
+	for {
+		next, child, rest, ok := descend(content, path)
+		if !ok {
+			return parent, path
+		}
+		parent, content, path = append(parent, next), child, strings.TrimPrefix(rest, ".")
+	}
+}
+
+func descend(content any, path string) (next step, child any, rest string, ok bool) {
+	switch content := content.(type) {
+	case []any:
+		digits, rest, _ := strings.Cut(strings.TrimPrefix(path, "["), "]")
+		if i, err := strconv.Atoi(digits); err == nil && i >= 0 && i < len(content) {
+			return step{index: i, inList: true}, content[i], rest, true
+		}
+	case map[string]any:
+		for end := len(path) - 1; end > 0; end-- {
+			if path[end] != '.' && path[end] != '[' {
+				continue
+			}
+			if child, ok := content[path[:end]]; ok {
+				return step{key: path[:end]}, child, path[end:], true
+			}
+		}
+	}
+	return step{}, nil, "", false
+}
+
+// alone returns an object that holds nothing but value, at path.
+func alone(path []step, value any) map[string]any {
+	for i := len(path) - 1; i > 0; i-- {
+		if path[i].inList {
+			value = []any{value}
+		} else {
+			value = map[string]any{path[i].key: value}
+		}
+	}
+	return map[string]any{path[0].key: value}
+}
+
+// dotted writes a field's path in one form, as the server has several: both
+// data[key] and data.key become data.key.
+func dotted(field string) string {
+	return strings.TrimPrefix(brackets.Replace(field), ".")
+}
+
+var brackets = strings.NewReplacer("[", ".", "]", "")
+
+// Within says whether field is parent, or lies beneath it. In parent, * stands
+// for any one index or key.
+func Within(field, parent string) bool {
+	fields, parents := strings.Split(dotted(field), "."), strings.Split(dotted(parent), ".")
+	if len(fields) < len(parents) {
+		return false
+	}
+	for i, name := range parents {
+		if name != "*" && name != fields[i] {
+			return false
+		}
+	}
+	return true
+}
