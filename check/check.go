@@ -1,0 +1,118 @@
+// Package check gives the Kubernetes API server's verdict on manifests, with no
+// cluster, child process or network.
+//
+// The verdict is what a fresh server answers to a dry-run create with strict
+// field validation, and the server's own code reaches it. What is wrong with a
+// manifest is data, a [Finding]; an error means that the check could not be made.
+package check
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/crdkit/crdkit/internal/report"
+)
+
+// Options tune a check. The zero value judges each object as a create on the
+// newest Kubernetes.
+type Options struct {
+	// CRDs are files and folders of CustomResourceDefinitions. They define kinds,
+	// and are not judged. CRDs in the input define kinds too, and outrank these.
+	CRDs []string
+	// SchemaLocations are kubeconform's path or URL templates for JSON Schemas,
+	// tried in order for kinds that have no CRD. A URL is fetched once and cached.
+	SchemaLocations []string
+	// Previous is a file or folder with the manifests that were applied last. An
+	// object that is also there is judged as an update of it.
+	Previous string
+	// ServerSide judges each object as a server-side apply.
+	ServerSide bool
+	// Policies makes the input's ValidatingAdmissionPolicies, and its Namespaces'
+	// Pod Security labels, apply.
+	Policies bool
+	// KubernetesVersion is a release from "1.34" to "1.37", the default. Upstream's
+	// feature gates are global, so all checks in one process must agree on it.
+	KubernetesVersion string
+	// Namespace is where objects without one go. The default is "default".
+	Namespace string
+	// Skip lists kinds to leave out, as Kind, Kind.group or apiVersion/Kind.
+	Skip []string
+	// Exclude lists globs of files and folders to leave out.
+	Exclude []string
+	// IgnoreFields lists, as KIND:PATH, fields whose faults do not count, such as
+	// those that a webhook fills in. In PATH, [*] stands for any index.
+	IgnoreFields []string
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// Progress, if set, is told how many of the input's bytes have been judged.
+	Progress func(done, total int64)
+}
+
+// Report is the result of a check.
+type Report struct {
+	// Objects follows the input: paths in the order given, a folder's files in
+	// lexical order, and objects in file order.
+	Objects []Object `json:"objects"`
+	Outcome
+}
+
+type (
+	// Object is the verdict on one object, with its place and its findings.
+	Object = report.Object
+	// Finding is one error or warning, with its field and position.
+	Finding = report.Finding
+	// Outcome is the Summary of a check and its Reviews.
+	Outcome = report.Outcome
+	// Summary counts objects by Status.
+	Summary = report.Summary
+	// Review names something that was not checked, or only in part.
+	Review = report.Review
+	// Status is Valid, Invalid, Unchecked or Skipped.
+	Status = report.Status
+	// Severity is Error or Warning.
+	Severity = report.Severity
+)
+
+const (
+	// Valid means that the server would accept the object.
+	Valid = report.Valid
+	// Invalid means that it would not, or that the object cannot be sent.
+	Invalid = report.Invalid
+	// Unchecked means that no definition of the object's kind is known.
+	Unchecked = report.Unchecked
+	// Skipped means that it is not sent to a server, or was left out on request.
+	Skipped = report.Skipped
+
+	// Error marks a finding that makes its object invalid.
+	Error = report.Error
+	// Warning marks one that leaves the status alone.
+	Warning = report.Warning
+)
+
+// ErrNoObjects is returned for empty input, which is usually a failed render.
+var ErrNoObjects = errors.New("no objects")
+
+// Run judges the manifests in paths: files, folders, and "-" for Options.Stdin.
+func Run(ctx context.Context, paths []string, options Options) (*Report, error) {
+	result := new(Report)
+	var err error
+	result.Outcome, err = Stream(ctx, paths, options, func(object Object) error {
+		result.Objects = append(result.Objects, object)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// Stream is Run for large inputs: it keeps no verdicts, and calls each with one
+// after the other, in order. An error from each ends the check.
+func Stream(ctx context.Context, paths []string, options Options, each func(Object) error) (Outcome, error) {
+	c, err := newChecker(ctx, paths, options)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return c.run(ctx, each)
+}

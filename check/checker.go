@@ -1,0 +1,123 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdkit/crdkit/internal/dryrun"
+	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/parallel"
+	"github.com/crdkit/crdkit/internal/schemastore"
+)
+
+// checker is all that must be known before the first object can be judged.
+type checker struct {
+	options Options
+	files   []*manifest.File
+	server  *dryrun.Server
+	schemas *schemastore.Store
+	ignored []ignoredField
+	// previous is nil without Options.Previous.
+	previous *history
+	// redefined says, for a CRD in the input, where a different one of its name came before.
+	redefined map[place]string
+	reviews   []Review
+}
+
+func newChecker(ctx context.Context, paths []string, options Options) (c *checker, err error) {
+	c = &checker{options: options}
+	if options.Namespace != "" {
+		if faults := validation.ValidateNamespaceName(options.Namespace, false); len(faults) > 0 {
+			return nil, fmt.Errorf("namespace %q: %s", options.Namespace, strings.Join(faults, "; "))
+		}
+	}
+	if c.ignored, err = parseIgnoredFields(options.IgnoreFields); err != nil {
+		return nil, err
+	}
+	if c.server, err = dryrun.New(options.KubernetesVersion); err != nil {
+		return nil, err
+	}
+	if c.schemas, err = schemastore.New(schemastore.Options{Locations: options.SchemaLocations, KubernetesVersion: c.server.Release()}); err != nil {
+		return nil, err
+	}
+	if c.files, err = manifest.List(ctx, paths, manifest.Options{Stdin: options.Stdin, Exclude: options.Exclude}); err != nil {
+		return nil, err
+	}
+	if err := requireObjectsInStream(c.files); err != nil {
+		return nil, err
+	}
+	if err := c.define(ctx); err != nil {
+		return nil, err
+	}
+	if options.Policies {
+		if err := c.server.Enforce(ctx, c.manifestsOf(ctx), options.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	if options.Previous != "" {
+		if c.previous, err = c.readHistory(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// requireObjectsInStream refuses an empty pipe even beside other input, which
+// would otherwise hide a failed render.
+func requireObjectsInStream(files []*manifest.File) error {
+	for _, file := range files {
+		if file.Path != "-" {
+			continue
+		}
+		for document, err := range manifest.Documents([]*manifest.File{file}) {
+			if err != nil || len(document.Objects()) > 0 {
+				return err
+			}
+		}
+		return fmt.Errorf("%w on standard input: did the command before the pipe fail?", ErrNoObjects)
+	}
+	return nil
+}
+
+func (c *checker) manifestsOf(ctx context.Context) dryrun.Source {
+	return func(kind schema.GroupKind) (found []map[string]any, err error) {
+		err = manifest.Scan(ctx, c.files, kind.Kind, func(object *manifest.Object) error {
+			if kindOf(object).GroupKind() == kind && sound(object) {
+				found = append(found, object.Content)
+			}
+			return nil
+		})
+		return found, err
+	}
+}
+
+func (c *checker) run(ctx context.Context, each func(Object) error) (Outcome, error) {
+	t := newTally(c, each)
+	if err := parallel.Ordered(ctx, manifest.Documents(c.files), c.judgeDocument, t.add); err != nil {
+		return Outcome{}, err
+	}
+	return t.outcome()
+}
+
+func kindOf(object *manifest.Object) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(object.APIVersion, object.Kind)
+}
+
+// sound says whether an object could be sent to a server at all.
+func sound(object *manifest.Object) bool {
+	return object.Content != nil && len(object.Faults) == 0
+}
+
+// place tells apart the objects of one input, across readings of it.
+type place struct {
+	file string
+	line int
+}
+
+func placeOf(object *manifest.Object) place { return place{object.File.Path, object.Line} }
+
+func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }

@@ -1,0 +1,45 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+)
+
+// gap is something that a check left out. Objects with the same gap share one
+// review line, so that nothing passes in silence.
+type gap struct {
+	omission
+	// subject is the apiVersion or kind that the line begins with.
+	subject string
+}
+
+type omission struct {
+	// reason goes with the object, and review after the subject and its count.
+	reason, review string
+}
+
+var (
+	noCRD         = omission{"no CRD defines its kind", "has no CRD here; add one with --crds"}
+	schemaOnly    = omission{"only a JSON Schema was checked", "was checked only against a JSON Schema, without defaults, CEL rules or list types; add its CRD with --crds"}
+	encrypted     = omission{"its SOPS-encrypted values were not checked", "has SOPS-encrypted values, which were not checked"}
+	ignoredFields = omission{"faults in ignored fields were left out", "has faults in ignored fields, which were left out"}
+	ratcheted     = omission{"it passes only as an update", "passed as an update of a previous form that a fresh server would refuse"}
+	notApplied    = omission{"it was not applied to the other objects", "was not applied to the other objects"}
+)
+
+func unusableCRD(cause error) omission {
+	return omission{cause.Error(), "was not checked, since " + cause.Error()}
+}
+
+func (v *verdict) leaveOut(g gap) {
+	v.gaps = append(v.gaps, g)
+	v.Reason = strings.TrimPrefix(v.Reason+"; "+g.reason, "; ")
+}
+
+func (g gap) line(count int) Review {
+	objects := "objects"
+	if count == 1 {
+		objects = "object"
+	}
+	return Review{Message: fmt.Sprintf("%s (%d %s) %s", g.subject, count, objects, g.review)}
+}

@@ -1,0 +1,161 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/crdkit/crdkit/internal/dryrun"
+	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/spelling"
+)
+
+// verdict is an Object on its way into the report.
+type verdict struct {
+	Object
+	source *manifest.Object
+	// gaps are what the check of this object left out.
+	gaps []gap
+}
+
+// judged is the verdicts on one document.
+type judged struct {
+	document manifest.Document
+	verdicts []*verdict
+}
+
+func (c *checker) judgeDocument(ctx context.Context, document manifest.Document) (judged, error) {
+	result := judged{document: document}
+	for _, object := range document.Objects() {
+		v := &verdict{source: object, Object: Object{
+			File: object.File.Path, Line: object.Line, Template: object.Template,
+			APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
+			Status: Valid, Findings: []Finding{},
+		}}
+		if err := c.judge(ctx, v); err != nil {
+			return judged{}, fmt.Errorf("%s: %w", placeOf(object), err)
+		}
+		v.finish()
+		result.verdicts = append(result.verdicts, v)
+	}
+	return result, nil
+}
+
+func (c *checker) judge(ctx context.Context, v *verdict) error {
+	object := v.source
+	if object.Skip != "" {
+		v.Status, v.Reason = Skipped, object.Skip
+		return nil
+	}
+	if slices.ContainsFunc(c.options.Skip, func(kind string) bool { return isKind(object, kind) }) {
+		v.Status, v.Reason = Skipped, "its kind is skipped"
+		return nil
+	}
+	for _, fault := range object.Faults {
+		v.addAt(fault.Position, Finding{Severity: Error, Rule: fault.Rule, Field: fault.Field, Message: fault.Message, Hint: fault.Hint})
+	}
+	if object.Content == nil || object.APIVersion == "" || object.Kind == "" {
+		return nil
+	}
+
+	resource, err := c.server.Resource(ctx, object.APIVersion, object.Kind)
+	if refusal, ok := errors.AsType[*dryrun.NotServedError](err); ok {
+		v.add(Error, dryrun.Cause{Rule: "not-served", Field: refusal.Field, Message: refusal.Message, Hint: refusal.Hint})
+		return nil
+	}
+	if undefined, ok := errors.AsType[*dryrun.UndefinedError](err); ok {
+		return c.judgeUndefined(ctx, v, undefined)
+	}
+	if err != nil {
+		return err
+	}
+	return c.askServer(ctx, v, resource)
+}
+
+func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Resource) error {
+	object := v.source
+	previous, ambiguous := c.previous.pair(object, resource.Namespaced())
+	if ambiguous {
+		v.add(Warning, dryrun.Cause{
+			Rule: "ambiguous-previous", Field: "metadata.name",
+			Message: "judged as a create: this name occurs more than once, and the file's path does not tell which previous object this is",
+		})
+	}
+	if earlier, ok := c.redefined[placeOf(object)]; ok && kindOf(object) == dryrun.CRDKind {
+		v.add(Warning, dryrun.Cause{Rule: "redefined", Field: "metadata.name", Message: "differs from the CRD of this name at " + earlier + "; the later one wins"})
+	}
+	secrets := secretsOf(object)
+	answer, err := resource.Judge(ctx, dryrun.Request{
+		Content:    object.Content,
+		Namespace:  c.options.Namespace,
+		Previous:   previous,
+		ServerSide: c.options.ServerSide,
+		Ignore:     c.ignoreFor(object),
+	})
+	if err != nil {
+		return err
+	}
+	for _, cause := range answer.Causes {
+		v.add(Error, secrets.hide(cause))
+	}
+	for _, cause := range answer.Warnings {
+		v.add(Warning, secrets.hide(cause))
+	}
+
+	v.noteIgnored(answer.Ignored)
+	if answer.Ratcheted && len(answer.Causes) == 0 {
+		v.leaveOut(gap{ratcheted, object.Kind})
+	}
+	if c.options.Policies && kindOf(object).Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
+		v.leaveOut(gap{notApplied, object.Kind})
+	}
+	return nil
+}
+
+// judgeUndefined falls back on a JSON Schema.
+func (c *checker) judgeUndefined(ctx context.Context, v *verdict, undefined *dryrun.UndefinedError) error {
+	object := v.source
+	schema, err := c.schemas.Find(ctx, object.APIVersion, object.Kind)
+	if err != nil {
+		return err
+	}
+	if schema == nil {
+		v.Status = Unchecked
+		if undefined.Cause != nil {
+			v.leaveOut(gap{unusableCRD(undefined.Cause), object.APIVersion})
+			return nil
+		}
+		v.leaveOut(gap{noCRD, object.APIVersion})
+		if undefined.Suggestion != "" {
+			v.add(Warning, dryrun.Cause{Rule: "unknown-kind", Field: undefined.Field, Message: undefined.Error(), Hint: spelling.Ask(undefined.Suggestion)})
+		}
+		return nil
+	}
+
+	v.leaveOut(gap{schemaOnly, object.APIVersion})
+	ignore, ignored, secrets := c.ignoreFor(object), 0, secretsOf(object)
+	for _, violation := range schema.Validate(object.Content) {
+		name := violation.Field[strings.LastIndexByte(violation.Field, '.')+1:]
+		cause := dryrun.Cause{Rule: violation.Rule, Field: violation.Field, Message: violation.Message, Hint: spelling.Hint(name, violation.Known)}
+		if ignore != nil && ignore(cause) {
+			ignored++
+		} else {
+			v.add(Error, secrets.hide(cause))
+		}
+	}
+	v.noteIgnored(ignored)
+	return nil
+}
+
+func (v *verdict) noteIgnored(count int) {
+	switch {
+	case len(v.source.Encrypted) > 0:
+		v.leaveOut(gap{encrypted, v.Kind})
+	case count > 0:
+		v.leaveOut(gap{ignoredFields, v.Kind})
+	}
+}

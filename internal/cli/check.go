@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/check"
+	"github.com/crdkit/crdkit/internal/config"
+)
+
+type checkCommand struct {
+	check.Options
+	output
+	requireChecked, warningsAsErrors bool
+}
+
+func newCheck() *cobra.Command {
+	var c checkCommand
+	cmd := &cobra.Command{
+		Use:   "check [PATH|-]...",
+		Short: "Give the API server's verdict on manifests, offline",
+		Long: `Give the API server's verdict on manifests, offline.
+
+Kubernetes' own code judges each object as a dry-run create with strict field
+validation. PATH is a file or a folder, and - is standard input. With no PATH,
+crdkit reads what is piped in, or else the working folder. A crdkit.yaml in the
+working folder or above it gives defaults for the flags.`,
+		Example: `  # A folder, with the CRDs of the operators that it uses
+  crdkit check --crds crds/ deploy/
+
+  # A chart, for a cluster of an older release
+  helm template ./chart | crdkit check --kubernetes-version 1.36 -
+
+  # A change, as Flux would apply it, with annotations in a pull request
+  crdkit check --server-side --previous ../main/deploy -o github deploy/`,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&c.CRDs, "crds", nil, "file or folder of CRDs at `PATH` (repeatable)")
+	flags.StringArrayVar(&c.SchemaLocations, "schema-location", nil, "kubeconform-style path or URL `TEMPLATE` of JSON Schemas, for kinds with no CRD (repeatable)")
+	flags.StringVar(&c.Previous, "previous", "", "judge objects that are also in `PATH` as updates")
+	flags.BoolVar(&c.ServerSide, "server-side", false, "judge as server-side apply")
+	flags.BoolVar(&c.Policies, "policies", false, "enforce the input's ValidatingAdmissionPolicies and Pod Security labels")
+	flags.StringVarP(&c.Namespace, "namespace", "n", "default", "`NAMESPACE` of objects that name none")
+	flags.StringSliceVar(&c.Skip, "skip", nil, "leave out a `KIND`, Kind.group or apiVersion/Kind (repeatable, or with commas)")
+	flags.StringArrayVar(&c.Exclude, "exclude", nil, "leave out files and folders that match `GLOB` (repeatable)")
+	flags.StringArrayVar(&c.IgnoreFields, "ignore-field", nil, "pass over faults in `KIND:PATH`, such as a field that a webhook fills in (repeatable)")
+	flags.BoolVar(&c.requireChecked, "require-checked", false, "exit 1 if any object's kind has no definition")
+	flags.BoolVar(&c.warningsAsErrors, "warnings-as-errors", false, "exit 1 if there are warnings")
+	addKubernetesVersion(cmd, &c.KubernetesVersion)
+	c.addFlags(cmd)
+	return cmd
+}
+
+func (c *checkCommand) configure(cmd *cobra.Command) error {
+	file, err := config.Find()
+	byDefault(cmd, "kubernetes-version", &c.KubernetesVersion, file.KubernetesVersion)
+	byDefault(cmd, "crds", &c.CRDs, file.Check.CRDs)
+	byDefault(cmd, "schema-location", &c.SchemaLocations, file.Check.SchemaLocation)
+	byDefault(cmd, "previous", &c.Previous, file.Check.Previous)
+	byDefault(cmd, "server-side", &c.ServerSide, file.Check.ServerSide)
+	byDefault(cmd, "policies", &c.Policies, file.Check.Policies)
+	byDefault(cmd, "namespace", &c.Namespace, file.Check.Namespace)
+	byDefault(cmd, "skip", &c.Skip, file.Check.Skip)
+	byDefault(cmd, "exclude", &c.Exclude, file.Check.Exclude)
+	byDefault(cmd, "ignore-field", &c.IgnoreFields, file.Check.IgnoreField)
+	byDefault(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
+	byDefault(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
+	byDefault(cmd, "output", &c.format, file.Check.Output)
+	return err
+}
+
+func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
+	if err := c.configure(cmd); err != nil {
+		return err
+	}
+	writer, err := c.newWriter()
+	if err != nil {
+		return err
+	}
+	progress := newProgress()
+	c.Stdin, c.Progress = os.Stdin, progress.Set
+	outcome, err := check.Stream(cmd.Context(), inputPaths(args), c.Options, func(object check.Object) error {
+		if len(object.Findings) > 0 || c.verbose || c.format != "text" && isTerminal(os.Stdout) {
+			progress.Clear()
+		}
+		return writer.Write(object)
+	})
+	progress.Clear()
+	if err != nil {
+		return err
+	}
+	if err := writer.Close(outcome); err != nil {
+		return err
+	}
+	if s := outcome.Summary; s.Invalid > 0 || c.requireChecked && s.Unchecked > 0 || c.warningsAsErrors && s.Warnings > 0 {
+		return foundFaults
+	}
+	return nil
+}

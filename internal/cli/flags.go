@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"os"
+	"reflect"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/release"
+)
+
+// byDefault gives a flag that was not set its value from crdkit.yaml, if that has one.
+func byDefault[T any](cmd *cobra.Command, flag string, value *T, configured T) {
+	if !cmd.Flags().Changed(flag) && !reflect.ValueOf(configured).IsZero() {
+		*value = configured
+	}
+}
+
+func addKubernetesVersion(cmd *cobra.Command, value *string) {
+	cmd.Flags().StringVar(value, "kubernetes-version", release.Newest, "Kubernetes `RELEASE` to behave as, from "+release.Oldest+" to "+release.Newest)
+}
+
+// inputPaths defaults to standard input if something is piped in, and else to
+// the working folder.
+func inputPaths(args []string) []string {
+	if len(args) > 0 {
+		return args
+	}
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeCharDevice == 0 {
+		return []string{"-"}
+	}
+	return []string{"."}
+}

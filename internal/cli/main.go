@@ -1,0 +1,66 @@
+// Package cli is crdkit's command line. Each command is a file: flags in, one
+// library call, a report out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/crdkit/crdkit/internal/report"
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+const (
+	foundFaults exitStatus = 1
+	couldNotRun exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs the process's command line, and returns its exit status.
+func Main() int {
+	klog.SetLogger(logr.Discard())
+	err := newRoot().ExecuteContext(context.Background())
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		for line := range strings.Lines(err.Error()) {
+			if line = strings.TrimSpace(line); line != "" {
+				fmt.Fprintln(os.Stderr, "crdkit:", report.Printable(line))
+			}
+		}
+		return int(couldNotRun)
+	}
+	return 0
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "crdkit",
+		Short: "The Kubernetes API server as a tool",
+		Long: `crdkit is the Kubernetes API server as a tool, for everyone who writes, ships
+or uses custom resources.
+
+Exit status: 0 if nothing is wrong, 1 if something wrong was found, 2 if crdkit
+could not run.`,
+		Example: `  crdkit check deploy/
+  helm template ./chart | crdkit check -`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newCheck(), newVersion())
+	return root
+}

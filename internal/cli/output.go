@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/crdkit/crdkit/internal/report"
+)
+
+// output is the flags that shape a report.
+type output struct {
+	format  string
+	verbose bool
+}
+
+func (o *output) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.format, "output", "o", "text", "report `FORMAT`: "+strings.Join(report.Formats(), ", "))
+	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "also list what was skipped or not fully checked, and why")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(report.Formats(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (o *output) newWriter() (report.Writer, error) {
+	return report.NewWriter(o.format, os.Stdout, report.Options{
+		Color:       isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "",
+		Verbose:     o.verbose,
+		ToolVersion: version(),
+	})
+}
+
+// newProgress returns a bar on standard error, or nil, which shows nothing.
+func newProgress() *report.Progress {
+	if !isTerminal(os.Stderr) {
+		return nil
+	}
+	return report.NewProgress(os.Stderr)
+}
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,127 @@
+// Package config reads crdkit.yaml, which gives a project's defaults for flags.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// FileName is looked for in the working folder and then upward.
+	FileName = "crdkit.yaml"
+	// Format is the newest version of the file that this release reads.
+	Format = 1
+)
+
+// Config is crdkit.yaml. Its keys are named after the flags that they set.
+type Config struct {
+	// Version is the file's format. Absent means 1.
+	Version           int    `yaml:"version"`
+	KubernetesVersion string `yaml:"kubernetes-version"`
+	Check             Check  `yaml:"check"`
+
+	// Folder holds the file, as seen from the working folder. It is empty if there is no file.
+	Folder string `yaml:"-"`
+}
+
+// Check holds the defaults of crdkit check.
+type Check struct {
+	CRDs             []string `yaml:"crds"`
+	SchemaLocation   []string `yaml:"schema-location"`
+	Previous         string   `yaml:"previous"`
+	ServerSide       bool     `yaml:"server-side"`
+	Policies         bool     `yaml:"policies"`
+	Namespace        string   `yaml:"namespace"`
+	Skip             []string `yaml:"skip"`
+	Exclude          []string `yaml:"exclude"`
+	IgnoreField      []string `yaml:"ignore-field"`
+	RequireChecked   bool     `yaml:"require-checked"`
+	WarningsAsErrors bool     `yaml:"warnings-as-errors"`
+	Output           string   `yaml:"output"`
+}
+
+// Find reads the nearest crdkit.yaml. With none, it returns the zero Config.
+// Paths in the file are relative to it, and come back as seen from the working folder.
+func Find() (Config, error) {
+	absolute, err := filepath.Abs(".")
+	if err != nil {
+		return Config{}, err
+	}
+	for folder := "."; ; folder, absolute = filepath.Join(folder, ".."), filepath.Dir(absolute) {
+		path := filepath.Join(folder, FileName)
+		text, err := os.ReadFile(path)
+		switch {
+		case err == nil:
+			config, err := parse(text)
+			if err != nil {
+				return Config{}, fmt.Errorf("%s: %w", path, err)
+			}
+			config.anchor(folder, absolute)
+			return config, nil
+		case !errors.Is(err, fs.ErrNotExist):
+			return Config{}, err
+		case absolute == filepath.Dir(absolute):
+			return Config{}, nil
+		}
+	}
+}
+
+// unknownKey matches how the YAML library words it, with a Go type's name.
+var unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
+
+func parse(text []byte) (config Config, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	err = decoder.Decode(&config)
+	// A newer format explains any key that is unknown here.
+	if config.Version > Format {
+		return Config{}, fmt.Errorf("format version %d is newer than this crdkit, which reads %d: upgrade crdkit", config.Version, Format)
+	}
+	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return Config{}, errors.New(unknownKey.ReplaceAllString(strings.Join(faults.Errors, "; "), `unknown key "$1"`))
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Config{}, err
+	}
+	return config, nil
+}
+
+func (c *Config) anchor(folder, absolute string) {
+	c.Folder = folder
+	for i, path := range c.Check.CRDs {
+		c.Check.CRDs[i] = c.Path(path)
+	}
+	for i, location := range c.Check.SchemaLocation {
+		if location != "default" && !strings.Contains(location, "://") && !filepath.IsAbs(location) {
+			c.Check.SchemaLocation[i] = folder + "/" + location // not cleaned: it is a template
+		}
+	}
+	if c.Check.Previous != "" {
+		c.Check.Previous = c.Path(c.Check.Previous)
+	}
+	// A glob with a slash names a place in the project, from wherever crdkit is run.
+	for i, glob := range c.Check.Exclude {
+		if strings.Contains(strings.TrimSuffix(glob, "/"), "/") && !filepath.IsAbs(glob) {
+			c.Check.Exclude[i] = globSyntax.ReplaceAllString(filepath.ToSlash(absolute), `\$0`) + "/" + strings.TrimPrefix(glob, "./")
+		}
+	}
+}
+
+var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
+
+// Path turns a path from the file into one from the working folder.
+func (c *Config) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Folder, path)
+}
