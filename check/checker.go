@@ -25,7 +25,9 @@ type checker struct {
 	previous *history
 	// redefined says, for a CRD in the input, where a different one of its name came before.
 	redefined map[place]string
-	reviews   []Review
+	// parameterSecrets are the values of Secrets that policies can read.
+	parameterSecrets secrets
+	reviews          []Review
 }
 
 func newChecker(ctx context.Context, paths []string, options Options) (c *checker, err error) {
@@ -88,6 +90,7 @@ func (c *checker) manifestsOf(ctx context.Context) dryrun.Source {
 		err = manifest.Scan(ctx, c.files, kind.Kind, func(object *manifest.Object) error {
 			if kindOf(object).GroupKind() == kind && sound(object) {
 				found = append(found, object.Content)
+				c.parameterSecrets = append(c.parameterSecrets, secretsOf(object, nil)...)
 			}
 			return nil
 		})

@@ -12,7 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/manifest"
 )
 
-// define hands the server the last CRD of each name.
+// define hands the server the CRDs, in the order in which they outrank each other.
 func (c *checker) define(ctx context.Context) error {
 	var crds []*manifest.Object
 	for _, path := range c.options.CRDs {
@@ -40,11 +40,6 @@ func (c *checker) define(ctx context.Context) error {
 			c.redefined[placeOf(crd)] = placeOf(crds[earlier]).String()
 		}
 		last[crd.Name] = i
-	}
-	for i, crd := range crds {
-		if last[crd.Name] != i {
-			continue
-		}
 		group, _, _ := unstructured.NestedString(crd.Content, "spec", "group")
 		kind, _, _ := unstructured.NestedString(crd.Content, "spec", "names", "kind")
 		c.server.Define(dryrun.CRD{

@@ -3,8 +3,12 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
@@ -12,7 +16,7 @@ import (
 
 // add turns what the server said into a finding with a position.
 func (v *verdict) add(severity Severity, cause dryrun.Cause) {
-	position := locate(v.source, cause.Field)
+	position := locate(v.source, cause)
 	v.addAt(position, Finding{
 		Severity: severity, Rule: cause.Rule, Field: cause.Field, Message: cause.Message,
 		Hint: cmp.Or(cause.Hint, quotingHint(cause, position)),
@@ -53,17 +57,45 @@ var writtenAs = map[string][][2]string{
 	"Service": {{"spec.clusterIPs[0]", "spec.clusterIP"}},
 }
 
-func locate(object *manifest.Object, field string) manifest.Position {
-	position := object.Locate(field)
-	if position.Found {
-		return position
-	}
-	for _, pair := range writtenAs[object.Kind] {
-		if dryrun.Within(field, pair[0]) && object.Locate(pair[1]).Found {
-			return object.Locate(pair[1] + strings.TrimPrefix(field, pair[0]))
+// templateMetadata matches paths from which the server leaves out "metadata".
+var templateMetadata = regexp.MustCompile(`(template)\.(labels|annotations)`)
+
+func locate(object *manifest.Object, cause dryrun.Cause) manifest.Position {
+	field := cause.Field
+	if !object.Locate(field).Found {
+		field = templateMetadata.ReplaceAllString(field, "$1.metadata.$2")
+		for _, pair := range writtenAs[object.Kind] {
+			if dryrun.Within(field, pair[0]) && object.Locate(pair[1]).Found {
+				field = pair[1] + strings.TrimPrefix(field, pair[0])
+			}
 		}
 	}
-	return position
+	if key := entryAtFault(object, field, cause.Message); key != "" {
+		field += "[" + key + "]"
+	}
+	return object.Locate(field)
+}
+
+// entryAtFault is the key of the label or annotation that a message quotes. The
+// server's path stops at the map.
+func entryAtFault(object *manifest.Object, field, message string) string {
+	quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(message, "Invalid value: "))
+	text, err := strconv.Unquote(quoted)
+	if err != nil {
+		return ""
+	}
+	found, _, _ := unstructured.NestedFieldNoCopy(object.Content, strings.Split(field, ".")...)
+	entries, _ := found.(map[string]any)
+	if _, ok := entries[text]; ok {
+		return text
+	}
+	first := ""
+	for key, value := range entries {
+		if value == text && (first == "" || key < first) {
+			first = key
+		}
+	}
+	return first
 }
 
 // quotingHint explains an unquoted value that YAML did not read as the string

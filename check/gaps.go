@@ -20,10 +20,12 @@ type omission struct {
 
 var (
 	noCRD         = omission{"no CRD defines its kind", "has no CRD here; add one with --crds"}
-	schemaOnly    = omission{"only a JSON Schema was checked", "was checked only against a JSON Schema, without defaults, CEL rules or list types; add its CRD with --crds"}
+	noCRDOrSchema = omission{"no CRD or schema defines its kind", "has no CRD here, nor a schema at any --schema-location; add one with --crds"}
+	schemaOnly    = omission{"only a JSON Schema was checked", "was checked only against a JSON Schema, without the rules for metadata, defaults, CEL or list types; add its CRD with --crds"}
 	encrypted     = omission{"its SOPS-encrypted values were not checked", "has SOPS-encrypted values, which were not checked"}
 	ignoredFields = omission{"faults in ignored fields were left out", "has faults in ignored fields, which were left out"}
-	ratcheted     = omission{"it passes only as an update", "passed as an update of a previous form that a fresh server would refuse"}
+	ratcheted     = omission{"a fresh server would refuse its previous form", "was judged as an update of a previous form that a fresh server would refuse"}
+	neverStored   = omission{"judged as a create, since the server refuses its previous form", "was judged as a create, since the server refuses its previous form"}
 	notApplied    = omission{"it was not applied to the other objects", "was not applied to the other objects"}
 )
 

@@ -63,6 +63,10 @@ func dependsOnValue(cause dryrun.Cause, path string) bool {
 	if cause.Rule == dryrun.UnknownField || cause.Rule == dryrun.WrongType || strings.Contains(cause.Message, "a valid config key") {
 		return false
 	}
+	// The warning that a TLS Secret's pair does not parse names no field.
+	if cause.Rule == dryrun.ServerWarning && strings.HasPrefix(cause.Message, "tls: ") {
+		return true
+	}
 	// The server moves a Secret's stringData into data before it validates.
 	if key, ok := strings.CutPrefix(path, "stringData."); ok && dryrun.Within(cause.Field, "data."+key) {
 		return true

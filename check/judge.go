@@ -88,7 +88,7 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 	if earlier, ok := c.redefined[placeOf(object)]; ok && kindOf(object) == dryrun.CRDKind {
 		v.add(Warning, dryrun.Cause{Rule: "redefined", Field: "metadata.name", Message: "differs from the CRD of this name at " + earlier + "; the later one wins"})
 	}
-	secrets := secretsOf(object)
+	secrets := append(secretsOf(object, previous), c.parameterSecrets...)
 	answer, err := resource.Judge(ctx, dryrun.Request{
 		Content:    object.Content,
 		Namespace:  c.options.Namespace,
@@ -107,8 +107,11 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 	}
 
 	v.noteIgnored(answer.Ignored)
-	if answer.Ratcheted && len(answer.Causes) == 0 {
+	switch answer.Previous {
+	case dryrun.Ratcheted:
 		v.leaveOut(gap{ratcheted, object.Kind})
+	case dryrun.NeverStored:
+		v.leaveOut(gap{neverStored, object.Kind})
 	}
 	if c.options.Policies && kindOf(object).Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
 		v.leaveOut(gap{notApplied, object.Kind})
@@ -129,7 +132,11 @@ func (c *checker) judgeUndefined(ctx context.Context, v *verdict, undefined *dry
 			v.leaveOut(gap{unusableCRD(undefined.Cause), object.APIVersion})
 			return nil
 		}
-		v.leaveOut(gap{noCRD, object.APIVersion})
+		if slices.ContainsFunc(c.options.SchemaLocations, func(location string) bool { return location != "default" }) {
+			v.leaveOut(gap{noCRDOrSchema, object.APIVersion})
+		} else {
+			v.leaveOut(gap{noCRD, object.APIVersion})
+		}
 		if undefined.Suggestion != "" {
 			v.add(Warning, dryrun.Cause{Rule: "unknown-kind", Field: undefined.Field, Message: undefined.Error(), Hint: spelling.Ask(undefined.Suggestion)})
 		}
@@ -137,7 +144,7 @@ func (c *checker) judgeUndefined(ctx context.Context, v *verdict, undefined *dry
 	}
 
 	v.leaveOut(gap{schemaOnly, object.APIVersion})
-	ignore, ignored, secrets := c.ignoreFor(object), 0, secretsOf(object)
+	ignore, ignored, secrets := c.ignoreFor(object), 0, secretsOf(object, nil)
 	for _, violation := range schema.Validate(object.Content) {
 		name := violation.Field[strings.LastIndexByte(violation.Field, '.')+1:]
 		cause := dryrun.Cause{Rule: violation.Rule, Field: violation.Field, Message: violation.Message, Hint: spelling.Hint(name, violation.Known)}

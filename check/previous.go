@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,30 +12,26 @@ import (
 	"github.com/crdkit/crdkit/internal/manifest"
 )
 
-// identity leaves out the namespace, which counts only for some kinds.
+// identity is what makes two manifests the same object.
 type identity struct {
-	kind schema.GroupKind
-	name string
-}
-
-// occurrence is one appearance of an identity, before or now.
-type occurrence struct {
-	namespace, relative string
-	// content is kept only for the previous side.
-	content map[string]any
+	kind            schema.GroupKind
+	namespace, name string
+	// relative narrows it down to one file, when it is set.
+	relative string
 }
 
 // history pairs objects with their previous forms.
 type history struct {
-	namespace   string
-	before, now map[identity][]occurrence
+	namespace string
+	before    map[identity][]map[string]any
+	now       map[identity]int
 }
 
 func (c *checker) readHistory(ctx context.Context) (*history, error) {
 	h := &history{
 		namespace: cmp.Or(c.options.Namespace, metav1.NamespaceDefault),
-		before:    map[identity][]occurrence{},
-		now:       map[identity][]occurrence{},
+		before:    map[identity][]map[string]any{},
+		now:       map[identity]int{},
 	}
 	files, err := manifest.List(ctx, []string{c.options.Previous}, manifest.Options{Stdin: c.options.Stdin, Exclude: c.options.Exclude})
 	if err != nil {
@@ -46,7 +41,11 @@ func (c *checker) readHistory(ctx context.Context) (*history, error) {
 		if object.Content == nil && len(object.Faults) > 0 {
 			c.reviews = append(c.reviews, Review{Message: fmt.Sprintf("%s cannot be read, so nothing is judged as an update of it", placeOf(object))})
 		} else if object.Content != nil && object.Name != "" {
-			h.add(h.before, object, object.Content)
+			for _, id := range h.identities(object) {
+				h.before[id] = append(h.before[id], object.Content)
+				id.relative = object.File.Relative
+				h.before[id] = append(h.before[id], object.Content)
+			}
 		}
 		return nil
 	})
@@ -57,18 +56,24 @@ func (c *checker) readHistory(ctx context.Context) (*history, error) {
 		c.reviews = append(c.reviews, Review{Message: c.options.Previous + " holds no objects, so all were judged as creates"})
 	}
 	return h, manifest.Scan(ctx, c.files, "", func(object *manifest.Object) error {
-		h.add(h.now, object, nil)
+		for _, id := range h.identities(object) {
+			h.now[id]++
+		}
 		return nil
 	})
 }
 
-func identityOf(object *manifest.Object) identity {
-	return identity{kindOf(object).GroupKind(), object.Name}
+// identities has one for each scope, which is not known until the kind is looked up.
+func (h *history) identities(object *manifest.Object) []identity {
+	return []identity{h.identity(object, true), h.identity(object, false)}
 }
 
-func (h *history) add(side map[identity][]occurrence, object *manifest.Object, content map[string]any) {
-	id := identityOf(object)
-	side[id] = append(side[id], occurrence{cmp.Or(object.Namespace, h.namespace), object.File.Relative, content})
+func (h *history) identity(object *manifest.Object, namespaced bool) identity {
+	id := identity{kind: kindOf(object).GroupKind(), name: object.Name}
+	if namespaced {
+		id.namespace = cmp.Or(object.Namespace, h.namespace)
+	}
+	return id
 }
 
 // pair returns a copy of an object's previous form, or nil if it has none.
@@ -77,20 +82,15 @@ func (h *history) pair(object *manifest.Object, namespaced bool) (previous map[s
 	if h == nil {
 		return nil, false
 	}
-	same := func(side map[identity][]occurrence) []occurrence {
-		return slices.DeleteFunc(slices.Clone(side[identityOf(object)]), func(o occurrence) bool {
-			return namespaced && o.namespace != cmp.Or(object.Namespace, h.namespace)
-		})
-	}
-	before := same(h.before)
-	if len(before) == 0 {
+	id := h.identity(object, namespaced)
+	if len(h.before[id]) == 0 {
 		return nil, false
 	}
-	if len(before) > 1 || len(same(h.now)) > 1 {
-		before = slices.DeleteFunc(before, func(o occurrence) bool { return o.relative != object.File.Relative })
+	if len(h.before[id]) > 1 || h.now[id] > 1 {
+		id.relative = object.File.Relative
 	}
-	if len(before) != 1 {
+	if len(h.before[id]) != 1 {
 		return nil, true
 	}
-	return runtime.DeepCopyJSON(before[0].content), false
+	return runtime.DeepCopyJSON(h.before[id][0]), false
 }

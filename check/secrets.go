@@ -18,11 +18,12 @@ const redacted = "<secret contents redacted>"
 // secrets are the values of an object that no message may repeat.
 type secrets []string
 
-// secretsOf collects the values of a Secret, and of any Secret within an object.
-func secretsOf(object *manifest.Object) (s secrets) {
+// secretsOf collects the values of a Secret, or of any Secret within an object,
+// as it is and as it was.
+func secretsOf(object *manifest.Object, previous map[string]any) (s secrets) {
 	if object.Sensitive() {
 		s.collect(object.Content)
-		slices.SortFunc(s, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+		s.collect(previous)
 	}
 	return s
 }
@@ -77,9 +78,10 @@ func (s secrets) hide(cause dryrun.Cause) dryrun.Cause {
 	}
 	cause.Message = quotedNumber.ReplaceAllLiteralString(cause.Message, "unmarshal number into")
 	// Policies, merges and schemas may print any part of the object.
-	freeText := cause.Field == "" || cause.Rule == dryrun.Apply || cause.Rule == "schema"
+	freeText := cause.Rule == dryrun.Policy || cause.Rule == dryrun.Apply || cause.Rule == "schema"
 	var pairs []string
-	for _, value := range s {
+	// Longest first, so that no value is hidden only in part.
+	for _, value := range slices.SortedFunc(slices.Values(s), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		if freeText || len(value) >= 12 {
 			pairs = append(pairs, value, redacted)
 		}

@@ -43,7 +43,7 @@ func (t *tally) add(result judged) error {
 		t.index++
 		t.count(v)
 		t.held = append(t.held, v.Object)
-		t.started = t.started || v.Status != Skipped || v.Kind != "" || strings.HasPrefix(v.Reason, "excluded by")
+		t.started = t.started || v.Status != Skipped || v.Kind != "" || v.source.File.Excluded
 	}
 	if !t.started {
 		return nil

@@ -35,18 +35,30 @@ type Config struct {
 
 // Check holds the defaults of crdkit check.
 type Check struct {
-	CRDs             []string `yaml:"crds"`
-	SchemaLocation   []string `yaml:"schema-location"`
-	Previous         string   `yaml:"previous"`
-	ServerSide       bool     `yaml:"server-side"`
-	Policies         bool     `yaml:"policies"`
-	Namespace        string   `yaml:"namespace"`
-	Skip             []string `yaml:"skip"`
-	Exclude          []string `yaml:"exclude"`
-	IgnoreField      []string `yaml:"ignore-field"`
-	RequireChecked   bool     `yaml:"require-checked"`
-	WarningsAsErrors bool     `yaml:"warnings-as-errors"`
-	Output           string   `yaml:"output"`
+	CRDs             List   `yaml:"crds"`
+	SchemaLocation   List   `yaml:"schema-location"`
+	Previous         string `yaml:"previous"`
+	ServerSide       bool   `yaml:"server-side"`
+	Policies         bool   `yaml:"policies"`
+	Namespace        string `yaml:"namespace"`
+	Skip             List   `yaml:"skip"`
+	Exclude          List   `yaml:"exclude"`
+	IgnoreField      List   `yaml:"ignore-field"`
+	RequireChecked   bool   `yaml:"require-checked"`
+	WarningsAsErrors bool   `yaml:"warnings-as-errors"`
+	Output           string `yaml:"output"`
+}
+
+// List is the values of a repeatable flag. One value needs no brackets.
+type List []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *List) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = List{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(l))
 }
 
 // Find reads the nearest crdkit.yaml. With none, it returns the zero Config.

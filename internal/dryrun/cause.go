@@ -24,6 +24,7 @@ const (
 	InvalidValue   = "invalid-value"
 	DuplicateValue = "duplicate-value"
 	Policy         = "policy"
+	ServerWarning  = "server-warning"
 	Apply          = "apply"
 )
 
@@ -96,10 +97,13 @@ func (e applyError) causes() (causes []Cause) {
 var fieldWarning = regexp.MustCompile(`(?s)^((?:metadata|spec|status|data|subsets|endpoints|webhooks|template)(?:[.\[]\S*)?): (.*)$`)
 
 func warningCause(text string) Cause {
-	if match := fieldWarning.FindStringSubmatch(text); match != nil {
-		return Cause{Rule: "server-warning", Field: match[1], Message: match[2]}
+	if strings.HasPrefix(text, "Validation failed for ValidatingAdmissionPolicy") {
+		return Cause{Rule: Policy, Message: text}
 	}
-	return Cause{Rule: "server-warning", Message: text}
+	if match := fieldWarning.FindStringSubmatch(text); match != nil {
+		return Cause{Rule: ServerWarning, Field: match[1], Message: match[2]}
+	}
+	return Cause{Rule: ServerWarning, Message: text}
 }
 
 // stopsRules says whether a cause is upstream's note that the CEL rules did not run.

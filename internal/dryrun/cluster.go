@@ -3,6 +3,7 @@ package dryrun
 import (
 	"fmt"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubernetes/pkg/apis/core"
 )
@@ -10,8 +11,12 @@ import (
 // settle does to a stored object what a working cluster soon would, where that
 // decides which updates are allowed.
 func settle(live runtime.Object) {
-	if claim, ok := live.(*core.PersistentVolumeClaim); ok {
-		claim.Status.Phase, claim.Status.Capacity = core.ClaimBound, claim.Spec.Resources.Requests.DeepCopy()
+	switch live := live.(type) {
+	case *core.PersistentVolumeClaim:
+		live.Status.Phase, live.Status.Capacity = core.ClaimBound, live.Spec.Resources.Requests.DeepCopy()
+	case *apiextensions.CustomResourceDefinition:
+		live.Status.AcceptedNames = live.Spec.Names
+		apiextensions.SetCRDCondition(live, apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue})
 	}
 }
 

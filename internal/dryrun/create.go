@@ -2,23 +2,18 @@ package dryrun
 
 import (
 	"context"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/apiserver/pkg/storage/names"
 )
 
-// create takes the steps of upstream's create handler. It does nothing for a
-// nil object.
+// create takes the steps of upstream's create handler.
 func (w *write) create(ctx context.Context, object runtime.Object) {
-	if object != nil {
-		w.checkNamespace()
-		w.refuse(w.post(w.context(ctx, "create"), object))
-	}
+	w.checkNamespace()
+	w.refuse(w.post(w.context(ctx, "create"), object))
 }
 
 func (w *write) post(ctx context.Context, object runtime.Object) error {
@@ -37,9 +32,6 @@ func (w *write) post(ctx context.Context, object runtime.Object) error {
 	rest.WipeObjectMetaSystemFields(metadata)
 	if err := w.mutate(ctx, object, metadata); err != nil {
 		return err
-	}
-	if _, stores := w.storage.(rest.Getter); stores && metadata.GetName() == "" && metadata.GetGenerateName() != "" {
-		metadata.SetName(generatedName(metadata.GetGenerateName()))
 	}
 	_, err = creater.Create(ctx, object, w.validate, &metav1.CreateOptions{DryRun: dryRun})
 	return err
@@ -69,9 +61,4 @@ func (w *write) adoptManagedFields(object runtime.Object) (runtime.Object, error
 		metadata.SetManagedFields(nil)
 	}
 	return object, err
-}
-
-// generatedName is a name that the server could pick, and the same on each run.
-func generatedName(prefix string) string {
-	return prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + strings.Repeat("x", 63-names.MaxGeneratedNameLength)
 }

@@ -23,8 +23,10 @@ type decoded struct {
 	malformed []Cause
 }
 
+func (d decoded) clean() bool { return len(d.unknown)+len(d.malformed) == 0 }
+
 // decode goes on where the server stops at the first malformed value, and
-// gives each its full path.
+// gives each its full path. It leaves content without the faults that it names.
 func (r *Resource) decode(content map[string]any) decoded {
 	var d decoded
 	object, unknown, err := r.codec.decode(content)
@@ -41,7 +43,8 @@ func (r *Resource) decode(content map[string]any) decoded {
 	}
 	slices.Sort(unknown)
 	for _, path := range slices.Compact(unknown) {
-		parent, name := splitParent(content, path)
+		parent, fields, name := splitParent(content, path)
+		delete(fields, name)
 		d.unknown = append(d.unknown, Cause{
 			Rule: UnknownField, Field: path, Message: "unknown field",
 			Hint: spelling.Hint(name, r.codec.fieldsAt(parent)),
@@ -86,6 +89,9 @@ func (r *Resource) mend(path []step, value any) (any, []Cause) {
 	}
 	cause := malformed(join(path), err)
 	if meant := retyped(value); cause.Rule == WrongType && meant != nil && decodes(meant) {
+		if _, quoted := value.(string); quoted {
+			cause.Hint = "remove the quotes"
+		}
 		return meant, []Cause{cause}
 	}
 	return nil, []Cause{cause}

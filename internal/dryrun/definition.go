@@ -31,15 +31,18 @@ type CRD struct {
 	Content func() (map[string]any, error)
 }
 
-// Define serves a CRD's kind with conversion None, in place of any earlier
-// definition of it.
+// Define serves a CRD's kind with conversion None. Any earlier definition of
+// the kind stays in force only if the server refuses this one.
 func (s *Server) Define(crd CRD) {
-	s.definitions[crd.Kind] = &definition{server: s, source: crd}
+	s.definitions[crd.Kind] = &definition{server: s, source: crd, earlier: s.definitions[crd.Kind]}
 }
 
+var errRefused = errors.New("the server refuses it")
+
 type definition struct {
-	server *Server
-	source CRD
+	server  *Server
+	source  CRD
+	earlier *definition
 
 	once     sync.Once
 	err      error
@@ -48,6 +51,9 @@ type definition struct {
 
 func (d *definition) resource(ctx context.Context, wanted schema.GroupVersionKind) (*Resource, error) {
 	d.once.Do(func() { d.err = d.load(ctx) })
+	if errors.Is(d.err, errRefused) && d.earlier != nil {
+		return d.earlier.resource(ctx, wanted)
+	}
 	if d.err != nil {
 		return nil, d.unusable(d.err)
 	}
@@ -127,7 +133,7 @@ func (s *Server) installable(ctx context.Context, content map[string]any) error 
 		return err
 	}
 	if slices.ContainsFunc(answer.Causes, func(c Cause) bool { return c.Rule != UnknownField }) {
-		return errors.New("the server refuses it")
+		return errRefused
 	}
 	return nil
 }

@@ -29,13 +29,14 @@ func join(path []step) string {
 }
 
 // splitParent reads the path of a field, which need not be there any more, as
-// the path of its parent and its name. Keys may hold dots, so only the content
-// can tell where one ends.
-func splitParent(content any, path string) (parent []step, name string) {
+// its parent's path, its parent and its name. Keys may hold dots, so only the
+// content can tell where one ends.
+func splitParent(content any, path string) (parent []step, fields map[string]any, name string) {
 	for {
 		next, child, rest, ok := descend(content, path)
 		if !ok {
-			return parent, path
+			fields, _ = content.(map[string]any)
+			return parent, fields, path
 		}
 		parent, content, path = append(parent, next), child, strings.TrimPrefix(rest, ".")
 	}
@@ -49,6 +50,9 @@ func descend(content any, path string) (next step, child any, rest string, ok bo
 			return step{index: i, inList: true}, content[i], rest, true
 		}
 	case map[string]any:
+		if _, isLast := content[path]; isLast {
+			break
+		}
 		for end := len(path) - 1; end > 0; end-- {
 			if path[end] != '.' && path[end] != '[' {
 				continue

@@ -88,7 +88,7 @@ func load[T runtime.Object](ctx context.Context, l loader, kind schema.GroupKind
 		if err != nil {
 			return nil, err
 		}
-		if d := w.send(ctx, request); len(d.unknown)+len(d.malformed)+len(w.causes) > 0 {
+		if w.send(ctx, request); !w.decoded.clean() || len(w.causes) > 0 {
 			continue
 		}
 		external, err := resource.codec.external(w.object)

@@ -3,7 +3,6 @@ package dryrun
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,9 +47,21 @@ type Answer struct {
 	Warnings []Cause
 	// Ignored counts the causes that Request.Ignore picked.
 	Ignored int
-	// Ratcheted is set if the previous form would be refused on a fresh server.
-	Ratcheted bool
+	// Previous says what became of Request.Previous.
+	Previous PreviousForm
 }
+
+// PreviousForm says how far an object's previous form can be relied on.
+type PreviousForm int
+
+const (
+	// Accepted is one that the server would take, or none at all.
+	Accepted PreviousForm = iota
+	// Ratcheted is one that a fresh server would refuse. It counts as stored under older rules.
+	Ratcheted
+	// NeverStored is one that is too wrong for that, so the object was judged as a create.
+	NeverStored
+)
 
 // Namespaced says whether the kind's objects live in namespaces.
 func (r *Resource) Namespaced() bool {
@@ -68,68 +79,45 @@ func (r *Resource) Judge(ctx context.Context, request Request) (answer Answer, e
 		}
 	}()
 	ctx = logr.NewContext(ctx, logr.Discard())
+	generateName, _, _ := unstructured.NestedString(request.Content, "metadata", "generateName")
 	w, err := r.newWrite(request)
 	if err != nil {
 		return Answer{}, err
 	}
-	d := w.send(ctx, request)
-
-	causes := slices.DeleteFunc(w.causes, func(c Cause) bool {
-		return slices.ContainsFunc(d.malformed, func(m Cause) bool { return Within(c.Field, m.Field) })
-	})
-	answer = Answer{Causes: slices.Concat(d.unknown, d.malformed, causes), Warnings: w.warnings, Ratcheted: w.ratcheted}
-	if request.Ignore != nil {
-		w.ignore(ctx, &answer, request.Ignore)
-	}
+	w.send(ctx, request)
+	answer = w.answer(ctx)
+	steady(answer.Causes, generateName)
 	// A cancelled context makes CEL fail, which says nothing about the object.
 	return answer, ctx.Err()
 }
 
 // send decodes a request and makes the write that it calls for.
-func (w *write) send(ctx context.Context, request Request) decoded {
+func (w *write) send(ctx context.Context, request Request) {
 	unstructured.RemoveNestedField(request.Content, "metadata", "resourceVersion")
-	if request.Previous == nil && !request.ServerSide {
-		d := w.decode(request.Content)
-		w.warnOfClusterSettings(d.object)
-		w.create(ctx, d.object)
-		return d
+	merges := request.Previous != nil || request.ServerSide
+	content := request.Content
+	if merges {
+		// A merge takes the manifest as it was written, not as it decodes.
+		content = runtime.DeepCopyJSON(content)
 	}
-	// A merge takes the manifest as it was written, not as it decodes.
-	content := runtime.DeepCopyJSON(request.Content)
-	d := w.decode(content)
-	if len(d.unknown)+len(d.malformed) > 0 {
-		request.Content, request.ServerSide = content, false
-	}
-	if request.Previous != nil && d.object != nil {
-		w.restore(ctx, request)
-	}
-	w.warnOfClusterSettings(d.object)
-	switch {
-	case request.ServerSide:
-		w.apply(ctx, request.Content)
-	case w.live != nil:
-		w.patch(ctx, request.Previous, request.Content)
-	default:
-		w.create(ctx, d.object)
-	}
-	return d
-}
-
-// ignore drops the causes that do not count. If only such causes kept the CEL
-// rules from running, it runs them, so that nothing else goes unchecked.
-func (w *write) ignore(ctx context.Context, answer *Answer, ignored func(Cause) bool) {
-	before := len(answer.Causes)
-	answer.Causes = slices.DeleteFunc(answer.Causes, func(c Cause) bool { return !c.stopsRules() && ignored(c) })
-	answer.Ignored = before - len(answer.Causes)
-	if len(answer.Causes) != 1 || !answer.Causes[0].stopsRules() {
+	if w.decoded = w.decode(content); w.decoded.object == nil {
 		return
 	}
-	answer.Causes = nil
-	for _, fault := range w.rules(ctx, w.object, w.live) {
-		if cause := fieldCause(fault.Type, fault.Field, fault.ErrorBody()); ignored(cause) {
-			answer.Ignored++
-		} else {
-			answer.Causes = append(answer.Causes, cause)
-		}
+	if !w.decoded.clean() {
+		request.Content = content
+	}
+	if request.Previous != nil {
+		w.restore(ctx, request)
+	}
+	w.warnOfClusterSettings(w.decoded.object)
+	if w.live != nil {
+		w.change(ctx, request)
+	}
+	switch {
+	case w.live != nil:
+	case request.ServerSide:
+		w.apply(ctx, request.Content)
+	default:
+		w.create(ctx, w.decoded.object)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,11 +24,12 @@ func (w *write) restore(ctx context.Context, request Request) {
 	}
 	request.Previous["apiVersion"] = w.kind.GroupVersion().String()
 	unstructured.RemoveNestedField(request.Previous, "metadata", "resourceVersion")
+	w.previous = NeverStored
 	d := w.decode(runtime.DeepCopyJSON(request.Previous))
 	if len(d.malformed) > 0 {
 		return
 	}
-	earlier := &write{Resource: w.Resource, admission: w.admission, name: w.name, namespace: w.namespace}
+	earlier := &write{Resource: w.Resource, admission: w.admission, name: w.name, namespace: w.namespace, validated: true}
 	if request.ServerSide {
 		earlier.apply(ctx, runtime.DeepCopyJSON(request.Previous))
 	}
@@ -49,7 +51,31 @@ func (w *write) restore(ctx context.Context, request Request) {
 			metadata.SetUID(uid)
 		}
 		settle(live)
-		w.live, w.ratcheted = live, len(earlier.causes) > 0
+		w.live, w.previous = live, Accepted
+		if slices.ContainsFunc(w.counted(earlier.causes), func(c Cause) bool { return !c.stopsRules() }) {
+			w.previous = Ratcheted
+		}
+	}
+}
+
+// change updates the live object, or drops it if it turns out to be one that
+// was never stored.
+func (w *write) change(ctx context.Context, request Request) {
+	warnings := len(w.warnings)
+	if request.ServerSide {
+		w.apply(ctx, runtime.DeepCopyJSON(request.Content))
+	} else {
+		w.patch(ctx, request.Previous, runtime.DeepCopyJSON(request.Content))
+	}
+	if w.previous != Ratcheted || w.validated {
+		return
+	}
+	// A CRD may have been looser once. Built-in rules hardly change, so there the
+	// mending of a refused manifest must not count as a change of what is immutable.
+	if builtIn := w.rules == nil; builtIn || w.object == nil {
+		w.live, w.object, w.causes, w.previous = nil, nil, nil, NeverStored
+		w.warned.Delete(w.warnings[warnings:]...)
+		w.warnings = w.warnings[:warnings]
 	}
 }
 

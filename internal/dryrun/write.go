@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
@@ -35,14 +36,19 @@ type write struct {
 	admission admission.Interface
 	// name and namespace are those of the request's URL.
 	name, namespace string
+	ignore          func(Cause) bool
 
 	// live is the object that is being updated, if any.
 	live runtime.Object
 	// object is what storage was given. Storage completes it in place.
 	object runtime.Object
 
+	decoded          decoded
 	causes, warnings []Cause
-	ratcheted        bool
+	warned           sets.Set[Cause]
+	previous         PreviousForm
+	// validated is set once validating admission has run, or to keep it from running.
+	validated bool
 }
 
 func (r *Resource) newWrite(request Request) (*write, error) {
@@ -51,7 +57,7 @@ func (r *Resource) newWrite(request Request) (*write, error) {
 		return nil, fmt.Errorf("preparing admission: %w", err)
 	}
 	manifest := unstructured.Unstructured{Object: request.Content}
-	w := &write{Resource: r, admission: plugins, name: manifest.GetName()}
+	w := &write{Resource: r, admission: plugins, name: manifest.GetName(), ignore: request.Ignore}
 	if r.Namespaced() {
 		w.namespace = cmp.Or(manifest.GetNamespace(), request.Namespace, metav1.NamespaceDefault)
 	} else if r.kind.GroupKind() == namespaceKind.GroupKind() {
@@ -79,7 +85,11 @@ func (w *write) context(ctx context.Context, verb string) context.Context {
 func (w *write) AddWarning(_, text string) { w.warn(warningCause(text)) }
 
 func (w *write) warn(cause Cause) {
-	if cause.Message != "" && !slices.Contains(w.warnings, cause) {
+	if w.warned == nil {
+		w.warned = sets.New[Cause]()
+	}
+	if cause.Message != "" && !w.warned.Has(cause) {
+		w.warned.Insert(cause)
 		w.warnings = append(w.warnings, cause)
 	}
 }
@@ -107,8 +117,13 @@ func (w *write) mutate(ctx context.Context, object runtime.Object, meta metav1.O
 	return w.admission.(admission.MutationInterface).Admit(ctx, w.attributes(object), w.interfaces)
 }
 
-// validate runs validating admission, once storage has found the object sound.
+// validate runs validating admission. It keeps the refusals to itself, so that
+// one plugin's does not hide another's.
 func (w *write) validate(ctx context.Context, object runtime.Object) error {
+	if w.validated {
+		return nil
+	}
+	w.validated = true
 	attributes := w.attributes(object)
 	w.refuse(w.admission.(admission.ValidationInterface).Validate(ctx, attributes, w.interfaces))
 	w.server.policies.judge(ctx, w, attributes)

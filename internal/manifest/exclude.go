@@ -29,9 +29,9 @@ func newExclusions(patterns []string) (exclusions, error) {
 }
 
 // match says why an entry of a folder is excluded, or nothing.
-func (all exclusions) match(reached, relative string) string {
+func (all exclusions) match(reached, relative, absolute string) string {
 	for _, e := range all {
-		if e.byName && e.matches(path.Base(reached)) || !e.byName && (e.matches(reached) || e.matches(relative)) {
+		if e.byName && e.matches(path.Base(reached)) || !e.byName && (e.matches(reached) || e.matches(relative) || e.matches(absolute)) {
 			return e.reason()
 		}
 	}
@@ -41,7 +41,12 @@ func (all exclusions) match(reached, relative string) string {
 // matchArgument also tries the folders on the way to an argument, so that a list of files from a hook
 // is excluded as their folder would be. The names above an absolute path say where the project is kept,
 // not what is in it, and are left alone.
-func (all exclusions) matchArgument(argument string) string {
+func (all exclusions) matchArgument(argument, inFull string) string {
+	for _, e := range all {
+		if !e.byName && filepath.IsAbs(e.given) && doublestar.MatchUnvalidated(e.glob+"{,/**}", inFull) {
+			return e.reason()
+		}
+	}
 	absolute := filepath.IsAbs(argument)
 	for at := argument; at != path.Dir(at) && path.Base(at) != ".."; at = path.Dir(at) {
 		for _, e := range all {

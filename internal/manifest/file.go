@@ -16,6 +16,8 @@ type File struct {
 	Relative string
 	// Skip, when not empty, says why the file is not read.
 	Skip string
+	// Excluded tells that Options.Exclude is the reason.
+	Excluded bool
 	// Size is the length in bytes.
 	Size int64
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	_ "github.com/crdkit/crdkit/internal/seeded"
 )
 
 const (
@@ -22,13 +23,6 @@ const (
 	secret        = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: key\n"
 	jsonNamespace = `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop"}}`
 )
-
-// TestMain fixes the property tests' seed. Pass -rapid.seed=0 for a random one.
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
 
 type failer interface {
 	Helper()

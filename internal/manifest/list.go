@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Stdin is read for the path "-".
 	Stdin io.Reader
-	// Exclude holds doublestar globs. One matches a path as reached or relative to its argument;
+	// Exclude holds doublestar globs. One matches a path as reached, relative to its argument or absolute;
 	// one with no slash matches any file or folder name. A matched folder excludes all beneath it.
 	Exclude []string
 }
@@ -80,8 +80,8 @@ func (l *lister) addArgument(ctx context.Context, argument string) error {
 	if !info.IsDir() {
 		at.relative = path.Base(at.path)
 	}
-	if reason := l.exclude.matchArgument(at.path); reason != "" {
-		l.skip(at, reason)
+	if reason := l.exclude.matchArgument(at.path, filepath.ToSlash(l.absolute(at.path))); reason != "" {
+		l.leaveOut(at, reason)
 		return nil
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
@@ -153,8 +153,8 @@ func (l *lister) walk(ctx context.Context, folder place, root string) error {
 			continue
 		}
 		at := folder.child(name)
-		if reason := l.exclude.match(at.path, at.relative); reason != "" {
-			l.skip(at, reason)
+		if reason := l.exclude.match(at.path, at.relative, filepath.ToSlash(l.absolute(at.path))); reason != "" {
+			l.leaveOut(at, reason)
 		} else if inChart && slices.Contains(chartsOwnNames, name) {
 			l.skip(at, skipChart)
 		} else if err := l.addEntry(ctx, at, entry, root); err != nil {
@@ -199,6 +199,10 @@ func (l *lister) addEntry(ctx context.Context, at place, entry fs.DirEntry, root
 
 func (l *lister) skip(at place, reason string) {
 	l.add(&File{Path: at.path, Relative: at.relative, Skip: reason})
+}
+
+func (l *lister) leaveOut(at place, reason string) {
+	l.add(&File{Path: at.path, Relative: at.relative, Skip: reason, Excluded: true})
 }
 
 // add lists a path once, where it was first reached. Naming it later still has it judged.

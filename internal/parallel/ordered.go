@@ -61,6 +61,9 @@ func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work 
 		for job := range inOrder {
 			select {
 			case result := <-job.result:
+				if err := ctx.Err(); err != nil {
+					return err
+				}
 				if err := use(result); err != nil {
 					return err
 				}

@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"encoding/xml"
-	"flag"
 	"net/url"
 	"regexp"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/crdkit/crdkit/internal/seeded"
 )
 
 var hostileText = rapid.Custom(func(t *rapid.T) string {
@@ -41,12 +42,6 @@ var hostileObject = rapid.Custom(func(t *rapid.T) Object {
 })
 
 func TestHostileTextStaysText(t *testing.T) {
-	// The same cases on every run, unless -rapid.seed asks for others.
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		if err := flag.Set("rapid.seed", "1"); err != nil {
-			t.Fatal(err)
-		}
-	}
 	checks := map[string]func(*rapid.T, string, []Object){
 		"text": checkText, "json": checkJSON, "sarif": checkSARIF, "junit": checkJUnit, "github": checkGitHub,
 	}

@@ -57,6 +57,9 @@ func (w *textWriter) findingLines(object Object, finding Finding) []string {
 	if finding.Severity == Warning {
 		emphasis = yellow
 	}
+	if !w.verbose {
+		finding.Message = shorten(finding.Message)
+	}
 	lines := []string{w.headline(location(object, finding), emphasis, level(finding.Severity), describe(object, finding))}
 	hint := w.paint(cyan, escapeWithinLine(finding.Hint))
 
@@ -74,6 +77,17 @@ func (w *textWriter) findingLines(object Object, finding Finding) []string {
 		lines = append(lines, "      hint: "+hint)
 	}
 	return lines
+}
+
+// shorten cuts the middle out of a message that quotes a whole object. The
+// reason is at one end or the other.
+func shorten(message string) string {
+	const kept = 250
+	runes := []rune(message)
+	if len(runes) <= 3*kept {
+		return message
+	}
+	return string(runes[:kept]) + " [... -v shows it all ...] " + string(runes[len(runes)-kept:])
 }
 
 func (w *textWriter) headline(where string, emphasis style, label, message string) string {
