@@ -1,0 +1,54 @@
+package check_test
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/crdkit/crdkit/check"
+	"github.com/crdkit/crdkit/internal/release"
+)
+
+var samples = []string{"testdata"}
+
+func TestStreamStopsAtTheCallersError(t *testing.T) {
+	enough, seen := errors.New("enough"), 0
+	_, err := check.Stream(t.Context(), samples, check.Options{}, func(check.Object) error {
+		seen++
+		return enough
+	})
+	if !errors.Is(err, enough) || seen != 1 {
+		t.Errorf("got %v after %d objects, want %v after 1", err, seen, enough)
+	}
+}
+
+func TestRunHonoursItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := check.Run(ctx, samples, check.Options{Progress: func(int64, int64) { cancel() }})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want context.Canceled", err)
+	}
+}
+
+func TestEmptyInputIsAnError(t *testing.T) {
+	if _, err := check.Run(t.Context(), []string{t.TempDir()}, check.Options{}); !errors.Is(err, check.ErrNoObjects) {
+		t.Errorf("got %v, want ErrNoObjects", err)
+	}
+}
+
+func TestOneProcessIsOneRelease(t *testing.T) {
+	must(check.Run(t.Context(), samples, check.Options{}))
+	_, err := check.Run(t.Context(), samples, check.Options{KubernetesVersion: "1.35"})
+	if err == nil || !strings.Contains(err.Error(), "already behaves as "+release.Newest) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+func TestBuiltReleaseIsTheOneInGoMod(t *testing.T) {
+	linked := must(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes").Output())
+	if got := strings.TrimSpace(string(linked)); got != release.Built {
+		t.Errorf("go.mod has %s, but release.Built is %s", got, release.Built)
+	}
+}

@@ -1,0 +1,155 @@
+package check_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	extensionsscheme "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/scheme"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"pgregory.net/rapid"
+
+	"github.com/crdkit/crdkit/check"
+	_ "github.com/crdkit/crdkit/internal/seeded"
+	"github.com/crdkit/crdkit/internal/stock"
+)
+
+func TestMain(m *testing.M) {
+	stock.Main()
+	os.Exit(m.Run())
+}
+
+func TestAgreesWithStockServer(t *testing.T) {
+	o := newOracle(t, stock.Start(t, "--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass"))
+	t.Run("every served kind", o.testEveryKind)
+	t.Run("create", o.testCreate)
+	t.Run("server-side create", o.testServerSideCreate)
+	t.Run("update", o.testUpdate)
+	t.Run("policies", o.testPolicies)
+}
+
+// testEveryKind fails when a release serves a kind that check cannot judge.
+func (o *oracle) testEveryKind(t *testing.T) {
+	tried := 0
+	for _, group := range o.groups {
+		for _, version := range group.Group.Versions {
+			for _, resource := range group.VersionedResources[version.Version] {
+				if strings.Contains(resource.Name, "/") {
+					continue
+				}
+				for _, metadata := range []map[string]any{{}, {"name": "bare"}, {"name": "Not A Name"}, {"generateName": "bare-"}} {
+					object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": version.GroupVersion, "kind": resource.Kind, "metadata": metadata}}
+					got := judge(t, object, check.Options{})
+					if slices.ContainsFunc(got.Findings, func(f check.Finding) bool { return f.Rule == "not-served" }) {
+						t.Fatalf("check does not know %s %s", version.GroupVersion, resource.Kind)
+					}
+					agree(t, object, o.create(t, object, dry), got)
+					if object.GetName() == "bare" {
+						agree(t, object, o.apply(t, object, dry), judge(t, object, check.Options{ServerSide: true}))
+					}
+				}
+				tried++
+			}
+		}
+	}
+	if tried < 60 {
+		t.Errorf("discovery listed only %d kinds", tried)
+	}
+}
+
+// forEachSound runs a property on each object of testdata/sound.yaml.
+func forEachSound(t *testing.T, prepare func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T)) {
+	for _, sound := range readObjects("testdata/sound.yaml") {
+		t.Run(sound.GetKind(), func(t *testing.T) { rapid.Check(t, prepare(t, sound)) })
+	}
+}
+
+func (o *oracle) testCreate(t *testing.T) {
+	forEachSound(t, func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
+		if a := o.create(t, sound, dry); !a.accepted() {
+			t.Fatalf("the sample is not sound: %s", a.body)
+		}
+		return func(t *rapid.T) {
+			object := slipped(t, sound)
+			agree(t, object, o.create(t, object, dry), judge(t, object, check.Options{}))
+		}
+	})
+}
+
+func (o *oracle) testServerSideCreate(t *testing.T) {
+	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
+		return func(t *rapid.T) {
+			object := slipped(t, sound)
+			agree(t, object, o.apply(t, object, dry), judge(t, object, check.Options{ServerSide: true}))
+		}
+	})
+}
+
+func (o *oracle) testUpdate(t *testing.T) {
+	forEachSound(t, func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
+		sound.SetManagedFields(nil)
+		if a := o.apply(t, sound, strict); a.code != http.StatusCreated {
+			t.Fatalf("storing the sample: %s", a.body)
+		}
+		previous := filepath.Join(t.TempDir(), "previous.json")
+		if err := os.WriteFile(previous, encode(sound), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return func(t *rapid.T) {
+			object := slipped(t, sound)
+			agree(t, object, o.apply(t, object, dry), judge(t, object, check.Options{Previous: previous, ServerSide: true}))
+			agree(t, object, o.kubectlApply(t, sound, object), judge(t, object, check.Options{Previous: previous}))
+		}
+	})
+}
+
+// kubectlApply sends the patch that client-side apply would.
+func (o *oracle) kubectlApply(t failer, previous, object *unstructured.Unstructured) answer {
+	live := o.send(t, http.MethodGet, o.collection(object)+"/"+object.GetName(), "", nil).body
+	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	if err != nil {
+		typed, err = extensionsscheme.Scheme.New(object.GroupVersionKind())
+	}
+	if err != nil {
+		patch := must(jsonmergepatch.CreateThreeWayJSONMergePatch(encode(previous), encode(object), live))
+		return o.patch(t, object, dry, "application/merge-patch+json", patch)
+	}
+	patch, err := threeWayPatch(encode(previous), encode(object), live, must(strategicpatch.NewPatchMetaFromStruct(typed)))
+	if err != nil {
+		return answer{code: http.StatusBadRequest}
+	}
+	return o.patch(t, object, dry, "application/strategic-merge-patch+json", patch)
+}
+
+func threeWayPatch(previous, wanted, live []byte, strategies strategicpatch.PatchMetaFromStruct) (patch []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = os.ErrInvalid // kubectl itself crashes on some values of the wrong type
+		}
+	}()
+	return strategicpatch.CreateThreeWayMergePatch(previous, wanted, live, strategies, true)
+}
+
+func (o *oracle) testPolicies(t *testing.T) {
+	const policies = "testdata/policies.yaml"
+	for _, object := range readObjects(policies) {
+		o.store(t, object)
+	}
+	unlabelled := readObjects("testdata/sound.yaml")[1]
+	unlabelled.SetNamespace("strict")
+	eventually(t, "the policy is in force", func() bool { return !o.create(t, unlabelled, dry).accepted() })
+
+	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
+		sound.SetNamespace("strict")
+		return func(t *rapid.T) {
+			object := slipped(t, sound)
+			agree(t, object, o.create(t, object, dry), judge(t, object, check.Options{Policies: true}, policies))
+		}
+	})
+}

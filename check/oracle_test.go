@@ -1,0 +1,228 @@
+package check_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/crdkit/crdkit/check"
+)
+
+// failer is what *testing.T and *rapid.T share.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Context() context.Context
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func readObjects(path string) (objects []*unstructured.Unstructured) {
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(must(os.ReadFile(path))), 4096)
+	for {
+		object := new(unstructured.Unstructured)
+		if err := decoder.Decode(object); errors.Is(err, io.EOF) {
+			return objects
+		} else if err != nil {
+			panic(err)
+		}
+		objects = append(objects, object)
+	}
+}
+
+// oracle is a real server, with testdata/crds.yaml installed.
+type oracle struct {
+	host   string
+	client *http.Client
+	groups []*restmapper.APIGroupResources
+	mapper meta.RESTMapper
+}
+
+func newOracle(t *testing.T, config *rest.Config) *oracle {
+	o := &oracle{host: config.Host, client: must(rest.HTTPClientFor(config))}
+	discover := func() {
+		o.groups = must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(config)))
+		o.mapper = restmapper.NewDiscoveryRESTMapper(o.groups)
+	}
+	discover()
+	for _, crd := range readObjects("testdata/crds.yaml") {
+		o.store(t, crd)
+	}
+	eventually(t, "the CRD is served", func() bool {
+		discover()
+		versions, _ := o.mapper.RESTMappings(schema.GroupKind{Group: "harbour.example", Kind: "Ferry"})
+		return len(versions) == 2
+	})
+	return o
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil })
+	if err != nil {
+		t.Fatalf("waiting until %s: %v", what, err)
+	}
+}
+
+// answer is the server's reply.
+type answer struct {
+	code     int
+	body     []byte
+	status   metav1.Status
+	warnings []string
+}
+
+func (a answer) accepted() bool {
+	return a.code < 300 || a.status.Reason == metav1.StatusReasonAlreadyExists
+}
+
+const (
+	strict = "?fieldValidation=Strict&fieldManager=crdkit"
+	dry    = strict + "&dryRun=All"
+)
+
+func (o *oracle) collection(object *unstructured.Unstructured) string {
+	kind := object.GroupVersionKind()
+	mapping := must(o.mapper.RESTMapping(kind.GroupKind(), kind.Version))
+	path := "/apis/" + object.GetAPIVersion()
+	if kind.Group == "" {
+		path = "/api/v1"
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+		namespace := object.GetNamespace()
+		if namespace == "" {
+			namespace = "default"
+		}
+		path += "/namespaces/" + namespace
+	}
+	return path + "/" + mapping.Resource.Resource
+}
+
+func (o *oracle) send(t failer, method, path, contentType string, body []byte) answer {
+	t.Helper()
+	request := must(http.NewRequestWithContext(t.Context(), method, o.host+path, bytes.NewReader(body)))
+	request.Header.Set("Content-Type", contentType)
+	response, err := o.client.Do(request)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	a := answer{code: response.StatusCode, body: must(io.ReadAll(response.Body))}
+	if a.code >= 300 {
+		_ = json.Unmarshal(a.body, &a.status)
+	}
+	warnings, _ := utilnet.ParseWarningHeaders(response.Header.Values("Warning"))
+	for _, warning := range warnings {
+		a.warnings = append(a.warnings, warning.Text)
+	}
+	return a
+}
+
+func encode(object *unstructured.Unstructured) []byte { return must(json.Marshal(object.Object)) }
+
+func (o *oracle) create(t failer, object *unstructured.Unstructured, query string) answer {
+	return o.send(t, http.MethodPost, o.collection(object)+query, "application/json", encode(object))
+}
+
+func (o *oracle) patch(t failer, object *unstructured.Unstructured, query, contentType string, patch []byte) answer {
+	return o.send(t, http.MethodPatch, o.collection(object)+"/"+object.GetName()+query, contentType, patch)
+}
+
+func (o *oracle) apply(t failer, object *unstructured.Unstructured, query string) answer {
+	return o.patch(t, object, query+"&force=true", "application/apply-patch+yaml", encode(object))
+}
+
+func (o *oracle) store(t failer, object *unstructured.Unstructured) {
+	t.Helper()
+	if a := o.create(t, object, strict); a.code != http.StatusCreated {
+		t.Fatalf("creating %s: %s", object.GetName(), a.body)
+	}
+}
+
+// judge is crdkit's verdict on one object, with other paths as its company.
+func judge(t failer, object *unstructured.Unstructured, options check.Options, company ...string) check.Object {
+	t.Helper()
+	options.CRDs, options.Stdin = []string{"testdata/crds.yaml"}, bytes.NewReader(encode(object))
+	report, err := check.Run(t.Context(), append([]string{"-"}, company...), options)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return report.Objects[0]
+}
+
+var (
+	// varying are the parts of a message that differ between two servers.
+	varying       = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[bcdfghjklmnpqrstvwxz2456789]{5}"|(Invalid|Duplicate) value: [{\[].*[}\]]:?`)
+	unknownFields = regexp.MustCompile(`unknown field "([^"]*)"`)
+)
+
+// agree fails unless crdkit gave the server's verdict, causes and warnings.
+func agree(t failer, object *unstructured.Unstructured, want answer, got check.Object) {
+	t.Helper()
+	fail := func(format string, args ...any) {
+		t.Helper()
+		t.Fatalf("%s\nobject: %s\nserver: %d %s %q\ncrdkit: %s %+v", fmt.Sprintf(format, args...), encode(object), want.code, want.status.Message, want.warnings, got.Status, got.Findings)
+	}
+	if want.accepted() != (got.Status == check.Valid) || got.Status == check.Unchecked {
+		fail("the verdicts differ")
+	}
+	var said []string
+	for _, finding := range got.Findings {
+		if finding.Rule != "cluster-dependent" {
+			said = append(said, varying.ReplaceAllString(finding.Field+": "+finding.Message, ""))
+		}
+		if strings.HasPrefix(finding.Message, "Internal error occurred: runtime error") && want.code != http.StatusInternalServerError {
+			fail("only crdkit panicked")
+		}
+	}
+	var wanted []string
+	switch {
+	case want.accepted():
+		if wanted = want.warnings; len(said) != len(wanted) {
+			fail("the warnings differ")
+		}
+	case want.status.Details != nil && want.code == http.StatusUnprocessableEntity:
+		for _, cause := range want.status.Details.Causes {
+			// A patch that does not decode is quoted whole, where crdkit names the field.
+			if cause.Field != "patch" {
+				wanted = append(wanted, cause.Field+": "+cause.Message)
+			}
+		}
+	default:
+		for _, match := range unknownFields.FindAllStringSubmatch(want.status.Message, -1) {
+			wanted = append(wanted, match[1]+": unknown field")
+		}
+	}
+	for _, text := range wanted {
+		text = varying.ReplaceAllString(text, "")
+		if !slices.ContainsFunc(said, func(s string) bool { return strings.Contains(s, text) }) {
+			fail("crdkit does not say %q", text)
+		}
+	}
+}

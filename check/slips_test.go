@@ -1,0 +1,69 @@
+package check_test
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"pgregory.net/rapid"
+)
+
+var oddValues = []any{
+	nil, true, int64(-1), int64(0), int64(3), int64(1) << 40, 1.5, "", "other", "Not A Name", "12",
+	[]any{}, []any{"x"}, map[string]any{}, map[string]any{"stray": "x"},
+}
+
+// slipped is a copy of an object with a few of the slips that people make.
+// Its apiVersion, kind and name stay, so that it goes to the same place.
+func slipped(t *rapid.T, sound *unstructured.Unstructured) *unstructured.Unstructured {
+	object := sound.DeepCopy()
+	for range rapid.IntRange(0, 2).Draw(t, "slips") {
+		var slips []func()
+		findSlips(t, object.Object, &slips)
+		// Not a draw of the index itself, which would favour the first fields.
+		slips[rapid.Uint64().Draw(t, "slip")*2654435761%uint64(len(slips))]()
+	}
+	object.SetGroupVersionKind(sound.GroupVersionKind())
+	if _, ok := object.Object["metadata"].(map[string]any); !ok {
+		delete(object.Object, "metadata")
+	}
+	object.SetName(sound.GetName())
+	object.SetNamespace(sound.GetNamespace())
+	return object
+}
+
+func findSlips(t *rapid.T, value any, slips *[]func()) {
+	odd := func() any { return runtime.DeepCopyJSONValue(rapid.SampledFrom(oddValues).Draw(t, "value")) }
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			*slips = append(*slips, func() { value[i] = odd() })
+			findSlips(t, item, slips)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			*slips = append(*slips,
+				func() { value[key] = odd() },
+				func() { value[key] = changed(value[key]) },
+				func() { delete(value, key) },
+				func() { value[key+"x"] = value[key]; delete(value, key) })
+			findSlips(t, value[key], slips)
+		}
+	}
+}
+
+// changed is another value of the same type.
+func changed(value any) any {
+	switch value := value.(type) {
+	case string:
+		return value + "b"
+	case int64:
+		return value + 100
+	case bool:
+		return !value
+	case []any:
+		return append(value, runtime.DeepCopyJSONValue(value).([]any)...)
+	}
+	return value
+}
