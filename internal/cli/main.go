@@ -9,10 +9,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 
+	"github.com/crdkit/crdkit/internal/envtest"
+	"github.com/crdkit/crdkit/internal/logs"
 	"github.com/crdkit/crdkit/internal/report"
 )
 
@@ -28,8 +28,12 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the process's command line, and returns its exit status.
 func Main() int {
-	klog.SetLogger(logr.Discard())
-	err := newRoot().ExecuteContext(context.Background())
+	program := envtest.Program(os.Args[0])
+	if program == nil {
+		program = newRoot()
+		logs.To(nil)
+	}
+	err := program.ExecuteContext(context.Background())
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
@@ -61,6 +65,6 @@ could not run.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheck(), newVersion())
+	root.AddCommand(newCheck(), newServe(), newEnvtest(), newVersion())
 	return root
 }

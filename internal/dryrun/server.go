@@ -36,7 +36,7 @@ type kinds map[schema.GroupVersionKind]*Resource
 
 // New returns a Server of the given Kubernetes release; empty means the newest.
 func New(kubernetesVersion string) (*Server, error) {
-	emulated, err := release.Emulate(kubernetesVersion)
+	emulated, err := release.Emulate(kubernetesVersion, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,10 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/version"
+	machineryversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	basecompatibility "k8s.io/component-base/compatibility"
+	"k8s.io/component-base/featuregate"
 	baseversion "k8s.io/component-base/version"
 )
 
@@ -40,33 +42,72 @@ func Parse(text string) (*version.Version, error) {
 	return v, nil
 }
 
-// Emulate makes the process behave as the given release, and returns it. It
-// fails if another one was chosen before.
-func Emulate(text string) (*version.Version, error) {
+// Emulate makes the process behave as the given release, with the given feature
+// gates, and returns the release. It fails if an earlier call chose otherwise.
+func Emulate(text string, features map[string]bool) (*version.Version, error) {
 	v, err := Parse(text)
 	if err != nil {
 		return nil, err
 	}
 	chosen.Lock()
 	defer chosen.Unlock()
+	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(basecompatibility.DefaultKubeComponent, nil, nil)
+	if chosen.version != nil && !chosen.version.EqualTo(v) {
+		return nil, fmt.Errorf("cannot be Kubernetes %s: this process already behaves as %s, and feature gates are global to it", v, chosen.version)
+	}
+	// On a copy first, since a failed attempt leaves the gates unusable.
+	trial := gates.DeepCopy()
+	if chosen.version == nil {
+		trial = gates.DeepCopyAndReset()
+	}
+	if err := choose(trial, v, features); err != nil {
+		return nil, fmt.Errorf("feature gates: %w", err)
+	}
 	if chosen.version != nil {
-		if !chosen.version.EqualTo(v) {
-			return nil, fmt.Errorf("cannot be Kubernetes %s: this process already behaves as %s, and feature gates are global to it", v, chosen.version)
+		for name, on := range features {
+			if gates.Enabled(featuregate.Feature(name)) != on {
+				return nil, fmt.Errorf("cannot set %s=%t: feature gates are global to this process, and already in use", name, on)
+			}
 		}
 		return v, nil
 	}
-	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(basecompatibility.DefaultKubeComponent, nil, nil)
-	if !effective.EmulationVersion().EqualTo(v) {
-		effective.SetEmulationVersion(v)
-		if err := gates.SetEmulationVersionAndMinCompatibilityVersion(v, effective.MinCompatibilityVersion()); err != nil {
-			return nil, fmt.Errorf("emulating Kubernetes %s: %w", v, err)
-		}
+	effective.SetEmulationVersion(v)
+	if err := choose(gates, v, features); err != nil {
+		return nil, fmt.Errorf("emulating Kubernetes %s: %w", v, err)
 	}
 	chosen.version = v
 	return v, nil
 }
 
+func choose(gates featuregate.MutableVersionedFeatureGate, v *version.Version, features map[string]bool) error {
+	if !gates.EmulationVersion().EqualTo(v) {
+		if err := gates.SetEmulationVersionAndMinCompatibilityVersion(v, v.SubtractMinor(1)); err != nil {
+			return err
+		}
+	}
+	if len(features) == 0 {
+		return nil
+	}
+	return gates.SetFromMap(features)
+}
+
 // Effective is upstream's view of the chosen release.
 func Effective() basecompatibility.EffectiveVersion {
-	return compatibility.DefaultComponentGlobalsRegistry.EffectiveVersionFor(basecompatibility.DefaultKubeComponent)
+	return named{compatibility.DefaultComponentGlobalsRegistry.EffectiveVersionFor(basecompatibility.DefaultKubeComponent)}
+}
+
+// named gives the version that the stock program gets from its linker flags.
+// Without one it calls itself v0.0.0, which kubectl and Helm refuse.
+type named struct {
+	basecompatibility.EffectiveVersion
+}
+
+func (n named) Info() *machineryversion.Info {
+	info := n.EffectiveVersion.Info()
+	info.GitVersion, info.GitCommit, info.GitTreeState = Built, "", ""
+	// Charts choose their APIs by this, so it must be the release that is served.
+	if emulated := n.EmulationVersion(); emulated.String() != Newest {
+		info.GitVersion, info.Minor = fmt.Sprintf("v%s.0", emulated), info.EmulationMinor
+	}
+	return info
 }

@@ -1,0 +1,76 @@
+package apiserver
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
+	"k8s.io/apiserver/pkg/features"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+)
+
+// skipEmptyPolicies bypasses the two policy plugins while there is no binding
+// for them to enforce. Each would hold up the first write for up to 200 ms,
+// until it notices that its caches are full.
+func skipEmptyPolicies(o options.CompletedOptions, shared informers.SharedInformerFactory) {
+	plugins := o.Admission.GenericAdmission
+	if plugins.ConfigFile != "" {
+		return // it may bring policies of its own
+	}
+	plugins.Decorators = append(plugins.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
+		bindings := shared.Admissionregistration().V1()
+		switch {
+		case name == validating.PluginName:
+			return whenBound{plugin, bindings.ValidatingAdmissionPolicyBindings().Informer()}
+		case name == mutating.PluginName && utilfeature.DefaultFeatureGate.Enabled(features.MutatingAdmissionPolicy):
+			return whenBound{plugin, bindings.MutatingAdmissionPolicyBindings().Informer()}
+		}
+		return plugin
+	}))
+}
+
+type whenBound struct {
+	plugin   admission.Interface
+	bindings cache.SharedIndexInformer
+}
+
+func (w whenBound) Handles(operation admission.Operation) bool {
+	return w.plugin.Handles(operation) && (!w.bindings.HasSynced() || len(w.bindings.GetStore().ListKeys()) > 0)
+}
+
+func (w whenBound) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+	return admission.NewChainHandler(w.plugin).Admit(ctx, a, o)
+}
+
+func (w whenBound) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+	return admission.NewChainHandler(w.plugin).Validate(ctx, a, o)
+}
+
+// replicaGrace is how long after a CRD is established upstream delays each
+// create, for other replicas to catch up.
+const replicaGrace = 2 * time.Second
+
+// backdateEstablished takes that delay away, by the only handle there is: the
+// condition's timestamp.
+func backdateEstablished(others admission.Interface) admission.Interface {
+	return admission.NewChainHandler(others, backdater{admission.NewHandler(admission.Update)})
+}
+
+type backdater struct{ *admission.Handler }
+
+func (backdater) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	crd, isCRD := a.GetObject().(*apiextensions.CustomResourceDefinition)
+	old, _ := a.GetOldObject().(*apiextensions.CustomResourceDefinition)
+	if isCRD && old != nil && !apiextensions.IsCRDConditionTrue(old, apiextensions.Established) {
+		if condition := apiextensions.FindCRDCondition(crd, apiextensions.Established); condition != nil && time.Since(condition.LastTransitionTime.Time) < replicaGrace {
+			condition.LastTransitionTime.Time = condition.LastTransitionTime.Add(-replicaGrace)
+		}
+	}
+	return nil
+}

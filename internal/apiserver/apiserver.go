@@ -1,0 +1,172 @@
+// Package apiserver runs upstream's kube-apiserver inside the process.
+//
+// It assembles the same chain of servers as the stock program. What it changes
+// is the start: nothing sleeps, and what few clients need is built on request.
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/util/wait"
+	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+)
+
+// Config describes a server.
+type Config struct {
+	// Options are the stock program's flags. SecureServing.Listener must be set.
+	Options *options.ServerRunOptions
+	// Etcd, if set, is the one client for all storage, and says that no other
+	// server shares that storage. There is then no watch cache, and none of the
+	// waits by which upstream keeps replicas in step.
+	Etcd *clientv3.Client
+}
+
+// Server is a running kube-apiserver.
+type Server struct {
+	// Loopback has every permission, and is not subject to rate limits.
+	Loopback *rest.Config
+
+	connections *trackingListener
+	stop        context.CancelFunc
+	stopped     chan struct{}
+	err         error
+}
+
+const (
+	// startTimeout is under the minute after which upstream's hooks end the process.
+	startTimeout = 50 * time.Second
+	// drainTimeout is how long requests in flight have to finish at shutdown.
+	drainTimeout = time.Second
+)
+
+// NewOptions returns the stock program's defaults.
+func NewOptions() *options.ServerRunOptions {
+	building.Lock()
+	defer building.Unlock()
+	return options.NewServerRunOptions()
+}
+
+// building serializes construction, in which upstream writes to globals.
+var building sync.Mutex
+
+// Start returns once the server is ready. It takes over the listener.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	serving := config.Options.SecureServing
+	s := &Server{connections: track(serving.Listener), stopped: make(chan struct{})}
+	serving.Listener = s.connections
+	run, err := s.build(ctx, config)
+	if err != nil {
+		return nil, errors.Join(err, s.connections.Close())
+	}
+	var running context.Context
+	running, s.stop = context.WithCancel(context.Background())
+	go func() {
+		defer close(s.stopped)
+		s.err = run(running)
+	}()
+	// Upstream ends the process if it is stopped during its start-up hooks, so
+	// even a cancelled start waits for them.
+	if err := errors.Join(s.awaitReady(), ctx.Err()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) build(ctx context.Context, config Config) (run func(context.Context) error, err error) {
+	building.Lock()
+	defer building.Unlock()
+	completed, err := config.Options.Complete(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(completed.Validate()...); err != nil {
+		return nil, err
+	}
+	var alone *solo
+	if config.Etcd != nil {
+		alone = newSolo(config.Etcd, completed)
+	}
+	chain, err := newChainConfig(completed, alone)
+	if err != nil {
+		return nil, err
+	}
+	complete, err := chain.Complete()
+	if err != nil {
+		return nil, err
+	}
+	aggregator, err := app.CreateServerChain(complete)
+	if err != nil {
+		return nil, err
+	}
+	front := aggregator.GenericAPIServer
+	s.Loopback = rest.CopyConfig(front.LoopbackClientConfig)
+	// Close ends connections itself, where net/http would give HTTP/2 clients a second to leave.
+	front.ShutdownTimeout = time.Millisecond
+	if alone == nil {
+		prepared, err := aggregator.PrepareRun()
+		return prepared.Run, err
+	}
+	if err := alone.prepare(ctx, chain, aggregator); err != nil {
+		front.Destroy()
+		return nil, err
+	}
+	return front.PrepareRun().RunWithContext, nil
+}
+
+var passingChecks = regexp.MustCompile(`(?m)^\[\+\].*\n`)
+
+func (s *Server) awaitReady() error {
+	client, err := discovery.NewDiscoveryClientForConfig(s.Loopback)
+	if err != nil {
+		return err
+	}
+	var last []byte
+	err = wait.PollUntilContextTimeout(context.Background(), 4*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+		select {
+		case <-s.stopped:
+			return false, errors.New("it stopped")
+		default:
+		}
+		var status int
+		body, _ := client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).StatusCode(&status).Raw()
+		if len(body) > 0 {
+			last = body
+		}
+		return status == http.StatusOK, nil
+	})
+	if err != nil {
+		return fmt.Errorf("the API server did not become ready: %w\n%s", err, passingChecks.ReplaceAll(last, nil))
+	}
+	return nil
+}
+
+// Stopped is closed once the server has stopped, for whatever reason.
+func (s *Server) Stopped() <-chan struct{} { return s.stopped }
+
+// Close stops the server, and returns the error that it stopped with.
+func (s *Server) Close() error {
+	s.stop()
+	select {
+	case <-s.stopped:
+	case <-time.After(drainTimeout):
+	}
+	s.connections.closeAll()
+	<-s.stopped
+	return s.err
+}
+
+// delegate is the next server in the chain.
+func delegate(server *genericserver.GenericAPIServer) *genericserver.GenericAPIServer {
+	return server.NextDelegate().(*genericserver.GenericAPIServer)
+}

@@ -1,0 +1,103 @@
+package apiserver
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/informers"
+	aggregatorserver "k8s.io/kube-aggregator/pkg/apiserver"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+)
+
+// solo holds the shortcuts of a server that has its storage to itself.
+type solo struct {
+	options   options.CompletedOptions
+	stores    *stores
+	informers informers.SharedInformerFactory
+	seeds     seeds
+}
+
+func newSolo(client *clientv3.Client, o options.CompletedOptions) *solo {
+	return &solo{options: o, stores: newStores(client)}
+}
+
+// configure runs before admission and the three servers' configurations are made.
+func (s *solo) configure(config *genericserver.Config, shared informers.SharedInformerFactory) {
+	s.informers = shared
+	config.SkipOpenAPIInstallation = true // see serveOpenAPIOnDemand
+	s.seeds = newSeeds(s.options, config)
+	skipEmptyPolicies(s.options, shared)
+}
+
+func (s *solo) shareClient(chain *app.Config) {
+	for _, getter := range []*generic.RESTOptionsGetter{
+		&chain.KubeAPIs.ControlPlane.Generic.RESTOptionsGetter,
+		&chain.ApiExtensions.GenericConfig.RESTOptionsGetter,
+		&chain.ApiExtensions.ExtraConfig.CRDRESTOptionsGetter,
+		&chain.Aggregator.GenericConfig.RESTOptionsGetter,
+	} {
+		*getter = sharedClientOptions{*getter, s.stores}
+	}
+	extensions := chain.ApiExtensions.GenericConfig
+	extensions.AdmissionControl = backdateEstablished(extensions.AdmissionControl)
+}
+
+// prepare runs once the chain is built, before it serves.
+func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggregatorserver.APIAggregator) error {
+	if err := s.seeds.plant(ctx, s.stores, aggregator.GenericAPIServer); err != nil {
+		return err
+	}
+	if err := serveOpenAPIOnDemand(aggregator.GenericAPIServer, chain.Aggregator.GenericConfig.Config); err != nil {
+		return err
+	}
+	return s.startInformersFirst(aggregator)
+}
+
+// startInformersFirst holds back the start-up hooks until the caches are full.
+// Started together, as upstream has it, each hook finds them empty and sleeps
+// for 100 ms, and some do so twice.
+func (s *solo) startInformersFirst(aggregator *aggregatorserver.APIAggregator) error {
+	const crdInformers, first = "start-apiextensions-informers", "start-informers-first"
+	front := aggregator.GenericAPIServer
+	// Upstream runs a server's hooks all at once. It never runs those of the
+	// servers behind the front one, so these two can serve as stages.
+	early, late := delegate(delegate(front)), delegate(front)
+	hooks := front.PostStartHooks()
+	clear(early.PostStartHooks())
+	early.PostStartHooks()[crdInformers] = hooks[crdInformers]
+	delete(hooks, crdInformers)
+	clear(late.PostStartHooks())
+	maps.Copy(late.PostStartHooks(), hooks)
+	clear(hooks)
+
+	return front.AddPostStartHook(first, func(hook genericserver.PostStartHookContext) error {
+		early.RunPostStartHooks(hook)
+		aggregator.APIRegistrationInformers.Start(hook.Done())
+		s.informers.Start(hook.Done())
+		// With a closed channel, these report without waiting.
+		now := make(chan struct{})
+		close(now)
+		err := wait.PollUntilContextCancel(hook, 2*time.Millisecond, false, func(context.Context) (bool, error) {
+			return allTrue(s.informers.WaitForCacheSync(now)) && allTrue(aggregator.APIRegistrationInformers.WaitForCacheSync(now)), nil
+		})
+		if err == nil {
+			late.RunPostStartHooks(hook)
+		}
+		return nil
+	})
+}
+
+func allTrue[K comparable](flags map[K]bool) bool {
+	for _, flag := range flags {
+		if !flag {
+			return false
+		}
+	}
+	return true
+}

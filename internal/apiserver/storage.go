@@ -1,0 +1,109 @@
+package apiserver
+
+import (
+	"context"
+	"sync"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	etcdkubernetes "go.etcd.io/etcd/client/v3/kubernetes"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/etcd3"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
+	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
+	"k8s.io/client-go/tools/cache"
+)
+
+// stores makes upstream's etcd storage for every resource over one client,
+// where upstream would dial and fill a watch cache for each.
+type stores struct {
+	client *etcdkubernetes.Client
+
+	mu   sync.Mutex
+	open map[schema.GroupResource]*store
+}
+
+func newStores(client *clientv3.Client) *stores {
+	wrapped := &etcdkubernetes.Client{Client: client}
+	wrapped.Kubernetes = wrapped
+	return &stores{client: wrapped, open: map[schema.GroupResource]*store{}}
+}
+
+type sharedClientOptions struct {
+	generic.RESTOptionsGetter
+	stores *stores
+}
+
+func (o sharedClientOptions) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
+	options, err := o.RESTOptionsGetter.GetRESTOptions(resource, example)
+	options.Decorator, options.CountMetricPollPeriod = o.stores.create, 0
+	return options, err
+}
+
+// create is a generic.StorageDecorator.
+func (s *stores) create(config *storagebackend.ConfigForResource, prefix string, _ func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
+	_ storage.AttrFunc, _ storage.IndexerFuncs, _ *cache.Indexers,
+) (storage.Interface, factory.DestroyFunc, error) {
+	transformer := config.Transformer
+	if transformer == nil {
+		transformer = identity.NewEncryptCheckTransformer()
+	}
+	versioner := storage.APIObjectVersioner{}
+	raw, err := etcd3.New(s.client, nil, config.Codec, newObject, newList, config.Prefix, prefix, config.GroupResource,
+		transformer, config.LeaseManagerConfig, etcd3.NewDefaultDecoder(config.Codec, versioner), versioner)
+	if err != nil {
+		return nil, nil, err
+	}
+	alive, destroy := context.WithCancel(context.Background())
+	created := &store{Interface: raw, prefix: prefix, alive: alive}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open[config.GroupResource] = created
+	return created, sync.OnceFunc(func() {
+		destroy()
+		raw.Close()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.open[config.GroupResource] == created {
+			delete(s.open, config.GroupResource)
+		}
+	}), nil
+}
+
+// find returns nil for a resource that is not served.
+func (s *stores) find(resource schema.GroupResource) *store {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.open[resource]
+}
+
+// store gives watches the two things that they otherwise get from the watch cache.
+type store struct {
+	storage.Interface
+	prefix string
+	alive  context.Context
+}
+
+// Watch sends bookmarks, and ends when the storage does, as when a CRD changes.
+func (s *store) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
+	options.ProgressNotify = options.ProgressNotify || options.Predicate.AllowWatchBookmarks
+	watcher, err := s.Interface.Watch(ctx, key, options)
+	if err != nil {
+		return nil, err
+	}
+	return releasingWatcher{watcher, context.AfterFunc(s.alive, watcher.Stop)}, nil
+}
+
+type releasingWatcher struct {
+	watch.Interface
+	release func() bool
+}
+
+func (w releasingWatcher) Stop() {
+	w.release()
+	w.Interface.Stop()
+}

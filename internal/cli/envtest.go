@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/envtest"
+)
+
+func newEnvtest() *cobra.Command {
+	var kubernetesVersion, form string
+	cmd := &cobra.Command{
+		Use:   "envtest",
+		Short: "Print a folder to use as KUBEBUILDER_ASSETS",
+		Long: `Print a folder in which crdkit stands in for etcd, kube-apiserver and kubectl, so
+that envtest suites run unchanged, with no download.
+
+Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.`,
+		Example: `  KUBEBUILDER_ASSETS=$(crdkit envtest) go test ./...
+
+  # Outranks a Makefile's own KUBEBUILDER_ASSETS
+  eval "$(crdkit envtest -p env)" && make test`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if form != "path" && form != "env" {
+				return fmt.Errorf("cannot print %q; choose path or env", form)
+			}
+			file, err := config.Find()
+			if err != nil {
+				return err
+			}
+			byDefault(cmd, "kubernetes-version", &kubernetesVersion, file.KubernetesVersion)
+			assets, err := envtest.Install(kubernetesVersion)
+			if err != nil {
+				return err
+			}
+			if form == "path" {
+				fmt.Println(assets.Folder)
+				return nil
+			}
+			for _, variable := range assets.Environment() {
+				fmt.Println(export(variable.Name, variable.Value))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&form, "print", "p", "path", "print the folder (path), or a shell's exports (env)")
+	addKubernetesVersion(cmd, &kubernetesVersion)
+	return cmd
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// export is the line that sets a variable in a POSIX shell.
+func export(name, value string) string {
+	if !plainWord.MatchString(value) {
+		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	}
+	return "export " + name + "=" + value
+}

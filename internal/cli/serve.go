@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/crdkit/crdkit/internal/child"
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/server"
+)
+
+type serveCommand struct {
+	server.Options
+	kubeconfig string
+	verbose    bool
+}
+
+func newServe() *cobra.Command {
+	var c serveCommand
+	cmd := &cobra.Command{
+		Use:   "serve [flags] [-- COMMAND [ARG]...]",
+		Short: "Run the real Kubernetes API, throwaway or durable",
+		Long: `Run the real Kubernetes API: upstream's kube-apiserver on an embedded etcd, with
+garbage collection, namespace deletion and RBAC. Nothing runs Pods.
+
+With a COMMAND, crdkit runs it with KUBECONFIG set, then cleans up and exits
+with its status. Without one, it prints how to set KUBECONFIG, and serves until
+it is interrupted. Your own kubeconfig is never touched.`,
+		Example: `  # Tests in any language, against a server of their own
+  crdkit serve --crds config/crd -- npm test
+
+  # A store that outlives a restart
+  crdkit serve --data-dir data --kubeconfig admin.kubeconfig`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+				return fmt.Errorf("unexpected argument %q: a command goes after --, and manifests after --apply", args[0])
+			}
+			return nil
+		},
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&c.CRDs, "crds", nil, "serve the CRDs in the file or folder at `PATH` (repeatable)")
+	flags.StringArrayVar(&c.Apply, "apply", nil, "apply the manifests at `PATH` before it is ready (repeatable)")
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "write an administrator's kubeconfig to `FILE` once it is ready")
+	flags.StringVar(&c.Listen, "listen", "", "`HOST:PORT` to serve on (default: the data folder's last, or a free port of 127.0.0.1)")
+	flags.StringSliceVar(&c.Hosts, "tls-host", nil, "a further `NAME` or address for the serving certificate (repeatable)")
+	flags.StringVar(&c.DataDir, "data-dir", "", "keep objects, keys and address in `DIR`")
+	flags.StringSliceVar(&c.Etcd.URLs, "etcd", nil, "be one of several replicas on the etcd cluster at `URLS`")
+	flags.StringVar(&c.Etcd.CAFile, "etcd-cafile", "", "`FILE` of the authority that etcd's certificates come from")
+	flags.StringVar(&c.Etcd.CertFile, "etcd-certfile", "", "`FILE` of the client certificate for etcd")
+	flags.StringVar(&c.Etcd.KeyFile, "etcd-keyfile", "", "`FILE` of that certificate's key")
+	flags.Var(cliflag.NewMapStringBool(&c.FeatureGates), "feature-gates", "Kubernetes features to turn on or off, as `Name=true,Other=false`")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print the server's logs")
+	addKubernetesVersion(cmd, &c.KubernetesVersion)
+	return cmd
+}
+
+func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
+	file, err := config.Find()
+	if err != nil {
+		return err
+	}
+	byDefault(cmd, "kubernetes-version", &c.KubernetesVersion, file.KubernetesVersion)
+	if c.verbose {
+		c.Logs = os.Stderr
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if c.kubeconfig == "" {
+		folder, err := os.MkdirTemp("", "crdkit-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(folder) }()
+		c.kubeconfig = filepath.Join(folder, "kubeconfig")
+	}
+	if c.kubeconfig, err = filepath.Abs(c.kubeconfig); err != nil {
+		return err
+	}
+
+	s, err := server.Start(ctx, c.Options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if failure := s.Close(); failure != nil {
+			err = failure
+		}
+	}()
+	if err := s.WriteKubeconfig(c.kubeconfig); err != nil {
+		return err
+	}
+	if c.DataDir == "" && len(c.Etcd.URLs) == 0 {
+		// Its keys die with the server, and whoever waits for the next one must not find it.
+		defer func() { _ = os.Remove(c.kubeconfig) }()
+	}
+	if len(command) > 0 {
+		return c.runCommand(ctx, command)
+	}
+	fmt.Fprintf(os.Stderr, "Serving on %s until interrupted.\n", s.Config().Host)
+	fmt.Println(export("KUBECONFIG", c.kubeconfig))
+	select {
+	case <-ctx.Done():
+	case <-s.Done():
+	}
+	return nil
+}
+
+func (c *serveCommand) runCommand(ctx context.Context, command []string) error {
+	status, err := child.Run(ctx, command, "KUBECONFIG="+c.kubeconfig)
+	if err != nil || status == 0 {
+		return err
+	}
+	return exitStatus(status)
+}

@@ -1,0 +1,92 @@
+package controllers
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/kubernetes/pkg/controller/namespace"
+	"k8s.io/kubernetes/pkg/controller/namespace/deletion"
+)
+
+// discoverer lists the namespaced resources. Upstream's deleter ends the
+// process if its first call finds none, so that call gets a harmless answer:
+// it only primes a cache of unsupported verbs.
+func (c clients) discoverer() func() ([]*metav1.APIResourceList, error) {
+	var primed sync.Once
+	return func() (resources []*metav1.APIResourceList, err error) {
+		primed.Do(func() { resources = []*metav1.APIResourceList{{GroupVersion: "v1"}} })
+		if resources != nil {
+			return resources, nil
+		}
+		return c.typed.Discovery().ServerPreferredNamespacedResources()
+	}
+}
+
+// newPatientNamespaces is upstream's controller. It waits five seconds for every
+// replica to see that a namespace is terminating.
+func newPatientNamespaces(ctx context.Context, c clients) (controller, error) {
+	return namespace.NewNamespaceController(ctx, c.typed, c.metadata, c.discoverer(), c.informers.Core().V1().Namespaces(), 5*time.Minute, corev1.FinalizerKubernetes), nil
+}
+
+// promptNamespaces drives upstream's deleter without that wait.
+type promptNamespaces struct {
+	deleter deletion.NamespacedResourcesDeleterInterface
+	queue   workqueue.TypedRateLimitingInterface[string]
+}
+
+const (
+	// admissionLag lets creates that were admitted before the deletion reach storage.
+	admissionLag = 50 * time.Millisecond
+	// longestRetry is how soon a namespace goes once its last finalizer does.
+	longestRetry = 600 * time.Millisecond
+)
+
+func newPromptNamespaces(ctx context.Context, c clients) (controller, error) {
+	n := promptNamespaces{
+		deleter: deletion.NewNamespacedResourcesDeleter(ctx, c.typed.CoreV1().Namespaces(), c.metadata, c.typed.CoreV1(), c.discoverer(), corev1.FinalizerKubernetes),
+		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](admissionLag, longestRetry)),
+	}
+	notice := func(object any) {
+		if namespace, ok := object.(*corev1.Namespace); ok && namespace.DeletionTimestamp != nil {
+			n.queue.AddAfter(namespace.Name, admissionLag)
+		}
+	}
+	_, err := c.informers.Core().V1().Namespaces().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    notice,
+		UpdateFunc: func(_, object any) { notice(object) },
+	})
+	return n, err
+}
+
+func (n promptNamespaces) Run(ctx context.Context, workers int) {
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() {
+			for n.next(ctx) {
+			}
+		})
+	}
+	<-ctx.Done()
+	n.queue.ShutDown()
+	running.Wait()
+}
+
+func (n promptNamespaces) next(ctx context.Context) bool {
+	name, shutDown := n.queue.Get()
+	if shutDown {
+		return false
+	}
+	defer n.queue.Done(name)
+	// The deleter puts what holds it up in the namespace's conditions.
+	if n.deleter.Delete(ctx, name) != nil {
+		n.queue.AddRateLimited(name)
+	} else {
+		n.queue.Forget(name)
+	}
+	return true
+}

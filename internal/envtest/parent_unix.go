@@ -1,0 +1,21 @@
+//go:build unix
+
+package envtest
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// parent is read as early as can be, before the parent has had time to die.
+var parent = os.Getppid()
+
+// awaitParent polls, because Linux's death signal follows the thread that forked.
+func awaitParent(ctx context.Context) {
+	_ = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, false, func(context.Context) (bool, error) {
+		return os.Getppid() != parent, nil
+	})
+}

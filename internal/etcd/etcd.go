@@ -1,0 +1,172 @@
+// Package etcd runs a single etcd member inside the process.
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"runtime"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/test/bufconn"
+)
+
+// Options say where a member keeps its data, and who can reach it.
+type Options struct {
+	Folder string
+	// Durable syncs each write to disk before it is acknowledged.
+	Durable bool
+	// Listen are URLs for clients in other processes. With none, no port is opened.
+	Listen []url.URL
+}
+
+// Member is a running etcd.
+type Member struct {
+	// Client calls the member directly, without gRPC.
+	Client *clientv3.Client
+
+	etcd       *embed.Etcd
+	rpc        *grpc.Server
+	pipe       *bufconn.Listener
+	failed     context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+const (
+	// logSegmentBytes replaces etcd's 64 MB, of which each member allocates two up front.
+	logSegmentBytes = 8 << 20
+	quotaBytes      = 8 << 30
+)
+
+var shrinkLogSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = logSegmentBytes })
+
+// Start returns once the member takes writes.
+func Start(ctx context.Context, options Options) (*Member, error) {
+	shrinkLogSegments()
+	failed, fail := context.WithCancelCause(context.Background())
+	m := &Member{failed: failed}
+
+	started := make(chan error, 1)
+	go func() { // a goroutine of its own, since a fatal error ends the one that meets it
+		var err error
+		m.etcd, err = embed.StartEtcd(newConfig(options, fail))
+		started <- err
+	}()
+	var err error
+	select {
+	case err = <-started:
+	case <-failed.Done():
+		err = context.Cause(failed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting etcd in %s: %w", options.Folder, err)
+	}
+
+	m.Client = v3client.New(m.etcd.Server)
+	m.Client.KV = diskGuard{KV: m.Client.KV, folder: options.Folder, reserve: diskReserve}
+	m.rpc, m.pipe = v3rpc.Server(m.etcd.Server, nil, nil), bufconn.Listen(32<<10)
+	m.background.Go(func() { _ = m.rpc.Serve(m.pipe) })
+	var running context.Context
+	running, m.stop = context.WithCancel(failed)
+	if err := m.elect(ctx); err != nil {
+		m.Close()
+		return nil, fmt.Errorf("starting etcd in %s: %w", options.Folder, err)
+	}
+	m.background.Go(func() { m.boundHistory(running) })
+	return m, nil
+}
+
+func newConfig(options Options, fail func(error)) *embed.Config {
+	config := embed.NewConfig()
+	config.Dir, config.UnsafeNoFsync = options.Folder, !options.Durable
+	config.ListenPeerUrls, config.ListenClientUrls = nil, options.Listen
+	config.EnableGRPCGateway = false
+	config.QuotaBackendBytes = quotaBytes
+	// With no peer to catch up, the log is needed only since the last snapshot.
+	config.SnapshotCount, config.SnapshotCatchUpEntries = 500, 10
+	config.MaxWalFiles, config.MaxSnapFiles = 2, 2
+	// Nor is there a peer to send heartbeats to, and each tick costs idle CPU.
+	config.TickMs, config.ElectionMs = 1000, 5000
+	config.WatchProgressNotifyInterval = time.Minute
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewNopCore(), zap.WithFatalHook(fatal(fail)), zap.WithPanicHook(fatal(fail))))
+	return config
+}
+
+// fatal keeps etcd from ending the process, as it does when its disk fails.
+type fatal func(error)
+
+func (fail fatal) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	err := errors.New(entry.Message)
+	for _, field := range fields {
+		if cause, ok := field.Interface.(error); ok {
+			err = fmt.Errorf("%w: %w", err, cause)
+		}
+	}
+	fail(err)
+	runtime.Goexit()
+}
+
+// elect tells the member to stand for election now. Left alone it would wait
+// out a timeout, and one short enough for a quick start would keep a core busy.
+func (m *Member) elect(ctx context.Context) error {
+	server := m.etcd.Server
+	self := uint64(server.MemberID())
+	for {
+		if server.Leader() != server.MemberID() {
+			// Raft ignores it until the member has replayed its log.
+			if err := server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-server.ReadyNotify():
+			return nil
+		case <-time.After(2 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-m.failed.Done():
+			return m.Err()
+		}
+	}
+}
+
+// Dial connects a gRPC client in this process to the member.
+func (m *Member) Dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	return m.pipe.DialContext(ctx)
+}
+
+// Failed is closed if the member cannot go on.
+func (m *Member) Failed() <-chan struct{} { return m.failed.Done() }
+
+// Err is the cause of the failure, or nil.
+func (m *Member) Err() error { return context.Cause(m.failed) }
+
+// Close stops the member.
+func (m *Member) Close() {
+	m.stop()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = m.Client.Close()
+		m.rpc.Stop()
+		m.background.Wait()
+		m.etcd.Close()
+	}()
+	select {
+	case <-closed:
+	case <-m.failed.Done(): // it may hold locks for good
+	}
+}

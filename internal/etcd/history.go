@@ -1,0 +1,32 @@
+package etcd
+
+import (
+	"context"
+	"time"
+)
+
+// historyBytes is how much history is kept at least. The API server compacts
+// what is five minutes old, but five minutes of heavy writing can be gigabytes.
+const historyBytes = 32 << 20
+
+// boundHistory compacts each time that the database has grown by historyBytes,
+// up to where it stood the time before.
+func (m *Member) boundHistory(ctx context.Context) {
+	server := m.etcd.Server
+	revision, size := server.KV().Rev(), server.Backend().SizeInUse()
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		inUse := server.Backend().SizeInUse()
+		if size = min(size, inUse); inUse-size >= historyBytes {
+			// It fails if the API server has compacted further, which is as good.
+			_, _ = m.Client.Compact(ctx, revision)
+			revision, size = server.KV().Rev(), inUse
+		}
+	}
+}

@@ -1,0 +1,200 @@
+// Package server runs the real Kubernetes API inside your process: upstream's
+// kube-apiserver on an embedded etcd, ready in a fraction of a second.
+//
+// Every built-in kind and every feature of CRDs works, and so do garbage
+// collection, namespace deletion, ClusterRole aggregation and default
+// ServiceAccounts. Nothing runs Pods. In a test, use package servertest.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/crdkit/crdkit/internal/apiserver"
+	"github.com/crdkit/crdkit/internal/controllers"
+	"github.com/crdkit/crdkit/internal/install"
+	"github.com/crdkit/crdkit/internal/logs"
+	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/release"
+)
+
+// Options describe a server. The zero value is a throwaway one on a free
+// loopback port, with fresh keys.
+type Options struct {
+	// CRDs are files and folders whose CustomResourceDefinitions are served by the
+	// time that Start returns. Other objects in them are left out.
+	CRDs []string
+	// Apply are files and folders whose objects are applied by then.
+	Apply []string
+
+	// Listen is the host:port to serve on. The default is the address that DataDir
+	// was last served on, or else a free port of 127.0.0.1.
+	Listen string
+	// Hosts are further names and addresses for the serving certificate, such as
+	// a load balancer's.
+	Hosts []string
+
+	// DataDir makes the server durable: objects, keys and address are kept there.
+	DataDir string
+	// Etcd makes the server one of several replicas on an etcd cluster.
+	Etcd Etcd
+
+	// KubernetesVersion is a release from "1.34" to "1.37", the default. It and
+	// FeatureGates are global to the process: the first server's choice holds, and
+	// a later one that differs is an error.
+	KubernetesVersion string
+	// FeatureGates turns upstream's features on or off.
+	FeatureGates map[string]bool
+	// Logs receives Kubernetes' logs, which are dropped by default. They go
+	// through klog, so this too holds for the whole process.
+	Logs io.Writer
+}
+
+// Etcd says how to reach an etcd cluster. Replicas keep their shared keys there.
+type Etcd struct {
+	// URLs are the members' client URLs.
+	URLs []string
+	// CAFile, CertFile and KeyFile are PEM files for TLS.
+	CAFile, CertFile, KeyFile string
+}
+
+// Server is a running API server.
+type Server struct {
+	config *rest.Config
+
+	// undo holds what Close does, last first.
+	undo      []func() error
+	closeOnce sync.Once
+	closeErr  error
+	// ended is cancelled by Close, or with the cause of a failure.
+	ended context.Context
+	end   context.CancelCauseFunc
+}
+
+// Start returns a server that is ready. ctx bounds only the start: the server
+// runs until Close. A start that fails leaves nothing behind.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	s := new(Server)
+	s.ended, s.end = context.WithCancelCause(context.Background())
+	if err := s.start(ctx, options); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, options Options) error {
+	logs.To(options.Logs)
+	if _, err := release.Emulate(options.KubernetesVersion, options.FeatureGates); err != nil {
+		return err
+	}
+	objects, err := readObjects(ctx, options)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "crdkit-")
+	if err != nil {
+		return err
+	}
+	s.onClose(func() error { return os.RemoveAll(scratch) })
+	store, err := s.openStorage(ctx, options, scratch)
+	if err != nil {
+		return err
+	}
+	keys, err := loadKeys(ctx, store)
+	if err != nil {
+		return err
+	}
+	listener, err := store.listen(ctx, options.Listen)
+	if err != nil {
+		return err
+	}
+	s.config = keys.adminConfig(listener)
+	settings, err := newSettings(listener, store, keys, options.Hosts, scratch)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	api, err := apiserver.Start(ctx, settings)
+	if err != nil {
+		return err
+	}
+	s.onClose(api.Close)
+	s.failOn(api.Stopped(), func() error { return errors.New("the API server stopped") })
+
+	s.runControllers(api.Loopback, len(options.Etcd.URLs) > 0)
+	return install.Apply(ctx, api.Loopback, objects)
+}
+
+func readObjects(ctx context.Context, options Options) (objects []*manifest.Object, err error) {
+	for _, path := range options.CRDs {
+		found, err := install.Read(ctx, []string{path})
+		if err != nil {
+			return nil, err
+		}
+		if found = slices.DeleteFunc(found, func(o *manifest.Object) bool { return !install.IsCRD(o) }); len(found) == 0 {
+			return nil, fmt.Errorf("%s holds no CustomResourceDefinition", path)
+		}
+		objects = append(objects, found...)
+	}
+	found, err := install.Read(ctx, options.Apply)
+	return append(objects, found...), err
+}
+
+func (s *Server) runControllers(config *rest.Config, replicated bool) {
+	run := controllers.Run
+	if replicated {
+		run = controllers.RunElected
+	}
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := run(s.ended, config); err != nil {
+			s.end(fmt.Errorf("running the controllers: %w", err))
+		}
+	})
+	s.onClose(func() error {
+		running.Wait()
+		return nil
+	})
+}
+
+func (s *Server) onClose(undo func() error) { s.undo = append(s.undo, undo) }
+
+// failOn ends the server if a part of it stops by itself.
+func (s *Server) failOn(stopped <-chan struct{}, cause func() error) {
+	go func() {
+		select {
+		case <-stopped:
+			s.end(cause())
+		case <-s.ended.Done():
+		}
+	}()
+}
+
+// Config returns an administrator's access, with no limit on the rate of
+// requests. Each call gives a copy.
+func (s *Server) Config() *rest.Config { return rest.CopyConfig(s.config) }
+
+// Done is closed when the server is closed or has failed, as when its disk
+// does. After a failure, Close returns the cause.
+func (s *Server) Done() <-chan struct{} { return s.ended.Done() }
+
+// Close stops the server and removes all but its DataDir. It may be called
+// more than once.
+func (s *Server) Close() error {
+	s.closeOnce.Do(func() {
+		s.end(nil)
+		if cause := context.Cause(s.ended); !errors.Is(cause, context.Canceled) {
+			s.closeErr = cause
+		}
+		for _, undo := range slices.Backward(s.undo) {
+			s.closeErr = errors.Join(s.closeErr, undo())
+		}
+	})
+	return s.closeErr
+}

@@ -1,0 +1,68 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+
+	"k8s.io/kubernetes/pkg/controlplane/reconcilers"
+
+	"github.com/crdkit/crdkit/internal/apiserver"
+	"github.com/crdkit/crdkit/internal/pki"
+)
+
+const tokenIssuer = "https://kubernetes.default.svc"
+
+// newSettings fills in kube-apiserver's flags. Those that name files get them in scratch.
+func newSettings(listener net.Listener, store storage, k keys, hosts []string, scratch string) (apiserver.Config, error) {
+	serving, err := k.Authority.Serving(append(ownNames(listener), hosts...), pki.Decade)
+	file := func(name string, content []byte) string {
+		path := filepath.Join(scratch, name)
+		err = errors.Join(err, os.WriteFile(path, content, 0o600))
+		return path
+	}
+	address := reachableAt(listener)
+
+	o := apiserver.NewOptions()
+	o.SecureServing.Listener, o.SecureServing.BindPort = listener, address.Port
+	o.SecureServing.ServerCert.CertKey.CertFile = file("serving.crt", serving.Cert)
+	o.SecureServing.ServerCert.CertKey.KeyFile = file("serving.key", serving.Key)
+	o.Authentication.ClientCert.ClientCA = file("ca.crt", k.Authority.Cert)
+	o.ServiceAccountSigningKeyFile = file("tokens.key", k.Tokens)
+	o.Authentication.ServiceAccounts.KeyFiles = []string{o.ServiceAccountSigningKeyFile}
+	o.Authentication.ServiceAccounts.Issuers = []string{tokenIssuer}
+	o.Authorization.Modes = []string{"RBAC"}
+	o.AllowPrivileged = true
+	o.ServiceClusterIPRanges = "10.96.0.0/12,fd00::/108"
+	// There is no cluster network for the kubernetes Service to lead into.
+	o.GenericServerRunOptions.AdvertiseAddress, o.GenericServerRunOptions.ExternalHost = net.IPv4(127, 0, 0, 1), address.IP.String()
+	o.EndpointReconcilerType = string(reconcilers.NoneEndpointReconcilerType)
+	o.Etcd.StorageConfig.Transport = store.transport
+
+	if store.member == nil {
+		o.MasterCount = 2 // any number above one turns upstream's waits for replicas on
+		return apiserver.Config{Options: o}, err
+	}
+	return apiserver.Config{Options: o, Etcd: store.member.Client}, err
+}
+
+// ownNames are those by which a listener can be reached.
+func ownNames(listener net.Listener) []string {
+	names := []string{"localhost", "127.0.0.1", "::1", "kubernetes", "kubernetes.default", "kubernetes.default.svc", reachableAt(listener).IP.String()}
+	if named, ok := listener.(namedListener); ok && named.host != "" {
+		names = append(names, named.host)
+	}
+	if listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+		if host, err := os.Hostname(); err == nil {
+			names = append(names, host)
+		}
+		addresses, _ := net.InterfaceAddrs() // without them, clients can still use a name
+		for _, address := range addresses {
+			if network, ok := address.(*net.IPNet); ok {
+				names = append(names, network.IP.String())
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,136 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apiserver/pkg/server/egressselector"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+
+	"github.com/crdkit/crdkit/internal/datadir"
+	"github.com/crdkit/crdkit/internal/etcd"
+)
+
+// storage is where a server keeps things: an etcd of its own, in a temporary or
+// a data folder, or a cluster that it shares.
+type storage struct {
+	transport storagebackend.TransportConfig
+	// member is nil for a shared cluster.
+	member *etcd.Member
+	// folder is nil unless the server is durable.
+	folder *datadir.Folder
+}
+
+const (
+	anyLoopbackPort = "127.0.0.1:0"
+	etcdTimeout     = 10 * time.Second
+)
+
+func (s *Server) openStorage(ctx context.Context, options Options, scratch string) (store storage, err error) {
+	if cluster := options.Etcd; len(cluster.URLs) > 0 {
+		if options.DataDir != "" {
+			return store, errors.New("a server keeps its data in a folder or in an etcd cluster, not in both")
+		}
+		store.transport = storagebackend.TransportConfig{ServerList: cluster.URLs, TrustedCAFile: cluster.CAFile, CertFile: cluster.CertFile, KeyFile: cluster.KeyFile}
+		return store, nil
+	} else if cluster.CAFile+cluster.CertFile+cluster.KeyFile != "" {
+		return store, errors.New("TLS files for etcd were given without its URLs")
+	}
+	embedded := etcd.Options{Folder: filepath.Join(scratch, "etcd")}
+	if options.DataDir != "" {
+		if store.folder, err = datadir.Open(options.DataDir); err != nil {
+			return store, err
+		}
+		s.onClose(store.folder.Close)
+		embedded = etcd.Options{Folder: store.folder.Path("etcd"), Durable: true}
+	}
+	if store.member, err = etcd.Start(ctx, embedded); err != nil {
+		return store, err
+	}
+	s.onClose(func() error {
+		store.member.Close()
+		return nil
+	})
+	s.failOn(store.member.Failed(), func() error { return fmt.Errorf("storage failed: %w", store.member.Err()) })
+	// A few parts of upstream insist on dialling. They get a pipe, so that no port
+	// gives access to the data. The name only tells servers apart.
+	store.transport = storagebackend.TransportConfig{
+		ServerList:   []string{"http://" + strings.ToLower(rand.Text()) + ".invalid:2379"},
+		EgressLookup: func(egressselector.NetworkContext) (utilnet.DialFunc, error) { return store.member.Dial, nil },
+	}
+	return store, nil
+}
+
+// keep returns what is stored under a name, after storing initial if nothing was.
+func (s storage) keep(ctx context.Context, name string, initial []byte) ([]byte, error) {
+	switch {
+	case s.folder != nil:
+		return s.folder.Keep(name, initial)
+	case s.member != nil:
+		return initial, nil
+	}
+	kept, err := s.keepInCluster(ctx, "/crdkit/"+name, initial)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach etcd at %s: %w", strings.Join(s.transport.ServerList, ","), err)
+	}
+	return kept, nil
+}
+
+func (s storage) keepInCluster(ctx context.Context, key string, initial []byte) ([]byte, error) {
+	client, err := etcd.Connect(s.transport)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = client.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	response, err := client.Txn(ctx).
+		If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
+		Then(clientv3.OpPut(key, string(initial))).
+		Else(clientv3.OpGet(key)).
+		Commit()
+	if err != nil || response.Succeeded {
+		return initial, err
+	}
+	return response.Responses[0].GetResponseRange().Kvs[0].Value, nil
+}
+
+// listen opens the address that was asked for, or the one of the last run.
+func (s storage) listen(ctx context.Context, address string) (net.Listener, error) {
+	advice := ""
+	if address == "" && s.folder != nil {
+		if last, err := os.ReadFile(s.folder.Path("address")); err == nil {
+			address, advice = strings.TrimSpace(string(last)), "; the data folder was last served there, and clients expect it"
+		}
+	}
+	if address == "" {
+		address = anyLoopbackPort
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, advice)
+	}
+	host, _, _ := net.SplitHostPort(address)
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	if s.folder != nil {
+		if err := s.folder.Write("address", []byte(net.JoinHostPort(host, port)+"\n")); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+	}
+	return namedListener{listener, host}, nil
+}
+
+// namedListener remembers the host as it was given, for the certificate.
+type namedListener struct {
+	net.Listener
+	host string
+}
