@@ -4,7 +4,6 @@ linters:
   enable:
     - bodyclose
     - errorlint
-    - misspell
     - nilnesserr
     - unconvert
     - usestdlibvars

@@ -44,6 +44,7 @@ func newSettings(listener net.Listener, store storage, k keys, hosts []string, s
 		o.MasterCount = 2 // any number above one turns upstream's waits for replicas on
 		return apiserver.Config{Options: o}, err
 	}
+	o.Features.EnablePriorityAndFairness = false // a plain limit on requests in flight costs far less
 	return apiserver.Config{Options: o, Etcd: store.member.Client}, err
 }
 

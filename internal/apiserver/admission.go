@@ -2,13 +2,17 @@ package apiserver
 
 import (
 	"context"
+	"net/http"
+	"sync"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
 	"k8s.io/apiserver/pkg/features"
+	genericserver "k8s.io/apiserver/pkg/server"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
@@ -18,21 +22,54 @@ import (
 // skipEmptyPolicies bypasses the two policy plugins while there is no binding
 // for them to enforce. Each would hold up the first write for up to 200 ms,
 // until it notices that its caches are full.
-func skipEmptyPolicies(o options.CompletedOptions, shared informers.SharedInformerFactory) {
+func skipEmptyPolicies(o options.CompletedOptions, config *genericserver.Config, shared informers.SharedInformerFactory) {
 	plugins := o.Admission.GenericAdmission
 	if plugins.ConfigFile != "" {
 		return // it may bring policies of its own
+	}
+	mutates := utilfeature.DefaultFeatureGate.Enabled(features.MutatingAdmissionPolicy) && config.MergedResourceConfig.ResourceEnabled(admissionv1.SchemeGroupVersion.WithResource("mutatingadmissionpolicies"))
+	if mutates {
+		holdOpenAPI(config, shared.Admissionregistration().V1().MutatingAdmissionPolicies().Informer())
 	}
 	plugins.Decorators = append(plugins.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
 		bindings := shared.Admissionregistration().V1()
 		switch {
 		case name == validating.PluginName:
 			return whenBound{plugin, bindings.ValidatingAdmissionPolicyBindings().Informer()}
-		case name == mutating.PluginName && utilfeature.DefaultFeatureGate.Enabled(features.MutatingAdmissionPolicy):
+		case name == mutating.PluginName && mutates:
 			return whenBound{plugin, bindings.MutatingAdmissionPolicyBindings().Informer()}
 		}
 		return plugin
 	}))
+}
+
+// holdOpenAPI keeps the mutating plugin from polling the OpenAPI documents, and
+// so from having them built, until there is a policy that needs them.
+func holdOpenAPI(config *genericserver.Config, policies cache.SharedIndexInformer) {
+	needed := make(chan struct{})
+	release := sync.OnceFunc(func() { close(needed) })
+	_, _ = policies.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) { release() }}) // fails only on a stopped informer
+	config.LoopbackClientConfig.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return heldOpenAPI{next, needed, config.DrainedNotify()}
+	})
+}
+
+type heldOpenAPI struct {
+	next            http.RoundTripper
+	needed, stopped <-chan struct{}
+}
+
+func (h heldOpenAPI) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path == "/openapi/v3" {
+		select {
+		case <-h.needed:
+		case <-h.stopped:
+			return nil, context.Canceled
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		}
+	}
+	return h.next.RoundTrip(request)
 }
 
 type whenBound struct {

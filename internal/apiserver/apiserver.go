@@ -15,6 +15,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/cel/environment"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -86,6 +87,12 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) build(ctx context.Context, config Config) (run func(context.Context) error, err error) {
 	building.Lock()
 	defer building.Unlock()
+	// Construction keeps to one core, so another does what needs no options.
+	openAPI := sync.OnceValues(newOpenAPIConfigs)
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	ahead.Go(func() { openAPI() })
+	ahead.Go(func() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) })
 	completed, err := config.Options.Complete(ctx)
 	if err != nil {
 		return nil, err
@@ -97,7 +104,7 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	if config.Etcd != nil {
 		alone = newSolo(config.Etcd, completed)
 	}
-	chain, err := newChainConfig(completed, alone)
+	chain, err := newChainConfig(completed, alone, openAPI)
 	if err != nil {
 		return nil, err
 	}
@@ -117,11 +124,10 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 		prepared, err := aggregator.PrepareRun()
 		return prepared.Run, err
 	}
-	if err := alone.prepare(ctx, chain, aggregator); err != nil {
+	if run, err = alone.prepare(ctx, chain, aggregator); err != nil {
 		front.Destroy()
-		return nil, err
 	}
-	return front.PrepareRun().RunWithContext, nil
+	return run, err
 }
 
 var passingChecks = regexp.MustCompile(`(?m)^\[\+\].*\n`)

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,6 +18,7 @@ import (
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/apiserver/pkg/server/filters"
+	"k8s.io/apiserver/pkg/server/healthz"
 	serverstorage "k8s.io/apiserver/pkg/server/storage"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/apiserver/pkg/util/webhook"
@@ -36,8 +38,8 @@ import (
 )
 
 // newChainConfig takes the steps of upstream's app.NewConfig. alone may be nil.
-func newChainConfig(o options.CompletedOptions, alone *solo) (*app.Config, error) {
-	g := genericConfig{options: o}
+func newChainConfig(o options.CompletedOptions, alone *solo, openAPI openAPIConfigs) (*app.Config, error) {
+	g := genericConfig{options: o, openAPI: openAPI}
 	for _, step := range []func() error{g.serve, g.connect, g.store, g.guard} {
 		if err := step(); err != nil {
 			return nil, err
@@ -68,10 +70,11 @@ func newChainConfig(o options.CompletedOptions, alone *solo) (*app.Config, error
 }
 
 // genericConfig applies the options as upstream's BuildGenericConfig does. That
-// function cannot be kept from generating RSA keys and OpenAPI definitions anew.
+// function cannot be kept from generating an RSA key.
 type genericConfig struct {
 	*genericserver.Config
 	options   options.CompletedOptions
+	openAPI   openAPIConfigs
 	client    kubernetes.Interface
 	informers informers.SharedInformerFactory
 	storage   *serverstorage.DefaultStorageFactory
@@ -86,7 +89,10 @@ func (g *genericConfig) serve() error {
 	g.Flagz, g.MergedResourceConfig = g.options.Flagz, controlplane.DefaultAPIResourceConfigSource()
 	g.AggregatedDiscoveryGroupManager = aggregated.NewResourceManager("apis")
 	g.LongRunningFunc = filters.BasicLongRunningRequestCheck(sets.NewString("watch", "proxy"), sets.NewString("attach", "exec", "proxy", "log", "portforward"))
-	g.OpenAPIConfig, g.OpenAPIV3Config = openAPIConfigs()
+	// The check on logging starts a goroutine that never ends.
+	for _, checks := range []*[]healthz.HealthChecker{&g.HealthzChecks, &g.LivezChecks, &g.ReadyzChecks} {
+		*checks = slices.DeleteFunc(*checks, func(check healthz.HealthChecker) bool { return check == healthz.LogHealthz })
+	}
 	if err := g.options.GenericServerRunOptions.ApplyTo(g.Config); err != nil {
 		return err
 	}
@@ -156,6 +162,7 @@ func (g *genericConfig) store() (err error) {
 
 // guard sets up authentication, authorization and auditing.
 func (g *genericConfig) guard() error {
+	g.OpenAPIConfig, g.OpenAPIV3Config = g.openAPI()
 	untilDrained := wait.ContextForChannel(g.DrainedNotify())
 	err := g.options.Authentication.ApplyTo(untilDrained, &g.Authentication, g.SecureServing, g.EgressSelector,
 		g.OpenAPIConfig, g.OpenAPIV3Config, g.client, g.informers, g.APIServerID)

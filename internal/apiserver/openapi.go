@@ -30,7 +30,9 @@ import (
 )
 
 // openAPIConfigs returns one server's configurations of OpenAPI v2 and v3.
-func openAPIConfigs() (*common.Config, *common.OpenAPIV3Config) {
+type openAPIConfigs func() (*common.Config, *common.OpenAPIV3Config)
+
+func newOpenAPIConfigs() (*common.Config, *common.OpenAPIV3Config) {
 	definitions := openapiutil.GetOpenAPIDefinitionsWithoutDisabledFeatures(generatedopenapi.GetOpenAPIDefinitions)
 	namer := openapinamer.NewDefinitionNamer(legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme)
 	v2, v3 := genericserver.DefaultOpenAPIConfig(definitions, namer), genericserver.DefaultOpenAPIV3Config(definitions, namer)
@@ -47,7 +49,7 @@ type documents struct {
 	crds                    func() (crdinformers.CustomResourceDefinitionInformer, error)
 }
 
-func serveOpenAPIOnDemand(front *genericserver.GenericAPIServer, config genericserver.Config) error {
+func serveOpenAPIOnDemand(front *genericserver.GenericAPIServer, config genericserver.Config) {
 	running, stop := context.WithCancel(context.Background())
 	front.RegisterDestroyFunc(stop)
 	d := &documents{config: config, front: front, kube: delegate(front), extensions: delegate(delegate(front)), running: running}
@@ -56,7 +58,6 @@ func serveOpenAPIOnDemand(front *genericserver.GenericAPIServer, config generics
 	front.Handler.NonGoRestfulMux.Handle("/openapi/v2", v2)
 	front.Handler.NonGoRestfulMux.Handle("/openapi/v3", v3)
 	front.Handler.NonGoRestfulMux.HandlePrefix("/openapi/v3/", v3)
-	return nil
 }
 
 func onDemand(build func() (http.Handler, error)) http.Handler {

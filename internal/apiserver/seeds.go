@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	flowdefaults "k8s.io/apiserver/pkg/apis/flowcontrol/bootstrap"
 	"k8s.io/apiserver/pkg/registry/rest"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/storage"
@@ -37,6 +39,10 @@ type seeds struct {
 	objects map[schema.GroupResource][]object
 	// serviceRanges are for upstream's controller, which keeps the default ServiceCIDR.
 	serviceRanges [2]net.IPNet
+
+	// existing are those that plant found in storage.
+	existing         []object
+	keepsServiceCIDR bool
 }
 
 type object interface {
@@ -49,8 +55,8 @@ const serviceCIDRHook = "start-kubernetes-service-cidr-controller"
 var serviceCIDRs = networkingv1.Resource("servicecidrs")
 
 // newSeeds also turns off the hooks that it replaces.
-func newSeeds(o options.CompletedOptions, config *genericserver.Config) seeds {
-	s := seeds{objects: map[schema.GroupResource][]object{}, serviceRanges: [2]net.IPNet{o.PrimaryServiceClusterIPRange, o.SecondaryServiceClusterIPRange}}
+func newSeeds(o options.CompletedOptions, config *genericserver.Config) *seeds {
+	s := &seeds{objects: map[schema.GroupResource][]object{}, serviceRanges: [2]net.IPNet{o.PrimaryServiceClusterIPRange, o.SecondaryServiceClusterIPRange}}
 	add := func(resource schema.GroupResource, o object) { s.objects[resource] = append(s.objects[resource], o) }
 	for _, name := range o.SystemNamespaces {
 		add(corev1.Resource("namespaces"), &corev1.Namespace{
@@ -62,6 +68,12 @@ func newSeeds(o options.CompletedOptions, config *genericserver.Config) seeds {
 	for _, class := range systemclasses.SystemPriorityClasses() {
 		class.Generation = 1
 		add(schedulingv1.Resource("priorityclasses"), class)
+	}
+	for _, flow := range slices.Concat(flowdefaults.MandatoryFlowSchemas, flowdefaults.SuggestedFlowSchemas) {
+		add(flowcontrolv1.Resource("flowschemas"), flow)
+	}
+	for _, level := range slices.Concat(flowdefaults.MandatoryPriorityLevelConfigurations, flowdefaults.SuggestedPriorityLevelConfigurations) {
+		add(flowcontrolv1.Resource("prioritylevelconfigurations"), level)
 	}
 	cidr := &networkingv1.ServiceCIDR{ObjectMeta: metav1.ObjectMeta{Name: defaultservicecidr.DefaultServiceCIDRName}}
 	for _, ips := range s.serviceRanges {
@@ -96,11 +108,10 @@ func addRBAC(add func(schema.GroupResource, object)) {
 	}
 }
 
-// plant stores the seeds that are missing. Roles and bindings that are already
-// there are brought up to date, by upstream's rules, once the server is up.
-func (s seeds) plant(ctx context.Context, stores *stores, server *genericserver.GenericAPIServer) error {
+// plant stores the seeds that are missing.
+func (s *seeds) plant(ctx context.Context, stores *stores) error {
+	s.keepsServiceCIDR = stores.find(serviceCIDRs) != nil
 	var mu sync.Mutex
-	var existing []object
 	var writes errgroup.Group
 	writes.SetLimit(32) // writes that are under way together share a sync of the disk
 	for resource, objects := range s.objects {
@@ -118,7 +129,7 @@ func (s seeds) plant(ctx context.Context, stores *stores, server *genericserver.
 				}
 				mu.Lock()
 				defer mu.Unlock()
-				existing = append(existing, seed)
+				s.existing = append(s.existing, seed)
 				return nil
 			})
 		}
@@ -126,23 +137,26 @@ func (s seeds) plant(ctx context.Context, stores *stores, server *genericserver.
 	if err := writes.Wait(); err != nil {
 		return fmt.Errorf("storing the default objects: %w", err)
 	}
-	client, err := kubernetes.NewForConfig(server.LoopbackClientConfig)
+	return nil
+}
+
+// tend is the start-up hook that brings existing roles and bindings up to date,
+// by upstream's rules.
+func (s *seeds) tend(hook genericserver.PostStartHookContext) error {
+	client, err := kubernetes.NewForConfig(hook.LoopbackClientConfig)
 	if err != nil {
 		return err
 	}
-	keepsServiceCIDR := stores.find(serviceCIDRs) != nil
-	return server.AddPostStartHook("reconcile-default-objects", func(hook genericserver.PostStartHookContext) error {
-		if keepsServiceCIDR {
-			go defaultservicecidr.NewController(s.serviceRanges[0], s.serviceRanges[1], client).Start(hook)
+	if s.keepsServiceCIDR {
+		go defaultservicecidr.NewController(s.serviceRanges[0], s.serviceRanges[1], client).Start(hook)
+	}
+	for _, seed := range s.existing {
+		// The stored form still serves, and an error here would end the process.
+		if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return reconcile(client, seed) }); err != nil {
+			utilruntime.HandleErrorWithContext(hook, err, "Cannot reconcile a default object", "name", seed.GetName())
 		}
-		for _, seed := range existing {
-			// The stored form still serves, and an error here would end the process.
-			if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return reconcile(client, seed) }); err != nil {
-				utilruntime.HandleErrorWithContext(hook, err, "Cannot reconcile a default object", "name", seed.GetName())
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func reconcile(client kubernetes.Interface, seed object) (err error) {

@@ -2,13 +2,16 @@ package apiserver
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/informers"
 	aggregatorserver "k8s.io/kube-aggregator/pkg/apiserver"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
@@ -20,7 +23,7 @@ type solo struct {
 	options   options.CompletedOptions
 	stores    *stores
 	informers informers.SharedInformerFactory
-	seeds     seeds
+	seeds     *seeds
 }
 
 func newSolo(client *clientv3.Client, o options.CompletedOptions) *solo {
@@ -32,7 +35,7 @@ func (s *solo) configure(config *genericserver.Config, shared informers.SharedIn
 	s.informers = shared
 	config.SkipOpenAPIInstallation = true // see serveOpenAPIOnDemand
 	s.seeds = newSeeds(s.options, config)
-	skipEmptyPolicies(s.options, shared)
+	skipEmptyPolicies(s.options, config, shared)
 }
 
 func (s *solo) shareClient(chain *app.Config) {
@@ -48,15 +51,14 @@ func (s *solo) shareClient(chain *app.Config) {
 	extensions.AdmissionControl = backdateEstablished(extensions.AdmissionControl)
 }
 
-// prepare runs once the chain is built, before it serves.
-func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggregatorserver.APIAggregator) error {
-	if err := s.seeds.plant(ctx, s.stores, aggregator.GenericAPIServer); err != nil {
-		return err
-	}
-	if err := serveOpenAPIOnDemand(aggregator.GenericAPIServer, chain.Aggregator.GenericConfig.Config); err != nil {
-		return err
-	}
-	return s.startInformersFirst(aggregator)
+// prepare takes the place of the aggregator's PrepareRun.
+func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggregatorserver.APIAggregator) (run func(context.Context) error, err error) {
+	front := aggregator.GenericAPIServer
+	var planting errgroup.Group
+	planting.Go(func() error { return s.seeds.plant(ctx, s.stores) })
+	serveOpenAPIOnDemand(front, chain.Aggregator.GenericConfig.Config)
+	err = errors.Join(front.AddPostStartHook("reconcile-default-objects", s.seeds.tend), s.startInformersFirst(aggregator))
+	return front.PrepareRun().RunWithContext, errors.Join(err, planting.Wait())
 }
 
 // startInformersFirst holds back the start-up hooks until the caches are full.
@@ -77,6 +79,10 @@ func (s *solo) startInformersFirst(aggregator *aggregatorserver.APIAggregator) e
 	clear(hooks)
 
 	return front.AddPostStartHook(first, func(hook genericserver.PostStartHookContext) error {
+		// One connection first, or each informer would dial its own.
+		if client, err := discovery.NewDiscoveryClientForConfig(hook.LoopbackClientConfig); err == nil {
+			client.RESTClient().Get().AbsPath("/livez/ping").Do(hook)
+		}
 		early.RunPostStartHooks(hook)
 		aggregator.APIRegistrationInformers.Start(hook.Done())
 		s.informers.Start(hook.Done())

@@ -28,6 +28,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the process's command line, and returns its exit status.
 func Main() int {
+	sprint()
 	program := envtest.Program(os.Args[0])
 	if program == nil {
 		program = newRoot()

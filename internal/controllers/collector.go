@@ -21,6 +21,9 @@ import (
 )
 
 const (
+	// headStart keeps the collector's sixty informers out of the way of a
+	// client's first requests. It misses nothing by starting late.
+	headStart = 200 * time.Millisecond
 	// idleDiscovery is upstream's period, which also catches aggregated APIs.
 	idleDiscovery = 30 * time.Second
 	// busyDiscovery is the period for busyWindow after a CRD has changed. One
@@ -71,6 +74,11 @@ func (c collector) Run(ctx context.Context, workers int) {
 	var syncing sync.WaitGroup
 	defer syncing.Wait()
 	syncing.Go(func() {
+		select {
+		case <-time.After(headStart):
+		case <-ctx.Done():
+		}
+
 		c.Sync(ctx, &pacedDiscovery{ServerResourcesInterface: c.discovery, done: ctx.Done(), crds: c.crds}, busyDiscovery)
 	})
 	c.GarbageCollector.Run(ctx, 5*workers, idleDiscovery)

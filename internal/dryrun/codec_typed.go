@@ -2,6 +2,7 @@ package dryrun
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 
@@ -33,7 +34,7 @@ func (c typedCodec) unmarshal(content map[string]any) (versioned runtime.Object,
 	versioned = c.sample.DeepCopyObject()
 	strict, err := kjson.UnmarshalStrict(encoded, versioned)
 	for _, fault := range strict {
-		if fault, ok := fault.(kjson.FieldError); ok {
+		if fault, ok := errors.AsType[kjson.FieldError](fault); ok {
 			unknown = append(unknown, fault.FieldPath())
 		}
 	}

@@ -77,6 +77,7 @@ func (a apiServer) run(ctx context.Context) error {
 		}
 		defer func() { _ = client.Close() }()
 		config.Etcd = client
+		a.Features.EnablePriorityAndFairness = a.Features.EnablePriorityAndFairness && a.changed("enable-priority-and-fairness")
 	}
 	server, err := apiserver.Start(ctx, config)
 	if err != nil {

@@ -1,0 +1,92 @@
+package server_test
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server/servertest"
+)
+
+// collectsChildOf deletes a Note, and waits for the collector to take its child.
+func collectsChildOf(t *testing.T, config *rest.Config, owner *unstructured.Unstructured) {
+	t.Helper()
+	ctx, client := t.Context(), notes(config, "default")
+	child := note(owner.GetName()+"-child", "")
+	child.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+	Must(client.Create(ctx, child, metav1.CreateOptions{}))
+	Check(client.Delete(ctx, owner.GetName(), metav1.DeleteOptions{}))
+	Eventually(t, "the child is collected", func() error { return gone(client.Get(ctx, child.GetName(), metav1.GetOptions{})) })
+}
+
+func TestCollectsGarbageOfNewAndReturningCRDs(t *testing.T) {
+	t.Parallel()
+	config := servertest.Start(t)
+	crds := dynamic.NewForConfigOrDie(config).Resource(crdResource)
+	for range 2 {
+		collectsChildOf(t, config, installNotes(t, config, note("owner", "")))
+		Check(crds.Delete(t.Context(), "notes.desk.example", metav1.DeleteOptions{}))
+		Eventually(t, "the CRD is gone", func() error { return gone(crds.Get(t.Context(), "notes.desk.example", metav1.GetOptions{})) })
+	}
+}
+
+func TestDeletesNamespaces(t *testing.T) {
+	t.Parallel()
+	ctx, config := t.Context(), servertest.Start(t, noteCRD)
+	core := kubernetes.NewForConfigOrDie(config).CoreV1()
+	Must(core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "desk"}}, metav1.CreateOptions{}))
+	// A Pod is admitted only once the namespace has its default ServiceAccount.
+	Eventually(t, "a Pod is admitted", func() error {
+		_, err := core.Pods("desk").Create(ctx, &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "lamp"},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "lamp", Image: "lamp"}}},
+		}, metav1.CreateOptions{})
+		return err
+	})
+	Must(core.PersistentVolumeClaims("desk").Create(ctx, &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: "drawer"},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+		},
+	}, metav1.CreateOptions{}))
+	held := note("held", "")
+	held.SetFinalizers([]string{"desk.example/pin"})
+	Must(notes(config, "desk").Create(ctx, held, metav1.CreateOptions{}))
+
+	Check(core.Namespaces().Delete(ctx, "desk", metav1.DeleteOptions{}))
+	Eventually(t, "the finalizer is named as the cause", func() error {
+		return Holds(slices.ContainsFunc(Must(core.Namespaces().Get(ctx, "desk", metav1.GetOptions{})).Status.Conditions, func(c corev1.NamespaceCondition) bool {
+			return c.Type == corev1.NamespaceFinalizersRemaining && c.Status == corev1.ConditionTrue
+		}))
+	})
+	Must(notes(config, "desk").Patch(ctx, "held", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}))
+	Eventually(t, "the namespace is gone", func() error { return gone(core.Namespaces().Get(ctx, "desk", metav1.GetOptions{})) })
+	if left := Must(core.PersistentVolumeClaims("desk").List(ctx, metav1.ListOptions{})).Items; len(left) > 0 {
+		t.Errorf("%s outlived its namespace", left[0].Name)
+	}
+}
+
+func TestAggregatesClusterRoles(t *testing.T) {
+	t.Parallel()
+	roles := kubernetes.NewForConfigOrDie(servertest.Start(t)).RbacV1().ClusterRoles()
+	Must(roles.Create(t.Context(), &rbacv1.ClusterRole{
+		ObjectMeta: metav1.ObjectMeta{Name: "read-notes", Labels: map[string]string{"rbac.authorization.k8s.io/aggregate-to-view": "true"}},
+		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{"desk.example"}, Resources: []string{"notes"}, Verbs: []string{"get"}}},
+	}, metav1.CreateOptions{}))
+	Eventually(t, "admin may read notes", func() error {
+		return Holds(slices.ContainsFunc(Must(roles.Get(t.Context(), "admin", metav1.GetOptions{})).Rules, func(r rbacv1.PolicyRule) bool {
+			return slices.Contains(r.Resources, "notes")
+		}))
+	})
+}

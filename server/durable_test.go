@@ -1,0 +1,156 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server"
+	"github.com/crdkit/crdkit/server/servertest"
+)
+
+// writers create Notes without pause, and remember those that were acknowledged.
+type writers struct {
+	acknowledged sync.Map
+	count, next  atomic.Int64
+}
+
+func (w *writers) run(t *testing.T, clients ...dynamic.ResourceInterface) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	for _, client := range clients {
+		running.Go(func() {
+			for ctx.Err() == nil {
+				name := fmt.Sprint("note-", w.next.Add(1))
+				if _, err := client.Create(ctx, note(name, name), metav1.CreateOptions{}); err == nil {
+					w.acknowledged.Store(name, nil)
+					w.count.Add(1)
+				} else {
+					time.Sleep(10 * time.Millisecond)
+				}
+			}
+		})
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (w *writers) await(t *testing.T, more int64) {
+	t.Helper()
+	goal := w.count.Load() + more
+	Eventually(t, "writes go on", func() error { return Holds(w.count.Load() >= goal) })
+}
+
+func (w *writers) verify(t *testing.T, client dynamic.ResourceInterface) {
+	t.Helper()
+	stored := map[string]any{}
+	Eventually(t, "the Notes can be listed", func() error {
+		list, err := client.List(t.Context(), metav1.ListOptions{})
+		for i := 0; err == nil && i < len(list.Items); i++ {
+			stored[list.Items[i].GetName()] = list.Items[i].Object["text"]
+		}
+		return err
+	})
+	for name := range w.acknowledged.Range {
+		if stored[name.(string)] != name {
+			t.Fatalf("%s was acknowledged, and is lost", name)
+		}
+	}
+}
+
+func TestAcknowledgedWritesSurviveKills(t *testing.T) {
+	options := server.Options{DataDir: t.TempDir(), CRDs: []string{noteCRD}}
+	p := spawn(t, options)
+	// The first credentials and address serve throughout, with no CRD given again.
+	client := notes(p.config, "default")
+	token, _ := newToken(t, p.config)
+	reader := withToken(p.config, token)
+	options.CRDs = nil
+	var w writers
+	for round := range int64(20) {
+		stop := w.run(t, client, client, client, client)
+		w.await(t, 20+7*round)
+		p.kill()
+		stop()
+		p = spawn(t, options)
+		w.verify(t, client)
+	}
+	if status, body := get(t, reader, "/api"); status != http.StatusOK {
+		t.Errorf("a token from before the restarts gets %d: %s", status, body)
+	}
+}
+
+func TestRestartMendsDefaultRoles(t *testing.T) {
+	t.Parallel()
+	options := server.Options{DataDir: t.TempDir()}
+	first := servertest.StartWith(t, options)
+	roles := kubernetes.NewForConfigOrDie(first.Config()).RbacV1().ClusterRoles()
+	Must(roles.Patch(t.Context(), "system:discovery", types.MergePatchType, []byte(`{"rules":null}`), metav1.PatchOptions{}))
+	Check(first.Close())
+	servertest.StartWith(t, options)
+	if len(Must(roles.Get(t.Context(), "system:discovery", metav1.GetOptions{})).Rules) == 0 {
+		t.Error("the role's rules are still missing")
+	}
+}
+
+func TestRefusesFoldersThatItMustNotOpen(t *testing.T) {
+	t.Parallel()
+	busy, newer, foreign := t.TempDir(), t.TempDir(), t.TempDir()
+	servertest.StartWith(t, server.Options{DataDir: busy})
+	Check(os.WriteFile(filepath.Join(newer, "format"), []byte("2\n"), 0o600))
+	Check(os.WriteFile(filepath.Join(foreign, "thesis.tex"), nil, 0o600))
+	for folder, want := range map[string]string{busy: "another server is using it", newer: "format version is 2", foreign: "not empty"} {
+		if _, err := server.Start(t.Context(), server.Options{DataDir: folder}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+	if len(Must(os.ReadDir(newer))) != 1 || len(Must(os.ReadDir(foreign))) != 1 {
+		t.Error("a folder that was refused has been written to")
+	}
+}
+
+func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
+	disk := t.TempDir()
+	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk).CombinedOutput(); err != nil {
+		t.Skipf("needs to mount a small disk: %s", output)
+	}
+	t.Cleanup(func() { Check(exec.Command("umount", disk).Run()) })
+	options := server.Options{DataDir: filepath.Join(disk, "data"), CRDs: []string{noteCRD}}
+	s := servertest.StartWith(t, options)
+	client := notes(s.Config(), "default")
+	var w writers
+	stop := w.run(t, client, client)
+	w.await(t, 50)
+
+	filler := filepath.Join(disk, "filler")
+	if err := os.WriteFile(filler, make([]byte, 160<<20), 0o600); err == nil {
+		t.Fatal("the disk did not fill")
+	}
+	if _, err := client.Create(briefly(t), note("late", ""), metav1.CreateOptions{}); err == nil {
+		t.Error("a write to a full disk was acknowledged")
+	}
+	stop()
+	// With not a byte left etcd may have had to stop, and then Close says why.
+	if err := s.Close(); err != nil && !strings.Contains(err.Error(), "no space left") {
+		t.Errorf("Close: %v", err)
+	}
+	Check(os.Remove(filler))
+	servertest.StartWith(t, options)
+	w.verify(t, client)
+}

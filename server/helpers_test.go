@@ -1,0 +1,123 @@
+package server_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdkit/crdkit/internal/stock"
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server"
+)
+
+const (
+	noteCRD    = "testdata/crds/notes.yaml"
+	asServer   = "CRDKIT_TEST_SERVE"
+	kubeconfig = "CRDKIT_TEST_KUBECONFIG"
+)
+
+func TestMain(m *testing.M) {
+	stock.Main()
+	if encoded := os.Getenv(asServer); encoded != "" {
+		var options server.Options
+		Check(json.Unmarshal([]byte(encoded), &options))
+		s := Must(server.Start(context.Background(), options))
+		Check(s.WriteKubeconfig(os.Getenv(kubeconfig)))
+		fmt.Println("ready")
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(0)
+	}
+	os.Exit(m.Run())
+}
+
+// process is a server that can be killed.
+type process struct {
+	config  *rest.Config
+	command *exec.Cmd
+}
+
+func spawn(t *testing.T, options server.Options) process {
+	t.Helper()
+	folder := t.TempDir()
+	path := filepath.Join(folder, "kubeconfig")
+	p := process{command: exec.Command(Must(os.Executable()))}
+	p.command.Env = append(os.Environ(), asServer+"="+string(Must(json.Marshal(options))), kubeconfig+"="+path, "TMPDIR="+folder)
+	p.command.Stderr = t.Output()
+	Must(p.command.StdinPipe())
+	output := Must(p.command.StdoutPipe())
+	Check(p.command.Start())
+	t.Cleanup(p.kill)
+	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
+		t.Fatalf("the server did not start: %v", err)
+	}
+	p.config = Must(clientcmd.BuildConfigFromFlags("", path))
+	p.config.QPS = -1
+	return p
+}
+
+func (p process) kill() {
+	_ = p.command.Process.Kill()
+	_ = p.command.Wait()
+}
+
+var (
+	noteResource = schema.GroupVersionResource{Group: "desk.example", Version: "v1", Resource: "notes"}
+	crdResource  = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+)
+
+func notes(config *rest.Config, namespace string) dynamic.ResourceInterface {
+	return dynamic.NewForConfigOrDie(config).Resource(noteResource).Namespace(namespace)
+}
+
+func note(name, text string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "desk.example/v1", "kind": "Note", "metadata": map[string]any{"name": name}, "text": text,
+	}}
+}
+
+func parse(text string) *unstructured.Unstructured {
+	object := new(unstructured.Unstructured)
+	Check(yaml.Unmarshal([]byte(text), object))
+	return object
+}
+
+// installNotes creates the CRD as a client would, and then its first object.
+func installNotes(t *testing.T, config *rest.Config, first *unstructured.Unstructured) (created *unstructured.Unstructured) {
+	t.Helper()
+	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Create(t.Context(), parse(string(Must(os.ReadFile(noteCRD)))), metav1.CreateOptions{}))
+	Eventually(t, "a Note can be created", func() (err error) {
+		created, err = notes(config, "default").Create(t.Context(), first, metav1.CreateOptions{})
+		return err
+	})
+	return created
+}
+
+// gone is for Eventually.
+func gone[T any](_ T, err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return fmt.Errorf("it is still there (%w)", err)
+}
+
+func briefly(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	t.Cleanup(cancel)
+	return ctx
+}
