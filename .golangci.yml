@@ -7,6 +7,10 @@ linters:
     - nilnesserr
     - unconvert
     - usestdlibvars
+  settings:
+    staticcheck:
+      dot-import-whitelist:
+        - github.com/crdkit/crdkit/internal/testkit
 formatters:
   enable:
     - gofmt

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdkit/crdkit/check"
 	"github.com/crdkit/crdkit/internal/release"
+	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
 var samples = []string{"testdata"}
@@ -39,7 +40,7 @@ func TestEmptyInputIsAnError(t *testing.T) {
 }
 
 func TestOneProcessIsOneRelease(t *testing.T) {
-	must(check.Run(t.Context(), samples, check.Options{}))
+	Must(check.Run(t.Context(), samples, check.Options{}))
 	_, err := check.Run(t.Context(), samples, check.Options{KubernetesVersion: "1.35"})
 	if err == nil || !strings.Contains(err.Error(), "already behaves as "+release.Newest) {
 		t.Errorf("got %v, want a refusal", err)
@@ -47,7 +48,7 @@ func TestOneProcessIsOneRelease(t *testing.T) {
 }
 
 func TestBuiltReleaseIsTheOneInGoMod(t *testing.T) {
-	linked := must(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes").Output())
+	linked := Must(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes").Output())
 	if got := strings.TrimSpace(string(linked)); got != release.Built {
 		t.Errorf("go.mod has %s, but release.Built is %s", got, release.Built)
 	}

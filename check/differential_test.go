@@ -18,6 +18,8 @@ import (
 	"github.com/crdkit/crdkit/check"
 	_ "github.com/crdkit/crdkit/internal/seeded"
 	"github.com/crdkit/crdkit/internal/stock"
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server/servertest"
 )
 
 func TestMain(m *testing.M) {
@@ -32,6 +34,12 @@ func TestAgreesWithStockServer(t *testing.T) {
 	t.Run("server-side create", o.testServerSideCreate)
 	t.Run("update", o.testUpdate)
 	t.Run("policies", o.testPolicies)
+}
+
+func TestAgreesWithServe(t *testing.T) {
+	o := newOracle(t, servertest.Start(t))
+	t.Run("create", o.testCreate)
+	t.Run("server-side create", o.testServerSideCreate)
 }
 
 // testEveryKind fails when a release serves a kind that check cannot judge.
@@ -117,10 +125,10 @@ func (o *oracle) kubectlApply(t failer, previous, object *unstructured.Unstructu
 		typed, err = extensionsscheme.Scheme.New(object.GroupVersionKind())
 	}
 	if err != nil {
-		patch := must(jsonmergepatch.CreateThreeWayJSONMergePatch(encode(previous), encode(object), live))
+		patch := Must(jsonmergepatch.CreateThreeWayJSONMergePatch(encode(previous), encode(object), live))
 		return o.patch(t, object, dry, "application/merge-patch+json", patch)
 	}
-	patch, err := threeWayPatch(encode(previous), encode(object), live, must(strategicpatch.NewPatchMetaFromStruct(typed)))
+	patch, err := threeWayPatch(encode(previous), encode(object), live, Must(strategicpatch.NewPatchMetaFromStruct(typed)))
 	if err != nil {
 		return answer{code: http.StatusBadRequest}
 	}
@@ -143,7 +151,7 @@ func (o *oracle) testPolicies(t *testing.T) {
 	}
 	unlabelled := readObjects("testdata/sound.yaml")[1]
 	unlabelled.SetNamespace("strict")
-	eventually(t, "the policy is in force", func() bool { return !o.create(t, unlabelled, dry).accepted() })
+	Eventually(t, "the policy is in force", func() error { return Holds(!o.create(t, unlabelled, dry).accepted()) })
 
 	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
 		sound.SetNamespace("strict")

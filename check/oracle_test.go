@@ -13,20 +13,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
 	"github.com/crdkit/crdkit/check"
+	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
 // failer is what *testing.T and *rapid.T share.
@@ -36,15 +35,8 @@ type failer interface {
 	Context() context.Context
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func readObjects(path string) (objects []*unstructured.Unstructured) {
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(must(os.ReadFile(path))), 4096)
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(Must(os.ReadFile(path))), 4096)
 	for {
 		object := new(unstructured.Unstructured)
 		if err := decoder.Decode(object); errors.Is(err, io.EOF) {
@@ -65,29 +57,21 @@ type oracle struct {
 }
 
 func newOracle(t *testing.T, config *rest.Config) *oracle {
-	o := &oracle{host: config.Host, client: must(rest.HTTPClientFor(config))}
+	o := &oracle{host: config.Host, client: Must(rest.HTTPClientFor(config))}
 	discover := func() {
-		o.groups = must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(config)))
+		o.groups = Must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(config)))
 		o.mapper = restmapper.NewDiscoveryRESTMapper(o.groups)
 	}
 	discover()
 	for _, crd := range readObjects("testdata/crds.yaml") {
 		o.store(t, crd)
 	}
-	eventually(t, "the CRD is served", func() bool {
+	Eventually(t, "the CRD is served", func() error {
 		discover()
 		versions, _ := o.mapper.RESTMappings(schema.GroupKind{Group: "harbour.example", Kind: "Ferry"})
-		return len(versions) == 2
+		return Holds(len(versions) == 2)
 	})
 	return o
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil })
-	if err != nil {
-		t.Fatalf("waiting until %s: %v", what, err)
-	}
 }
 
 // answer is the server's reply.
@@ -109,7 +93,7 @@ const (
 
 func (o *oracle) collection(object *unstructured.Unstructured) string {
 	kind := object.GroupVersionKind()
-	mapping := must(o.mapper.RESTMapping(kind.GroupKind(), kind.Version))
+	mapping := Must(o.mapper.RESTMapping(kind.GroupKind(), kind.Version))
 	path := "/apis/" + object.GetAPIVersion()
 	if kind.Group == "" {
 		path = "/api/v1"
@@ -126,14 +110,14 @@ func (o *oracle) collection(object *unstructured.Unstructured) string {
 
 func (o *oracle) send(t failer, method, path, contentType string, body []byte) answer {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, o.host+path, bytes.NewReader(body)))
+	request := Must(http.NewRequestWithContext(t.Context(), method, o.host+path, bytes.NewReader(body)))
 	request.Header.Set("Content-Type", contentType)
 	response, err := o.client.Do(request)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	a := answer{code: response.StatusCode, body: must(io.ReadAll(response.Body))}
+	a := answer{code: response.StatusCode, body: Must(io.ReadAll(response.Body))}
 	if a.code >= 300 {
 		_ = json.Unmarshal(a.body, &a.status)
 	}
@@ -144,7 +128,7 @@ func (o *oracle) send(t failer, method, path, contentType string, body []byte) a
 	return a
 }
 
-func encode(object *unstructured.Unstructured) []byte { return must(json.Marshal(object.Object)) }
+func encode(object *unstructured.Unstructured) []byte { return Must(json.Marshal(object.Object)) }
 
 func (o *oracle) create(t failer, object *unstructured.Unstructured, query string) answer {
 	return o.send(t, http.MethodPost, o.collection(object)+query, "application/json", encode(object))

@@ -33,7 +33,7 @@ func freeURL(scheme string) []url.URL {
 }
 
 // startCluster runs three etcd members that want client certificates.
-func startCluster(t *testing.T) (access server.Etcd, members []*embed.Etcd) {
+func startCluster(t *testing.T) (access server.Etcd, stopLeader func()) {
 	folder := t.TempDir()
 	file := func(name string, content []byte) string {
 		Check(os.WriteFile(filepath.Join(folder, name), content, 0o600))
@@ -55,18 +55,29 @@ func startCluster(t *testing.T) (access server.Etcd, members []*embed.Etcd) {
 		configs, peers = append(configs, config), append(peers, config.Name+"="+config.ListenPeerUrls[0].String())
 		access.URLs = append(access.URLs, config.ListenClientUrls[0].String())
 	}
+	members := map[*embed.Etcd]func(){}
 	for _, config := range configs {
 		config.InitialCluster = strings.Join(peers, ",")
 		member := Must(embed.StartEtcd(config))
-		t.Cleanup(member.Close)
-		members = append(members, member)
+		members[member] = sync.OnceFunc(func() {
+			member.Server.HardStop() // with no handing over of leadership
+			member.Close()
+		})
+		t.Cleanup(members[member])
 	}
-	<-members[0].Server.ReadyNotify()
-	return access, members
+	return access, func() {
+		for member, stop := range members {
+			if member.Server.Leader() == member.Server.MemberID() {
+				stop()
+				return
+			}
+		}
+		t.Fatal("etcd has no leader")
+	}
 }
 
 func TestReplicasSurviveTheLossOfOneAndOfAMember(t *testing.T) {
-	access, members := startCluster(t)
+	access, stopLeader := startCluster(t)
 	doomed := spawn(t, server.Options{Etcd: access, CRDs: []string{noteCRD}})
 	Eventually(t, "the first replica leads", func() error {
 		_, err := kubernetes.NewForConfigOrDie(doomed.config).CoordinationV1().Leases("kube-system").Get(t.Context(), "crdkit-controllers", metav1.GetOptions{})
@@ -95,13 +106,7 @@ func TestReplicasSurviveTheLossOfOneAndOfAMember(t *testing.T) {
 	w.await(t, 100)
 	doomed.kill()
 	w.await(t, 100)
-	for _, member := range members {
-		if member.Server.Leader() == member.Server.MemberID() {
-			member.Server.HardStop()
-			member.Close()
-			break
-		}
-	}
+	stopLeader()
 	w.await(t, 100)
 	stop()
 

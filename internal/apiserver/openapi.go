@@ -83,19 +83,8 @@ func (d *documents) buildV2() (http.Handler, error) {
 		return nil, err
 	}
 	paths, downloader := mux.NewPathRecorderMux("openapi-v2"), aggregatorv2.NewDownloader()
-	merged, err := aggregatorv2.BuildAndRegisterAggregator(&downloader, d.kube, d.front.Handler.GoRestfulContainer.RegisteredWebServices(), d.config.OpenAPIConfig, paths)
-	if err != nil {
-		return nil, err
-	}
-	return refreshing(paths, func() error {
-		// The names by which the aggregator knows the two servers behind it.
-		for _, name := range []string{"k8s_internal_local_delegation_chain_0000000001", "k8s_internal_local_delegation_chain_0000000002"} {
-			if err := merged.UpdateAPIServiceSpec(name); err != nil {
-				return err
-			}
-		}
-		return nil
-	}), nil
+	_, err = aggregatorv2.BuildAndRegisterAggregator(&downloader, d.kube, d.front.Handler.GoRestfulContainer.RegisteredWebServices(), d.config.OpenAPIConfig, paths)
+	return paths, err
 }
 
 func (d *documents) buildV3() (http.Handler, error) {
@@ -113,24 +102,13 @@ func (d *documents) buildV3() (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return refreshing(paths, func() error {
-		for _, name := range merged.GetAPIServiceNames() {
-			// Upstream's list ends with a handler that has no documents, and it ignores that too.
-			_ = merged.UpdateAPIServiceSpec(name)
-		}
-		return nil
-	}), nil
-}
-
-// refreshing takes in changed CRDs on each request, where upstream polls.
-func refreshing(handler http.Handler, refresh func() error) http.Handler {
+	// New CRDs are taken in on each request, where upstream polls.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := refresh(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
+		for _, name := range merged.GetAPIServiceNames() {
+			_ = merged.UpdateAPIServiceSpec(name) // the last server of the chain has no documents
 		}
-		handler.ServeHTTP(w, r)
-	})
+		paths.ServeHTTP(w, r)
+	}), nil
 }
 
 func (d *documents) watchCRDs() (crdinformers.CustomResourceDefinitionInformer, error) {

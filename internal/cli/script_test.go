@@ -1,24 +1,32 @@
 package cli_test
 
 import (
+	"context"
 	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdkit/crdkit/internal/cli"
+	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output of scripts and of the docs' examples")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"crdkit": func() { os.Exit(cli.Main()) }})
+	main := func() { os.Exit(cli.Main()) }
+	testscript.Main(m, map[string]func(){"crdkit": main, "etcd": main, "kube-apiserver": main, "fetch": fetch, "abandon": abandon})
 }
 
 func TestScripts(t *testing.T) {
@@ -34,10 +42,12 @@ func TestScripts(t *testing.T) {
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status":  status,
-			"windows": saveAsOnWindows,
-			"repeat":  repeat,
-			"httpd":   serveFolder,
+			"status":    status,
+			"windows":   saveAsOnWindows,
+			"repeat":    repeat,
+			"terminate": terminate,
+			"await":     await,
+			"httpd":     serveFolder,
 		},
 	})
 }
@@ -73,6 +83,25 @@ func repeat(ts *testscript.TestScript, _ bool, args []string) {
 	count, err := strconv.Atoi(args[2])
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], strings.Repeat(args[1], count))), 0o600))
+}
+
+// terminate sends SIGTERM to the command in the background.
+func terminate(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.BackgroundCmds()[0].Process.Signal(syscall.SIGTERM))
+}
+
+// await FILE waits until a file exists.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(wait.PollUntilContextTimeout(context.Background(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		_, err := os.Stat(ts.MkAbs(args[0]))
+		return err == nil, nil
+	}))
+}
+
+// fetch PATH is a program that prints the answer of the server that KUBECONFIG names.
+func fetch() {
+	config := Must(clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG")))
+	Must(os.Stdout.Write(Must(discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient().Get().AbsPath(os.Args[1]).DoRaw(context.Background()))))
 }
 
 // httpd FOLDER serves a folder on loopback, at $URL.

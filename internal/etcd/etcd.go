@@ -95,8 +95,10 @@ func newConfig(options Options, fail func(error)) *embed.Config {
 	config.ListenPeerUrls, config.ListenClientUrls = nil, options.Listen
 	config.EnableGRPCGateway = false
 	config.QuotaBackendBytes = quotaBytes
-	// With no peer to catch up, the log is needed only since the last snapshot.
-	config.SnapshotCount, config.SnapshotCatchUpEntries = 500, 10
+	// Raft panics if an early election finds that entries which it is replaying
+	// have been compacted. None are, as long as more are kept than a restart
+	// replays, and the first snapshot comes while the default objects are stored.
+	config.SnapshotCount, config.SnapshotCatchUpEntries = 120, 1000
 	config.MaxWalFiles, config.MaxSnapFiles = 2, 2
 	// Nor is there a peer to send heartbeats to, and each tick costs idle CPU.
 	config.TickMs, config.ElectionMs = 1000, 5000
@@ -125,7 +127,7 @@ func (m *Member) elect(ctx context.Context) error {
 	server := m.etcd.Server
 	self := uint64(server.MemberID())
 	for {
-		if server.Leader() != server.MemberID() {
+		if server.Leader() != server.MemberID() && server.AppliedIndex() >= server.CommittedIndex() {
 			// Raft ignores it until the member has replayed its log.
 			if err := server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}); err != nil {
 				return err

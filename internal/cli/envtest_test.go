@@ -1,0 +1,110 @@
+package cli_test
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
+)
+
+// useAssets points envtest at crdkit, whatever the environment had.
+func useAssets(t *testing.T, flags ...string) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("USE_EXISTING_CLUSTER", "false")
+	for line := range strings.Lines(string(Must(exec.Command("crdkit", append([]string{"envtest", "-p", "env"}, flags...)...).Output()))) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		t.Setenv(name, value)
+	}
+}
+
+func startEnvtest(t *testing.T, env *envtest.Environment) *kubernetes.Clientset {
+	config, err := env.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { Check(env.Stop()) })
+	return kubernetes.NewForConfigOrDie(config)
+}
+
+func TestEnvtestTakesStockFlagsAndUsers(t *testing.T) {
+	useAssets(t, "--kubernetes-version", "1.35")
+	folder := t.TempDir()
+	policy, log := filepath.Join(folder, "policy.yaml"), filepath.Join(folder, "audit.log")
+	Check(os.WriteFile(policy, []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [ada]}]"), 0o600))
+	env := &envtest.Environment{CRDDirectoryPaths: []string{"testdata/ferries.yaml"}}
+	env.ControlPlane.GetAPIServer().Configure().
+		Set("audit-policy-file", policy).Set("audit-log-path", log).Set("v", "2").
+		Set("feature-gates", "MutatingAdmissionPolicy=true").Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true").
+		Set("enable-admission-plugins", "AlwaysPullImages")
+	admin, ctx := startEnvtest(t, env), t.Context()
+
+	if got := Must(admin.ServerVersion()); got.GitVersion != "v1.35.0" || got.EmulationMinor != "35" {
+		t.Errorf("its version is %#v", got)
+	}
+	Must(admin.AdmissionregistrationV1beta1().MutatingAdmissionPolicies().List(ctx, metav1.ListOptions{}))
+	pod := Must(admin.CoreV1().Pods("default").Create(ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "lamp"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "lamp", Image: "lamp:1"}}},
+	}, metav1.CreateOptions{}))
+	if got := pod.Spec.Containers[0].ImagePullPolicy; got != corev1.PullAlways {
+		t.Errorf("the admission plugin did not act: %s", got)
+	}
+	ada := kubernetes.NewForConfigOrDie(Must(env.AddUser(envtest.User{Name: "ada"}, nil)).Config())
+	if _, err := ada.CoreV1().Pods("default").List(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
+		t.Errorf("a user with no role got %v", err)
+	}
+	Eventually(t, "the refusal is audited", func() error { return Holds(strings.Contains(string(Must(os.ReadFile(log))), `"username":"ada"`)) })
+	// By now a controller would have made one.
+	if accounts := Must(admin.CoreV1().ServiceAccounts("").List(ctx, metav1.ListOptions{})).Items; len(accounts) > 0 {
+		t.Errorf("something made the ServiceAccount %s", accounts[0].Name)
+	}
+}
+
+func TestEnvtestRunsControllersOnRequest(t *testing.T) {
+	useAssets(t)
+	t.Setenv("CRDKIT_CONTROLLERS", "true")
+	env := new(envtest.Environment)
+	env.ControlPlane.GetAPIServer().Configure().Set("watch-cache", "true") // and so upstream's own storage
+	accounts := startEnvtest(t, env).CoreV1().ServiceAccounts("default")
+	Eventually(t, "the default ServiceAccount exists", func() error {
+		_, err := accounts.Get(t.Context(), "default", metav1.GetOptions{})
+		return err
+	})
+}
+
+// abandon is a program that starts envtest, prints its URLs and never stops it.
+func abandon() {
+	env := new(envtest.Environment)
+	fmt.Println(Must(env.Start()).Host)
+	fmt.Println(env.ControlPlane.Etcd.URL)
+}
+
+func TestEnvtestEndsWithItsParent(t *testing.T) {
+	useAssets(t)
+	t.Setenv("TMPDIR", t.TempDir())
+	urls := bufio.NewScanner(strings.NewReader(string(Must(exec.Command("abandon").Output()))))
+	for range 2 {
+		urls.Scan()
+		address := Must(url.ParseRequestURI(urls.Text())).Host
+		Eventually(t, address+" is free", func() error {
+			listener, err := net.Listen("tcp", address)
+			if err != nil {
+				return err
+			}
+			return listener.Close()
+		})
+	}
+}
