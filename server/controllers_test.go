@@ -90,3 +90,23 @@ func TestAggregatesClusterRoles(t *testing.T) {
 		}))
 	})
 }
+
+func TestOrphansDependentsOfANewCRD(t *testing.T) {
+	t.Parallel()
+	ctx, config := t.Context(), servertest.Start(t)
+	maps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
+	orphan := func(name string, then func(*corev1.ConfigMap)) {
+		then(Must(maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})))
+		Check(maps.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
+		Eventually(t, "the owner is gone", func() error { return gone(maps.Get(ctx, name, metav1.GetOptions{})) })
+	}
+	orphan("proof-that-the-collector-runs", func(*corev1.ConfigMap) {})
+	orphan("owner", func(owner *corev1.ConfigMap) {
+		child := note("child", "")
+		child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}})
+		installNotes(t, config, child)
+	})
+	if child, err := notes(config, "default").Get(ctx, "child", metav1.GetOptions{}); err != nil || len(child.GetOwnerReferences()) > 0 {
+		t.Errorf("the child was not orphaned: %v, %v", child, err)
+	}
+}

@@ -17,36 +17,34 @@ import (
 // kubeconfigName is that of the cluster, the user and the context.
 const kubeconfigName = "crdkit"
 
-// WriteKubeconfig writes an administrator's kubeconfig in one step, for its
-// owner alone. It replaces only a file that is empty or that it wrote itself.
+// WriteKubeconfig writes an administrator's kubeconfig in one step, for its owner
+// alone. A file that it wrote before keeps the users and contexts that were added
+// to it. One that names other clusters is refused.
 func (s *Server) WriteKubeconfig(path string) error {
-	content, err := clientcmd.Write(api.Config{
-		Clusters:       map[string]*api.Cluster{kubeconfigName: {Server: s.config.Host, CertificateAuthorityData: s.config.CAData}},
-		AuthInfos:      map[string]*api.AuthInfo{kubeconfigName: {ClientCertificateData: s.config.CertData, ClientKeyData: s.config.KeyData}},
-		Contexts:       map[string]*api.Context{kubeconfigName: {Cluster: kubeconfigName, AuthInfo: kubeconfigName}},
-		CurrentContext: kubeconfigName,
-	})
-	if err == nil {
-		err = checkReplaceable(path)
-	}
-	if err == nil {
-		err = atomicfile.Write(path, 0o600, bytes.NewReader(content))
-	}
-	if err != nil {
+	if err := s.writeKubeconfig(path); err != nil {
 		return fmt.Errorf("writing the kubeconfig %s: %w", path, err)
 	}
 	return nil
 }
 
-func checkReplaceable(path string) error {
+func (s *Server) writeKubeconfig(path string) error {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return os.MkdirAll(filepath.Dir(path), 0o700)
-	} else if err != nil || len(bytes.TrimSpace(content)) == 0 {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
 		return err
 	}
-	if existing, err := clientcmd.Load(content); err != nil || len(existing.Clusters) != 1 || existing.Clusters[kubeconfigName] == nil {
+	config, err := clientcmd.Load(content)
+	if isOurs := err == nil && len(config.Clusters) == 1 && config.Clusters[kubeconfigName] != nil; len(content) > 0 && !isOurs {
 		return errors.New("the file exists, and is not only crdkit's: choose another path")
 	}
-	return nil
+	config.Clusters[kubeconfigName] = &api.Cluster{Server: s.config.Host, CertificateAuthorityData: s.config.CAData}
+	config.AuthInfos[kubeconfigName] = &api.AuthInfo{ClientCertificateData: s.config.CertData, ClientKeyData: s.config.KeyData}
+	config.Contexts[kubeconfigName] = &api.Context{Cluster: kubeconfigName, AuthInfo: kubeconfigName}
+	config.CurrentContext = kubeconfigName
+	if content, err = clientcmd.Write(*config); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, 0o600, bytes.NewReader(content))
 }

@@ -52,6 +52,9 @@ type Options struct {
 	KubernetesVersion string
 	// FeatureGates turns upstream's features on or off.
 	FeatureGates map[string]bool
+	// RuntimeConfig turns APIs on or off, such as the beta ones that a feature
+	// needs: {"resource.k8s.io/v1beta2": "true"}.
+	RuntimeConfig map[string]string
 	// Logs receives Kubernetes' logs, which are dropped by default. They go
 	// through klog, so this too holds for the whole process.
 	Logs io.Writer
@@ -116,7 +119,7 @@ func (s *Server) start(ctx context.Context, options Options) error {
 		return err
 	}
 	s.config = keys.adminConfig(listener)
-	settings, err := newSettings(listener, store, keys, options.Hosts, scratch)
+	settings, err := newSettings(listener, store, keys, options, scratch)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -15,8 +16,8 @@ import (
 const tokenIssuer = "https://kubernetes.default.svc"
 
 // newSettings fills in kube-apiserver's flags. Those that name files get them in scratch.
-func newSettings(listener net.Listener, store storage, k keys, hosts []string, scratch string) (apiserver.Config, error) {
-	serving, err := k.Authority.Serving(append(ownNames(listener), hosts...), pki.Decade)
+func newSettings(listener net.Listener, store storage, k keys, options Options, scratch string) (apiserver.Config, error) {
+	serving, err := k.Authority.Serving(append(ownNames(listener), options.Hosts...), pki.Decade)
 	file := func(name string, content []byte) string {
 		path := filepath.Join(scratch, name)
 		err = errors.Join(err, os.WriteFile(path, content, 0o600))
@@ -34,6 +35,7 @@ func newSettings(listener net.Listener, store storage, k keys, hosts []string, s
 	o.Authentication.ServiceAccounts.Issuers = []string{tokenIssuer}
 	o.Authorization.Modes = []string{"RBAC"}
 	o.AllowPrivileged = true
+	maps.Copy(o.APIEnablement.RuntimeConfig, options.RuntimeConfig)
 	o.ServiceClusterIPRanges = "10.96.0.0/12,fd00::/108"
 	// There is no cluster network for the kubernetes Service to lead into.
 	o.GenericServerRunOptions.AdvertiseAddress, o.GenericServerRunOptions.ExternalHost = net.IPv4(127, 0, 0, 1), address.IP.String()

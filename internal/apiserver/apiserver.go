@@ -47,6 +47,7 @@ type Server struct {
 const (
 	// startTimeout is under the minute after which upstream's hooks end the process.
 	startTimeout = 50 * time.Second
+	cancelGrace  = 10 * time.Second
 	// drainTimeout is how long requests in flight have to finish at shutdown.
 	drainTimeout = time.Second
 )
@@ -77,8 +78,11 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		s.err = run(running)
 	}()
 	// Upstream ends the process if it is stopped during its start-up hooks, so
-	// even a cancelled start waits for them.
-	if err := errors.Join(s.awaitReady(), ctx.Err()); err != nil {
+	// even a cancelled start gives them time.
+	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cancelGrace, giveUp) })()
+	if err := errors.Join(s.awaitReady(patient), ctx.Err()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -132,13 +136,13 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 
 var passingChecks = regexp.MustCompile(`(?m)^\[\+\].*\n`)
 
-func (s *Server) awaitReady() error {
+func (s *Server) awaitReady(ctx context.Context) error {
 	client, err := discovery.NewDiscoveryClientForConfig(s.Loopback)
 	if err != nil {
 		return err
 	}
 	var last []byte
-	err = wait.PollUntilContextTimeout(context.Background(), 4*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 4*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
 		select {
 		case <-s.stopped:
 			return false, errors.New("it stopped")
@@ -151,10 +155,15 @@ func (s *Server) awaitReady() error {
 		}
 		return status == http.StatusOK, nil
 	})
-	if err != nil {
-		return fmt.Errorf("the API server did not become ready: %w\n%s", err, passingChecks.ReplaceAll(last, nil))
+	if err == nil {
+		return nil
 	}
-	return nil
+	// Every hook waits for the informers, and only their own check says which one is stuck.
+	stuck, failure := client.RESTClient().Get().AbsPath("/readyz/informer-sync").Timeout(time.Second).DoRaw(context.WithoutCancel(ctx))
+	if failure != nil && len(stuck) > 0 {
+		return fmt.Errorf("the API server did not become ready; does a feature gate need an API that is off? %s", stuck)
+	}
+	return fmt.Errorf("the API server did not become ready: %w\n%s", err, passingChecks.ReplaceAll(last, nil))
 }
 
 // Stopped is closed once the server has stopped, for whatever reason.

@@ -8,7 +8,6 @@ import (
 	etcdkubernetes "go.etcd.io/etcd/client/v3/kubernetes"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/etcd3"
@@ -79,31 +78,4 @@ func (s *stores) find(resource schema.GroupResource) *store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.open[resource]
-}
-
-// store gives watches the two things that they otherwise get from the watch cache.
-type store struct {
-	storage.Interface
-	prefix string
-	alive  context.Context
-}
-
-// Watch sends bookmarks, and ends when the storage does, as when a CRD changes.
-func (s *store) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
-	options.ProgressNotify = options.ProgressNotify || options.Predicate.AllowWatchBookmarks
-	watcher, err := s.Interface.Watch(ctx, key, options)
-	if err != nil {
-		return nil, err
-	}
-	return releasingWatcher{watcher, context.AfterFunc(s.alive, watcher.Stop)}, nil
-}
-
-type releasingWatcher struct {
-	watch.Interface
-	release func() bool
-}
-
-func (w releasingWatcher) Stop() {
-	w.release()
-	w.Interface.Stop()
 }

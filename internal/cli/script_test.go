@@ -25,7 +25,11 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output of scripts and of the docs' examples")
 
 func TestMain(m *testing.M) {
-	main := func() { os.Exit(cli.Main()) }
+	path := os.Args[0]
+	main := func() {
+		os.Args[0] = path // testscript cuts the folder off
+		os.Exit(cli.Main())
+	}
 	testscript.Main(m, map[string]func(){"crdkit": main, "etcd": main, "kube-apiserver": main, "fetch": fetch, "abandon": abandon})
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -58,6 +59,7 @@ it is interrupted. Your own kubeconfig is never touched.`,
 	flags.StringVar(&c.Etcd.CertFile, "etcd-certfile", "", "`FILE` of the client certificate for etcd")
 	flags.StringVar(&c.Etcd.KeyFile, "etcd-keyfile", "", "`FILE` of that certificate's key")
 	flags.Var(cliflag.NewMapStringBool(&c.FeatureGates), "feature-gates", "Kubernetes features to turn on or off, as `Name=true,Other=false`")
+	flags.StringToStringVar(&c.RuntimeConfig, "runtime-config", nil, "APIs to turn on or off, as `group/version=true`")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print the server's logs")
 	addKubernetesVersion(cmd, &c.KubernetesVersion)
 	return cmd
@@ -88,7 +90,7 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 
 	s, err := server.Start(ctx, c.Options)
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	defer func() {
 		if failure := s.Close(); failure != nil {

@@ -20,18 +20,6 @@ import (
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 )
 
-const (
-	// headStart keeps the collector's sixty informers out of the way of a
-	// client's first requests. It misses nothing by starting late.
-	headStart = 200 * time.Millisecond
-	// idleDiscovery is upstream's period, which also catches aggregated APIs.
-	idleDiscovery = 30 * time.Second
-	// busyDiscovery is the period for busyWindow after a CRD has changed. One
-	// look would not do: discovery follows the CRD by a moment.
-	busyDiscovery = 150 * time.Millisecond
-	busyWindow    = time.Second
-)
-
 // collector is upstream's garbage collector, told of new CRDs at once.
 type collector struct {
 	*garbagecollector.GarbageCollector
@@ -40,8 +28,15 @@ type collector struct {
 	crds      *changes
 }
 
-func newCollector(ctx context.Context, c clients) (controller, error) {
-	crds := newChanges()
+func newCollector(ctx context.Context, c *clients) (controller, error) {
+	crds, newCRDs := newChanges(), newChanges()
+	newCRDs.note() // at the start, all are new
+	cautious := rest.CopyConfig(c.config)
+	cautious.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitDependents{next, newCRDs} })
+	writer, err := metadata.NewForConfig(cautious)
+	if err != nil {
+		return nil, err
+	}
 	config := rest.CopyConfig(c.config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitResource{next, crds} })
 	watcher, err := metadata.NewForConfig(config)
@@ -55,7 +50,10 @@ func newCollector(ctx context.Context, c clients) (controller, error) {
 		return object, nil
 	}))
 	_, err = factory.ForResource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { crds.note() },
+		AddFunc: func(any) {
+			crds.note()
+			newCRDs.note()
+		},
 		UpdateFunc: func(any, any) { crds.note() },
 		DeleteFunc: func(any) { crds.note() },
 	})
@@ -65,7 +63,7 @@ func newCollector(ctx context.Context, c clients) (controller, error) {
 	started := make(chan struct{})
 	close(started)
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.typed.Discovery()))
-	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, c.metadata, mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory}, started)
+	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory, c.deleted}, started)
 	return collector{upstream, c.typed.Discovery(), factory, crds}, err
 }
 
@@ -87,81 +85,15 @@ func (c collector) Run(ctx context.Context, workers int) {
 // metadataOnly is an informerfactory.InformerFactory that caches no object whole.
 type metadataOnly struct {
 	metadatainformer.SharedInformerFactory
+	deleted func(namespace string)
 }
 
 func (m metadataOnly) ForResource(resource schema.GroupVersionResource) (informers.GenericInformer, error) {
-	return m.SharedInformerFactory.ForResource(resource), nil
-}
-
-// pacedDiscovery holds back the collector's polls while no CRD changes.
-type pacedDiscovery struct {
-	discovery.ServerResourcesInterface
-	done     <-chan struct{}
-	crds     *changes
-	answered bool
-}
-
-func (d *pacedDiscovery) ServerPreferredResources() ([]*metav1.APIResourceList, error) {
-	if last, next := d.crds.watch(); d.answered && time.Since(last) > busyWindow {
-		select {
-		case <-next:
-		case <-time.After(idleDiscovery):
-		case <-d.done:
-			return nil, context.Canceled
+	informer := m.SharedInformerFactory.ForResource(resource)
+	_, err := informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
+		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+			m.deleted(name.Namespace)
 		}
-	}
-	resources, err := d.ServerResourcesInterface.ServerPreferredResources()
-	d.answered = len(resources) > 0
-	return resources, err
-}
-
-// awaitResource holds an informer's request for a resource that is gone until a
-// CRD brings it back. The informer itself would back off for up to a minute.
-type awaitResource struct {
-	next http.RoundTripper
-	crds *changes
-}
-
-func (a awaitResource) RoundTrip(request *http.Request) (*http.Response, error) {
-	for {
-		last, next := a.crds.watch()
-		response, err := a.next.RoundTrip(request)
-		if err != nil || response.StatusCode != http.StatusNotFound {
-			return response, err
-		}
-		_ = response.Body.Close()
-		pause := idleDiscovery
-		if time.Since(last) < busyWindow {
-			pause = busyDiscovery
-		}
-		select {
-		case <-next:
-		case <-time.After(pause):
-		case <-request.Context().Done():
-			return nil, request.Context().Err()
-		}
-	}
-}
-
-// changes tells any number of goroutines that something has changed.
-type changes struct {
-	mu   sync.Mutex
-	last time.Time
-	next chan struct{}
-}
-
-func newChanges() *changes { return &changes{next: make(chan struct{})} }
-
-func (c *changes) note() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	close(c.next)
-	c.last, c.next = time.Now(), make(chan struct{})
-}
-
-// watch returns the time of the last change, and a channel that the next one closes.
-func (c *changes) watch() (time.Time, <-chan struct{}) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.last, c.next
+	}})
+	return informer, err
 }

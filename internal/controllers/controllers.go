@@ -38,6 +38,8 @@ type clients struct {
 	typed     kubernetes.Interface
 	metadata  metadata.Interface
 	informers informers.SharedInformerFactory
+	// deleted is told the namespace of each object that goes. The collector sees them all.
+	deleted func(namespace string)
 }
 
 // Run runs the controllers of a server that has no replicas, until ctx ends.
@@ -93,8 +95,8 @@ func serveTerm(ctx context.Context, config *rest.Config, client kubernetes.Inter
 	}
 }
 
-func run(ctx context.Context, config *rest.Config, newNamespaces func(context.Context, clients) (controller, error)) (err error) {
-	c := clients{config: rest.CopyConfig(config)}
+func run(ctx context.Context, config *rest.Config, newNamespaces func(context.Context, *clients) (controller, error)) (err error) {
+	c := &clients{config: rest.CopyConfig(config), deleted: func(string) {}}
 	c.config.UserAgent = "crdkit-controllers"
 	if c.typed, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err

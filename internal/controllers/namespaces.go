@@ -16,7 +16,7 @@ import (
 // discoverer lists the namespaced resources. Upstream's deleter ends the
 // process if its first call finds none, so that call gets a harmless answer:
 // it only primes a cache of unsupported verbs.
-func (c clients) discoverer() func() ([]*metav1.APIResourceList, error) {
+func (c *clients) discoverer() func() ([]*metav1.APIResourceList, error) {
 	var primed sync.Once
 	return func() (resources []*metav1.APIResourceList, err error) {
 		primed.Do(func() { resources = []*metav1.APIResourceList{{GroupVersion: "v1"}} })
@@ -29,7 +29,7 @@ func (c clients) discoverer() func() ([]*metav1.APIResourceList, error) {
 
 // newPatientNamespaces is upstream's controller. It waits five seconds for every
 // replica to see that a namespace is terminating.
-func newPatientNamespaces(ctx context.Context, c clients) (controller, error) {
+func newPatientNamespaces(ctx context.Context, c *clients) (controller, error) {
 	return namespace.NewNamespaceController(ctx, c.typed, c.metadata, c.discoverer(), c.informers.Core().V1().Namespaces(), 5*time.Minute, corev1.FinalizerKubernetes), nil
 }
 
@@ -42,11 +42,11 @@ type promptNamespaces struct {
 const (
 	// admissionLag lets creates that were admitted before the deletion reach storage.
 	admissionLag = 50 * time.Millisecond
-	// longestRetry is how soon a namespace goes once its last finalizer does.
-	longestRetry = 600 * time.Millisecond
+	// longestRetry can be long, since each object that goes prompts another try.
+	longestRetry = 30 * time.Second
 )
 
-func newPromptNamespaces(ctx context.Context, c clients) (controller, error) {
+func newPromptNamespaces(ctx context.Context, c *clients) (controller, error) {
 	n := promptNamespaces{
 		deleter: deletion.NewNamespacedResourcesDeleter(ctx, c.typed.CoreV1().Namespaces(), c.metadata, c.typed.CoreV1(), c.discoverer(), corev1.FinalizerKubernetes),
 		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](admissionLag, longestRetry)),
@@ -56,7 +56,13 @@ func newPromptNamespaces(ctx context.Context, c clients) (controller, error) {
 			n.queue.AddAfter(namespace.Name, admissionLag)
 		}
 	}
-	_, err := c.informers.Core().V1().Namespaces().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+	namespaces := c.informers.Core().V1().Namespaces()
+	c.deleted = func(name string) {
+		if namespace, err := namespaces.Lister().Get(name); err == nil {
+			notice(namespace)
+		}
+	}
+	_, err := namespaces.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    notice,
 		UpdateFunc: func(_, object any) { notice(object) },
 	})

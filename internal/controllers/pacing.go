@@ -1,0 +1,119 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+)
+
+const (
+	// headStart keeps the collector's sixty informers out of the way of a
+	// client's first requests. It misses nothing by starting late.
+	headStart = 200 * time.Millisecond
+	// idleDiscovery is upstream's period, which also catches aggregated APIs.
+	idleDiscovery = 30 * time.Second
+	// busyDiscovery is the period for busyWindow after a CRD has changed. One
+	// look would not do: discovery follows the CRD by a moment.
+	busyDiscovery = 150 * time.Millisecond
+	busyWindow    = time.Second
+	// noticeTime is how long the collector may take to see a new CRD's objects.
+	noticeTime = 600 * time.Millisecond
+)
+
+// pacedDiscovery holds back the collector's polls while no CRD changes.
+type pacedDiscovery struct {
+	discovery.ServerResourcesInterface
+	done     <-chan struct{}
+	crds     *changes
+	answered bool
+}
+
+func (d *pacedDiscovery) ServerPreferredResources() ([]*metav1.APIResourceList, error) {
+	if last, next := d.crds.watch(); d.answered && time.Since(last) > busyWindow {
+		select {
+		case <-next:
+		case <-time.After(idleDiscovery):
+		case <-d.done:
+			return nil, context.Canceled
+		}
+	}
+	resources, err := d.ServerResourcesInterface.ServerPreferredResources()
+	d.answered = len(resources) > 0
+	return resources, err
+}
+
+// awaitResource holds an informer's request for a resource that is gone until a
+// CRD brings it back. The informer itself would back off for up to a minute.
+type awaitResource struct {
+	next http.RoundTripper
+	crds *changes
+}
+
+func (a awaitResource) RoundTrip(request *http.Request) (*http.Response, error) {
+	for {
+		last, next := a.crds.watch()
+		response, err := a.next.RoundTrip(request)
+		if err != nil || response.StatusCode != http.StatusNotFound {
+			return response, err
+		}
+		_ = response.Body.Close()
+		pause := idleDiscovery
+		if time.Since(last) < busyWindow {
+			pause = busyDiscovery
+		}
+		select {
+		case <-next:
+		case <-time.After(pause):
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		}
+	}
+}
+
+// awaitDependents keeps the collector from releasing an owner while it may not
+// know all dependents. Those that it missed would be deleted, not orphaned.
+type awaitDependents struct {
+	next    http.RoundTripper
+	newCRDs *changes
+}
+
+func (a awaitDependents) RoundTrip(request *http.Request) (*http.Response, error) {
+	last, _ := a.newCRDs.watch()
+	wait := time.Until(last.Add(noticeTime))
+	if request.Method != http.MethodPatch || wait <= 0 {
+		return a.next.RoundTrip(request)
+	}
+	select {
+	case <-time.After(wait):
+	case <-request.Context().Done():
+	}
+	return nil, errors.New("a CRD is new: the dependents must be counted again")
+}
+
+// changes tells any number of goroutines that something has changed.
+type changes struct {
+	mu   sync.Mutex
+	last time.Time
+	next chan struct{}
+}
+
+func newChanges() *changes { return &changes{next: make(chan struct{})} }
+
+func (c *changes) note() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	close(c.next)
+	c.last, c.next = time.Now(), make(chan struct{})
+}
+
+// watch returns the time of the last change, and a channel that the next one closes.
+func (c *changes) watch() (time.Time, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.last, c.next
+}
