@@ -65,8 +65,7 @@ func (c *checker) readCRDs(ctx context.Context, path string) (crds []*manifest.O
 		case object.Skip != "" || object.Kind != dryrun.CRDKind.Kind && object.Kind != "":
 			return nil
 		case object.Content == nil && len(object.Faults) > 0:
-			fault := object.Faults[0]
-			return fmt.Errorf("%s: %s", place{object.File.Path, fault.Position.Line}, fault.Message)
+			return object.Err()
 		case kindOf(object) == dryrun.CRDKind:
 			crds = append(crds, object)
 		default:

@@ -42,8 +42,7 @@ func Read(ctx context.Context, paths []string) (objects []*manifest.Object, err 
 		err = manifest.Scan(ctx, files, "", func(object *manifest.Object) error {
 			switch {
 			case len(object.Faults) > 0:
-				fault := object.Faults[0]
-				return fmt.Errorf("%s:%d: %s", object.File.Path, fault.Position.Line, fault.Message)
+				return object.Err()
 			case len(object.Encrypted) > 0:
 				return fmt.Errorf("%s:%d: it is encrypted with SOPS: decrypt it first", object.File.Path, object.Line)
 			case object.Skip == "":

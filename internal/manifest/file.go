@@ -27,6 +27,12 @@ type File struct {
 	linked   bool
 }
 
+// FromBytes is a file that is already in memory. Like a folder's, it is skipped if
+// it holds no manifest.
+func FromBytes(name string, content []byte) *File {
+	return &File{Path: name, Relative: name, Size: int64(len(content)), buffered: content}
+}
+
 // Documents reads the file and splits it, leaving the parsing to [Document.Objects].
 // It may be called again, and from several goroutines. A file that is skipped, or that lies
 // in a folder and holds no manifest, gives one document with one skipped object.

@@ -3,7 +3,9 @@ package manifest
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/crdkit/crdkit/internal/parallel"
 )
@@ -43,4 +45,13 @@ func Scan(ctx context.Context, files []*File, word string, use func(*Object) err
 		}
 		return nil
 	})
+}
+
+// Err is the object's first fault, with its place, for callers that cannot go on.
+func (o *Object) Err() error {
+	if len(o.Faults) == 0 {
+		return nil
+	}
+	fault := o.Faults[0]
+	return fmt.Errorf("%s:%d: %s", o.File.Path, fault.Position.Line, strings.TrimPrefix(fault.Field+": "+fault.Message, ": "))
 }
