@@ -47,14 +47,14 @@ func TestEnvtestTakesStockFlagsAndUsers(t *testing.T) {
 	env := &envtest.Environment{CRDDirectoryPaths: []string{"testdata/ferries.yaml"}}
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("audit-policy-file", policy).Set("audit-log-path", log).Set("v", "2").
-		Set("feature-gates", "MutatingAdmissionPolicy=true").Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true").
+		Set("feature-gates", "ClusterTrustBundle=true").Set("runtime-config", "certificates.k8s.io/v1beta1=true").
 		Set("enable-admission-plugins", "AlwaysPullImages")
 	admin, ctx := startEnvtest(t, env), t.Context()
 
 	if got := Must(admin.ServerVersion()); got.GitVersion != "v1.35.0" || got.EmulationMinor != "35" {
 		t.Errorf("its version is %#v", got)
 	}
-	Must(admin.AdmissionregistrationV1beta1().MutatingAdmissionPolicies().List(ctx, metav1.ListOptions{}))
+	Must(admin.CertificatesV1beta1().ClusterTrustBundles().List(ctx, metav1.ListOptions{}))
 	pod := Must(admin.CoreV1().Pods("default").Create(ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "lamp"},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "lamp", Image: "lamp:1"}}},

@@ -1,0 +1,123 @@
+package operator_test
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/operator"
+	"github.com/crdkit/crdkit/server/servertest"
+)
+
+const plantCRD = "plants.garden.example"
+
+func TestInstallerChangesAndDeletesOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	ctx, config := t.Context(), servertest.Start(t)
+	c := newClient(config)
+	live := func() *apiextensionsv1.CustomResourceDefinition {
+		return fetch(c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
+	}
+	byHand := Must(operator.FileCRDFactory{FS: fstest.MapFS{"a.yaml": {Data: []byte(handWrittenCRD)}}}.CRDs(ctx, scheme))
+	fromTypes := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))
+
+	deleteFirst := Must(operator.Installer{DeleteAtShutdown: true}.Install(ctx, config, byHand...))
+	Check(Must(operator.Installer{DeleteAtShutdown: true}.Install(ctx, config, fromTypes...))(ctx))
+	if crd := live(); len(crd.Spec.Names.ShortNames) == 0 || crd.DeletionTimestamp != nil {
+		t.Fatalf("a CRD that was there before was changed or deleted: %+v", crd)
+	}
+	Check(Must(operator.Installer{Overwrite: true, DeleteAtShutdown: true}.Install(ctx, config, fromTypes...))(ctx))
+	if crd := live(); len(crd.Spec.Names.ShortNames) > 0 || crd.Labels["by"] != "hand" || crd.DeletionTimestamp != nil {
+		t.Fatalf("it should have the new spec and its old label: %+v", crd)
+	}
+
+	Check(deleteFirst(ctx))
+	// The next installation waits for it to go, and its CRD is not the first one's to delete.
+	Must(operator.Installer{}.Install(ctx, config, fromTypes...))
+	Check(deleteFirst(ctx))
+	if crd := live(); crd.Labels["by"] != "" || crd.DeletionTimestamp != nil {
+		t.Errorf("it should be a new CRD, and stay: %+v", crd)
+	}
+}
+
+func TestSetupDeletesItsCRDAtShutdown(t *testing.T) {
+	t.Parallel()
+	config := servertest.Start(t)
+	_, stop := run(t, config, operator.Options{Name: "gardener", Types: []client.Object{&Plant{}}, Installer: operator.Installer{DeleteAtShutdown: true}})
+	c := newClient(config)
+	Check(c.Create(t.Context(), plant("fern")))
+	stop()
+	Eventually(t, "the CRD is gone", func() error {
+		return Holds(apierrors.IsNotFound(c.Get(t.Context(), client.ObjectKey{Name: plantCRD}, new(apiextensionsv1.CustomResourceDefinition))))
+	})
+}
+
+// flaky answers every third request as an overloaded proxy would.
+type flaky struct {
+	next     http.RoundTripper
+	requests *atomic.Int32
+}
+
+func (f flaky) RoundTrip(request *http.Request) (*http.Response, error) {
+	if n := f.requests.Add(1); n < 12 && n%3 == 1 {
+		return &http.Response{StatusCode: http.StatusServiceUnavailable, Body: io.NopCloser(strings.NewReader("")), Request: request}, nil
+	}
+	return f.next.RoundTrip(request)
+}
+
+func TestInstallerRetriesOnlyPassingFaults(t *testing.T) {
+	t.Parallel()
+	ctx, config := t.Context(), servertest.Start(t)
+	crds := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))
+	if _, err := (operator.Installer{}).Install(ctx, rest.AnonymousClientConfig(config), crds...); !apierrors.IsForbidden(err) {
+		t.Errorf("with no rights: %v", err)
+	}
+	unsteady, requests := rest.CopyConfig(config), new(atomic.Int32)
+	unsteady.Wrap(func(next http.RoundTripper) http.RoundTripper { return flaky{next, requests} })
+	Must(operator.Installer{}.Install(ctx, unsteady, crds...))
+	Check(newClient(config).Create(ctx, plant("fern")))
+
+	rival := crds[0].DeepCopy()
+	rival.Name, rival.Spec.Names.Plural = "flora.garden.example", "flora"
+	if _, err := (operator.Installer{}).Install(ctx, config, rival); err == nil || !strings.Contains(err.Error(), "names are not accepted") {
+		t.Errorf("with a kind that is taken: %v", err)
+	}
+}
+
+func TestWrittenCRDsReadBackTheSame(t *testing.T) {
+	ctx, first, second := t.Context(), t.TempDir(), t.TempDir()
+	Check(operator.WriteCRDs(ctx, first, operator.DefaultCRDFactory{}, scheme, &Plant{}, &OldPlant{}))
+	Check(operator.WriteCRDs(ctx, second, operator.FileCRDFactory{FS: os.DirFS(first)}, nil))
+	read := func(folder string) string {
+		return string(Must(os.ReadFile(filepath.Join(folder, "garden.example_plants.yaml"))))
+	}
+	if diff := cmp.Diff(read(first), read(second)); diff != "" {
+		t.Error(diff)
+	}
+	misspelt := fstest.MapFS{"a.yaml": {Data: []byte(strings.Replace(handWrittenCRD, "scope:", "scop:", 1))}}
+	if _, err := (operator.FileCRDFactory{FS: misspelt}).CRDs(ctx, nil); err == nil || !strings.Contains(err.Error(), "a.yaml:1") {
+		t.Errorf("a misspelt field gives %v", err)
+	}
+}
+
+// An operator must not pay for linking the API server.
+func TestImportsNoServer(t *testing.T) {
+	for path := range strings.Lines(string(Must(exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()))) {
+		if strings.HasPrefix(path, "k8s.io/kubernetes/") || strings.HasPrefix(path, "github.com/crdkit/crdkit/server") {
+			t.Errorf("it imports %s", path)
+		}
+	}
+}

@@ -1,0 +1,214 @@
+package operator_test
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
+
+	"github.com/crdkit/crdkit/internal/pki"
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/operator"
+	"github.com/crdkit/crdkit/server/servertest"
+)
+
+func gardener() operator.Options {
+	return operator.Options{
+		Name:  "gardener",
+		Types: []client.Object{&Plant{}, &OldPlant{}},
+		Webhooks: []operator.Webhook{
+			operator.ValidateFunc(noWeeds),
+			operator.MutateFunc(func(_ context.Context, p *Plant) error {
+				p.Spec.Soil = "loam"
+				return nil
+			}),
+			operator.Convert(conversion.NewSpokeConverter(&OldPlant{},
+				func(_ context.Context, from *Plant, to *OldPlant) error {
+					to.ObjectMeta, to.Sort = from.ObjectMeta, from.Spec.Species
+					return nil
+				},
+				func(_ context.Context, from *OldPlant, to *Plant) error {
+					to.ObjectMeta, to.Spec.Species = from.ObjectMeta, from.Sort
+					return nil
+				})),
+		},
+	}
+}
+
+// guarded says whether all three webhooks act, also on the old version.
+func guarded(t *testing.T, c client.Client) error {
+	weed := &OldPlant{ObjectMeta: plant("bindweed").ObjectMeta, Sort: "bindweed"}
+	if err := c.Create(t.Context(), weed, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "no weeds") {
+		return fmt.Errorf("a weed got %w", err)
+	}
+	fern := plant("fern")
+	if err := c.Create(t.Context(), fern, client.DryRunAll); err != nil {
+		return err
+	}
+	return Holds(fern.Spec.Soil == "loam")
+}
+
+func configurations(t *testing.T, c client.Client) (names []string) {
+	var validating admissionv1.ValidatingWebhookConfigurationList
+	var mutating admissionv1.MutatingWebhookConfigurationList
+	Check(c.List(t.Context(), &validating))
+	Check(c.List(t.Context(), &mutating))
+	for _, item := range validating.Items {
+		names = append(names, item.Name)
+	}
+	for _, item := range mutating.Items {
+		names = append(names, item.Name)
+	}
+	return names
+}
+
+func TestLocalWebhooksComeAndGo(t *testing.T) {
+	t.Parallel()
+	config := servertest.Start(t)
+	c := newClient(config)
+	run(t, config, operator.Options{Name: "librarian", Webhooks: []operator.Webhook{
+		operator.ValidateFunc(func(context.Context, *corev1.LimitRange, *corev1.LimitRange) error { return nil }),
+		operator.ValidateFunc(func(context.Context, *corev1.LimitRange, *corev1.LimitRange) error { return nil }),
+	}})
+	for range 2 { // the second time on another port, with the CRD in place
+		_, stop := run(t, config, gardener())
+		Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
+		stop()
+		if got := fmt.Sprint(configurations(t, c)); got != "[librarian-local]" {
+			t.Errorf("after shutdown there are %s", got)
+		}
+	}
+}
+
+func freePort() int {
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+	Check(listener.Close())
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// behindService returns an Endpoint whose Service leads to this machine.
+func behindService(t *testing.T, c client.Client) operator.Endpoint {
+	Check(c.Create(t.Context(), &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "hooks"},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
+	}))
+	port := freePort()
+	return operator.Endpoint{Service: "hooks", Namespace: "default", ServicePort: int32(port), Listen: fmt.Sprint("127.0.0.1:", port)}
+}
+
+func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
+	t.Parallel()
+	config := servertest.Start(t)
+	c, options := newClient(config), gardener()
+	options.Endpoint, options.CertificateProvider = behindService(t, c), operator.DefaultCertificateProvider{Lifetime: 9 * time.Second}
+	_, stop := run(t, config, options)
+	certificate := func() string {
+		var secret corev1.Secret
+		Check(c.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "gardener-webhook-tls"}, &secret))
+		return string(secret.Data[corev1.TLSCertKey])
+	}
+	first, expiry := certificate(), time.Now().Add(10*time.Second)
+	// The Service leads only to the first replica, whichever of them renews.
+	options.Endpoint.Listen = "127.0.0.1:0"
+	_, stopSecond := run(t, config, options)
+	Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
+
+	time.Sleep(time.Until(expiry))
+	if certificate() == first {
+		t.Error("the certificate was not renewed")
+	}
+	Eventually(t, "the webhooks act past the first expiry", func() error { return guarded(t, c) })
+
+	// A developer's copy takes over the conversion, and hands it back.
+	_, stopLocal := run(t, config, gardener())
+	stopSecond()
+	stop()
+	stopLocal()
+	if got := fmt.Sprint(configurations(t, c)); got != "[gardener gardener]" {
+		t.Errorf("after shutdown there are %s", got)
+	}
+	if target := fetch(c, plantCRD, new(apiextensionsv1.CustomResourceDefinition)).Spec.Conversion.Webhook.ClientConfig; target.Service == nil {
+		t.Errorf("the conversion still goes to %s", *target.URL)
+	}
+}
+
+func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
+	t.Parallel()
+	config, folder := servertest.Start(t), t.TempDir()
+	issue := func(lifetime time.Duration) []byte {
+		authority := Must(pki.NewAuthority("issuer", lifetime))
+		pair := Must(authority.Serving([]string{"localhost"}, lifetime))
+		for name, content := range map[string][]byte{"ca.crt": authority.Cert, "tls.crt": pair.Cert, "tls.key": pair.Key} {
+			Check(os.WriteFile(filepath.Join(folder, name), content, 0o600))
+		}
+		return authority.Cert
+	}
+	issue(time.Minute)
+	c, options, port := newClient(config), gardener(), freePort()
+	options.Endpoint = operator.Endpoint{URL: fmt.Sprint("https://localhost:", port), Listen: fmt.Sprint("127.0.0.1:", port)}
+	options.CertificateProvider = operator.FileCertificateProvider{Folder: folder}
+	run(t, config, options)
+	Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
+
+	renewed := issue(2 * time.Minute)
+	Eventually(t, "the new pair is served", func() error {
+		conn, err := tls.Dial("tcp", options.Endpoint.Listen, &tls.Config{ServerName: "localhost", RootCAs: Must(cert.NewPoolFromBytes(renewed))})
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	Eventually(t, "the webhooks still act", func() error { return guarded(t, c) })
+}
+
+func TestTunnelWithItsOwnTLSGetsPlainHTTP(t *testing.T) {
+	t.Parallel()
+	config, options := servertest.Start(t), gardener()
+	options.Endpoint = operator.Endpoint{URL: "https://localhost:1/garden", PublicTLS: true, Listen: fmt.Sprint("127.0.0.1:", freePort())}
+	run(t, config, options)
+	target := fetch(newClient(config), "gardener-local", new(admissionv1.ValidatingWebhookConfiguration)).Webhooks[0].ClientConfig
+	path, ok := strings.CutPrefix(*target.URL, options.Endpoint.URL)
+	if !ok || len(target.CABundle) > 0 {
+		t.Fatalf("it registered %s, with %d bytes of CA", *target.URL, len(target.CABundle))
+	}
+	response := Must(http.Post("http://"+options.Endpoint.Listen+path, "application/json", strings.NewReader("{}")))
+	Check(response.Body.Close())
+	if response.StatusCode != http.StatusOK {
+		t.Errorf("the webhook answers %s", response.Status)
+	}
+}
+
+func TestFailedSetupLeavesNoWebhook(t *testing.T) {
+	t.Parallel()
+	config, options := servertest.Start(t), gardener()
+	options.CRDFactory = misnamed{}
+	if _, err := operator.Setup(t.Context(), newManager(config), options); err == nil {
+		t.Fatal("a CRD that the server refuses was no error")
+	}
+	if left := configurations(t, newClient(config)); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+type misnamed struct{ operator.DefaultCRDFactory }
+
+func (f misnamed) CRDs(ctx context.Context, scheme *runtime.Scheme, types ...client.Object) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	crds, err := f.DefaultCRDFactory.CRDs(ctx, scheme, types...)
+	crds[0].Name = "wrong"
+	return crds, err
+}
