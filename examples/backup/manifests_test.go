@@ -1,0 +1,18 @@
+package main
+
+import (
+	"testing"
+
+	backupv1 "github.com/crdkit/crdkit/examples/backup/api/v1"
+	"github.com/crdkit/crdkit/examples/internal/exampletest"
+	. "github.com/crdkit/crdkit/internal/testkit"
+)
+
+func TestCRDIsCurrent(t *testing.T) {
+	exampletest.CRDsAreCurrent(t, "crds", Must(newScheme()), &backupv1.Backup{})
+}
+
+func TestManifestsAreValid(t *testing.T) {
+	t.Parallel()
+	exampletest.ManifestsAreValid(t, "crds", "deploy", "sample.yaml")
+}
