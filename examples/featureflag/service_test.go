@@ -14,7 +14,7 @@ import (
 )
 
 func TestNotReadyBeforeTheFirstList(t *testing.T) {
-	c := startCluster(t, server.Options{Apply: []string{"deploy"}})
+	c := startCluster(t, server.Options{Apply: deployed().Apply})
 	r := c.startReplica(t)
 	r.wantStatus(t, "/healthz", http.StatusOK)
 	r.wantStatus(t, "/readyz", http.StatusServiceUnavailable)

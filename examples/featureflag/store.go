@@ -58,9 +58,15 @@ func newReflector(config *rest.Config, namespace string, store *flagStore) (*cac
 	if err != nil {
 		return nil, err
 	}
-	source := cache.NewListWatchFromClient(client, "featureflags", namespace, fields.Everything())
+	source := cache.NewListWatchFromClient(singleAttempt{client}, "featureflags", namespace, fields.Everything())
 	return cache.NewReflectorWithOptions(source, &v1.FeatureFlag{}, store, cache.ReflectorOptions{
 		Name:    "featureflags",
 		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 10, Cap: time.Second, Jitter: 0.5},
 	}), nil
 }
+
+// singleAttempt leaves retries to the reflector. The client's own would wait for
+// as long as a starting server asks, which is seconds more than it needs.
+type singleAttempt struct{ client *rest.RESTClient }
+
+func (s singleAttempt) Get() *rest.Request { return s.client.Get().MaxRetries(0) }
