@@ -31,7 +31,7 @@ type CRDFactory interface {
 }
 
 // DefaultCRDFactory builds CRDs from Go types and their struct tags, which
-// docs/operator.md lists. The versions of a kind are merged into one CRD. A type
+// docs/operator-types.md lists. The versions of a kind are merged into one CRD. A type
 // that a CRD cannot express is an error that names the field.
 type DefaultCRDFactory struct{}
 

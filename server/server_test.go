@@ -52,6 +52,11 @@ func TestFiftyServersLeaveNothing(t *testing.T) {
 		lanes.Go(func() {
 			for range 10 {
 				s := Must(server.Start(t.Context(), server.Options{CRDs: []string{noteCRD}}))
+				// At once, since addresses are the last thing that a server can give.
+				Must(kubernetes.NewForConfigOrDie(s.Config()).CoreV1().Services("default").Create(t.Context(), &corev1.Service{
+					ObjectMeta: metav1.ObjectMeta{Name: "only"},
+					Spec:       corev1.ServiceSpec{IPFamilyPolicy: new(corev1.IPFamilyPolicyRequireDualStack), Ports: []corev1.ServicePort{{Port: 80}}},
+				}, metav1.CreateOptions{}))
 				client := notes(s.Config(), "default")
 				watch := Must(client.Watch(t.Context(), metav1.ListOptions{}))
 				// One name on all of them: it would be taken if they shared anything.

@@ -70,10 +70,8 @@ func startCluster(t *testing.T, options server.Options) cluster {
 	return cluster{clientFor(s.Config()), s}
 }
 
-// deployed leaves out the Service, for which a server that has only just started
-// may have no address yet.
 func deployed() server.Options {
-	return server.Options{CRDs: []string{"crds"}, Apply: []string{"deploy/flags-api.yaml", "deploy/rbac.yaml", "deploy/user-roles.yaml"}}
+	return server.Options{CRDs: []string{"crds"}, Apply: []string{"deploy"}}
 }
 
 func clientFor(config *rest.Config) client.Client {

@@ -64,7 +64,7 @@ func newChainConfig(o options.CompletedOptions, alone *solo, openAPI openAPIConf
 	}
 	chain := &app.Config{Options: o, KubeAPIs: kube, ApiExtensions: extensions, Aggregator: aggregator}
 	if alone != nil {
-		alone.shareClient(chain)
+		alone.adjust(chain)
 	}
 	return chain, nil
 }

@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/discovery"
@@ -24,10 +25,11 @@ type solo struct {
 	stores    *stores
 	informers informers.SharedInformerFactory
 	seeds     *seeds
+	services  serviceGate
 }
 
 func newSolo(client *clientv3.Client, o options.CompletedOptions) *solo {
-	return &solo{options: o, stores: newStores(client)}
+	return &solo{options: o, stores: newStores(client), services: newServiceGate()}
 }
 
 // configure runs before admission and the three servers' configurations are made.
@@ -38,7 +40,8 @@ func (s *solo) configure(config *genericserver.Config, shared informers.SharedIn
 	skipEmptyPolicies(s.options, config, shared)
 }
 
-func (s *solo) shareClient(chain *app.Config) {
+// adjust runs once the three servers' configurations are made.
+func (s *solo) adjust(chain *app.Config) {
 	for _, getter := range []*generic.RESTOptionsGetter{
 		&chain.KubeAPIs.ControlPlane.Generic.RESTOptionsGetter,
 		&chain.ApiExtensions.GenericConfig.RESTOptionsGetter,
@@ -47,7 +50,8 @@ func (s *solo) shareClient(chain *app.Config) {
 	} {
 		*getter = sharedClientOptions{*getter, s.stores}
 	}
-	extensions := chain.ApiExtensions.GenericConfig
+	kube, extensions := chain.KubeAPIs.ControlPlane.Generic, chain.ApiExtensions.GenericConfig
+	kube.AdmissionControl = admission.NewChainHandler(s.services, kube.AdmissionControl)
 	extensions.AdmissionControl = backdateEstablished(extensions.AdmissionControl)
 }
 
@@ -57,7 +61,7 @@ func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggre
 	var planting errgroup.Group
 	planting.Go(func() error { return s.seeds.plant(ctx, s.stores) })
 	serveOpenAPIOnDemand(front, chain.Aggregator.GenericConfig.Config)
-	err = errors.Join(front.AddPostStartHook("reconcile-default-objects", s.seeds.tend), s.startInformersFirst(aggregator))
+	err = errors.Join(front.AddPostStartHook("reconcile-default-objects", s.seeds.tend), front.AddPostStartHook("probe-service-allocators", s.services.probe), s.startInformersFirst(aggregator))
 	return front.PrepareRun().RunWithContext, errors.Join(err, planting.Wait())
 }
 
