@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 const (
@@ -28,6 +30,10 @@ type Config struct {
 	Version           int    `yaml:"version"`
 	KubernetesVersion string `yaml:"kubernetes-version"`
 	Check             Check  `yaml:"check"`
+	// Rules sets the levels of lint's and diff's rules.
+	Rules report.Levels `yaml:"rules"`
+	// Vendor holds the vendored sources, by name.
+	Vendor map[string]Source `yaml:"vendor"`
 
 	// Folder holds the file, as seen from the working folder. It is empty if there is no file.
 	Folder string `yaml:"-"`

@@ -25,7 +25,7 @@ func (w *githubWriter) Write(object Object) error {
 			message += "\nhint: " + escapeWithinLine(finding.Hint)
 		}
 		lines = append(lines, fmt.Sprintf("::%s %s::%s",
-			level(finding.Severity), annotationProperties(object, finding), githubData.Replace(message)))
+			level(finding.Severity, "notice"), annotationProperties(object, finding), githubData.Replace(message)))
 	}
 	return writeLines(w.out, lines)
 }

@@ -43,7 +43,7 @@ var hostileObject = rapid.Custom(func(t *rapid.T) Object {
 
 func TestHostileTextStaysText(t *testing.T) {
 	checks := map[string]func(*rapid.T, string, []Object){
-		"text": checkText, "json": checkJSON, "sarif": checkSARIF, "junit": checkJUnit, "github": checkGitHub,
+		"text": checkText, "json": checkJSON, "sarif": checkSARIF, "junit": checkJUnit, "github": checkGitHub, "markdown": checkMarkdown,
 	}
 	for _, format := range Formats() {
 		t.Run(format, rapid.MakeCheck(func(t *rapid.T) {
@@ -85,6 +85,25 @@ func countFindings(objects []Object) int {
 func checkText(t *rapid.T, output string, objects []Object) {
 	if got := strings.Count(output, "\n\n"); got != countFindings(objects) {
 		t.Fatalf("%d findings in %q", got, output)
+	}
+}
+
+var markdownLine = regexp.MustCompile(`^(#### |- [*a-z]+, line \d+: |  - |> )(.*)$`)
+
+// checkMarkdown wants all but the summary inside one code span to a line.
+func checkMarkdown(t *rapid.T, output string, _ []Object) {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	for _, line := range lines[:len(lines)-1] {
+		match := markdownLine.FindStringSubmatch(line)
+		if line == "" {
+			continue
+		} else if match == nil {
+			t.Fatalf("stray line %q", line)
+		}
+		fence := match[2][:len(match[2])-len(strings.TrimLeft(match[2], "`"))]
+		if inner, closed := strings.CutSuffix(match[2][len(fence):], fence); fence == "" || !closed || strings.Contains(inner, fence) {
+			t.Fatalf("text can leave its span in %q", line)
+		}
 	}
 }
 

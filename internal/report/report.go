@@ -10,6 +10,8 @@ const (
 	Error Severity = "error"
 	// Warning marks something worth a look. It leaves the status alone.
 	Warning Severity = "warning"
+	// Info marks what is shown only on request, such as a safe change.
+	Info Severity = "info"
 )
 
 // Status is the verdict on one object.

@@ -101,7 +101,7 @@ func (w *sarifWriter) Write(object Object) error {
 		err := w.results.add(sarifResult{
 			RuleID:    rule,
 			RuleIndex: w.ruleIndex(rule),
-			Level:     level(finding.Severity),
+			Level:     level(finding.Severity, "note"),
 			Message:   newSARIFMessage(message),
 			Locations: []sarifLocation{newSARIFLocation(object, finding)},
 		})

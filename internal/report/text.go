@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -53,14 +54,11 @@ func (w *textWriter) Close(outcome Outcome) error {
 }
 
 func (w *textWriter) findingLines(object Object, finding Finding) []string {
-	emphasis := red
-	if finding.Severity == Warning {
-		emphasis = yellow
-	}
+	emphasis := cmp.Or(map[Severity]style{Warning: yellow, Info: green}[finding.Severity], red)
 	if !w.verbose {
 		finding.Message = shorten(finding.Message)
 	}
-	lines := []string{w.headline(location(object, finding), emphasis, level(finding.Severity), describe(object, finding))}
+	lines := []string{w.headline(location(object, finding), emphasis, level(finding.Severity, "info"), describe(object, finding))}
 	hint := w.paint(cyan, escapeWithinLine(finding.Hint))
 
 	if finding.Excerpt != "" && finding.Line > 0 {

@@ -61,22 +61,26 @@ func summaryLine(summary Summary) string {
 		line += fmt.Sprintf(", %d skipped", summary.Skipped)
 	}
 	if summary.Warnings > 0 {
-		line += ", " + counted(summary.Warnings, "warning")
+		line += ", " + Counted(summary.Warnings, "warning")
 	}
-	return line + " in " + counted(summary.Files, "file")
+	return line + " in " + Counted(summary.Files, "file")
 }
 
-func counted(count int, noun string) string {
+// Counted is a number with its noun, as in "2 files".
+func Counted(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 
-// level is a severity as SARIF and GitHub spell it. Only a warning is harmless.
-func level(severity Severity) string {
-	if severity == Warning {
+// level is a severity as a format spells it. The formats differ only in their word for Info.
+func level(severity Severity, info string) string {
+	switch severity {
+	case Warning:
 		return "warning"
+	case Info:
+		return info
 	}
 	return "error"
 }

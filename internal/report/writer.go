@@ -26,7 +26,7 @@ type Options struct {
 
 // Formats lists the names that NewWriter accepts, the default first.
 func Formats() []string {
-	return []string{"text", "json", "sarif", "junit", "github"}
+	return []string{"text", "json", "sarif", "junit", "github", "markdown"}
 }
 
 // NewWriter returns a Writer of the named format. Nothing reaches out before
@@ -43,6 +43,8 @@ func NewWriter(format string, out io.Writer, opts Options) (Writer, error) {
 		return newJUnitWriter(out), nil
 	case "github":
 		return &githubWriter{out: out}, nil
+	case "markdown":
+		return &markdownWriter{out: out}, nil
 	}
 	return nil, fmt.Errorf("unknown output format %q; choose one of %s", format, strings.Join(Formats(), ", "))
 }
