@@ -1,0 +1,65 @@
+package crdsource
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// docs/vendor.md states these.
+const (
+	// sourceTimeout bounds one Fetch or Latest, retries included.
+	sourceTimeout = 10 * time.Minute
+
+	// attemptTimeout bounds one try at a download, and answerTimeout the wait for its headers.
+	attemptTimeout = 3 * time.Minute
+	answerTimeout  = 30 * time.Second
+	retries        = 3
+	shortestWait   = 250 * time.Millisecond
+	longestWait    = time.Minute
+	maxRedirects   = 10
+
+	// maxBytes bounds a download, a program's output, and the sum of a source's files.
+	maxBytes = 256 << 20
+	// maxUnpackedBytes bounds all that an archive holds, wanted or not.
+	maxUnpackedBytes = 2 << 30
+	maxEntries       = 200_000
+
+	// firstCRDTimeout is long because the command may have to compile the operator.
+	firstCRDTimeout = 5 * time.Minute
+	// quietPeriod is how long an operator's CRDs must stay the same to count as complete.
+	quietPeriod = 2 * time.Second
+)
+
+var (
+	errTooSlow          = fmt.Errorf("gave up after %v", sourceTimeout)
+	errTooLarge         = fmt.Errorf("larger than the limit of %d MiB", maxBytes>>20)
+	errUnpacksTooLarge  = fmt.Errorf("the archive unpacks to more than the limit of %d GiB", maxUnpackedBytes>>30)
+	errTooManyEntries   = fmt.Errorf("the archive has more than the limit of %d entries", maxEntries)
+	errTooManyRedirects = errors.New("too many redirects")
+)
+
+// limitedReader fails with exceeded where io.LimitedReader would feign an end.
+type limitedReader struct {
+	reader   io.Reader
+	left     int64
+	exceeded error
+}
+
+func (l *limitedReader) Read(buffer []byte) (int, error) {
+	n, err := l.reader.Read(buffer)
+	if l.left -= int64(n); l.left < 0 {
+		return 0, l.exceeded
+	}
+	return n, err
+}
+
+// budget counts the bytes that one source has put in memory.
+type budget struct{ used int64 }
+
+func (b *budget) read(reader io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(&limitedReader{reader, maxBytes - b.used, errTooLarge})
+	b.used += int64(len(content))
+	return content, err
+}
