@@ -1,0 +1,81 @@
+package lint
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
+)
+
+// celRule is a validation rule with what upstream's compiler knows of it.
+type celRule struct {
+	apiextensions.ValidationRule
+	on          *node
+	field       string
+	usesOldSelf bool
+	// cost is the estimate for all the values that the rule can run on. A float cannot overflow.
+	cost, messageCost float64
+}
+
+// compileRules walks a schema as upstream's validation of a CRD does.
+func compileRules(root *node) (rules []celRule) {
+	environments := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
+	var walk func(*node, *validation.CELSchemaContext)
+	walk = func(n *node, scope *validation.CELSchemaContext) {
+		rules = append(rules, compileOwnRules(n, scope, environments)...)
+		for _, property := range n.properties {
+			walk(property, scope.ChildPropertyContext(property.schema, property.name))
+		}
+		if n.items != nil {
+			walk(n.items, scope.ChildItemsContext(n.items.schema))
+		}
+		if n.values != nil {
+			walk(n.values, scope.ChildAdditionalPropertiesContext(n.values.schema))
+		}
+	}
+	walk(root, validation.RootCELContext(root.schema))
+	return rules
+}
+
+// compileOwnRules passes over what does not compile, which the server has reported.
+func compileOwnRules(n *node, scope *validation.CELSchemaContext, environments *environment.EnvSet) (rules []celRule) {
+	if len(n.XValidations) == 0 {
+		return nil
+	}
+	types, err := scope.TypeInfo()
+	if err != nil || types == nil {
+		return nil
+	}
+	results, err := cel.Compile(types.Schema, types.DeclType, celconfig.PerCallLimit, environments, cel.NewExpressionsEnvLoader())
+	if err != nil {
+		return nil
+	}
+	for i, result := range results {
+		runs := result.MaxCardinality
+		if scope.MaxCardinality != nil {
+			runs = *scope.MaxCardinality
+		}
+		rules = append(rules, celRule{
+			ValidationRule: n.XValidations[i], on: n, field: fmt.Sprintf("%s.x-kubernetes-validations[%d]", n.field, i),
+			usesOldSelf: result.UsesOldSelf,
+			cost:        float64(result.MaxCost) * float64(runs), messageCost: float64(result.MessageExpressionMaxCost),
+		})
+	}
+	return rules
+}
+
+var selection = regexp.MustCompile(`\.\??\s*(\w+)`)
+
+// selects says whether an expression picks a field of this name from anything.
+func selects(expression, name string) bool {
+	escaped, _ := apiservercel.Escape(name)
+	return slices.ContainsFunc(selection.FindAllStringSubmatch(expression, -1), func(match []string) bool {
+		return match[1] == name || match[1] == escaped
+	})
+}

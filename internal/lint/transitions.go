@@ -1,0 +1,48 @@
+package lint
+
+import (
+	"regexp"
+	"slices"
+)
+
+// checkTransitions finds oldSelf rules that never see a change made in two
+// steps, since they run only when both the old and the new value exist.
+func checkTransitions(rules []celRule) []note {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r celRule) bool { return !r.usesOldSelf })
+	var removable []*node
+	for _, rule := range rules {
+		if rule.OptionalOldSelf != nil && *rule.OptionalOldSelf {
+			continue // It runs when the field comes back.
+		}
+		if n := wayAround(rule, rules); n != nil && !slices.Contains(removable, n) {
+			removable = append(removable, n)
+		}
+	}
+	return grouped(dodgeableTransition, removable,
+		"an oldSelf rule can be dodged by removing an optional field, then adding it with a new value",
+		"require the field, or give its parent a rule such as has(self.NAME) == has(oldSelf.NAME)")
+}
+
+// wayAround is the nearest optional field at or above a rule that no other rule watches.
+// Removing an entry of a list or map, or a whole spec for one field of it, is no dodge worth a warning.
+func wayAround(rule celRule, transitions []celRule) *node {
+	for n := rule.on; n.name != "" && (n == rule.on || n.parent.parent != nil); n = n.parent {
+		alwaysThere := n.required() || n.Default != nil || n.parent.builtIn(n.name)
+		if !alwaysThere && !slices.ContainsFunc(transitions, func(other celRule) bool { return other.watches(n) }) {
+			return n
+		}
+	}
+	return nil
+}
+
+var comparesWhole = regexp.MustCompile(`\b(self\s*==\s*oldSelf|oldSelf\s*==\s*self)\s*($|[)&|])`)
+
+// watches says whether a transition rule further up seems to notice a field's removal.
+func (r celRule) watches(field *node) bool {
+	for above := field.parent; above != nil; above = above.parent {
+		if above == r.on {
+			return selects(r.Rule, field.name) || comparesWhole.MatchString(r.Rule)
+		}
+	}
+	return false
+}
