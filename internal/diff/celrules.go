@@ -1,0 +1,115 @@
+package diff
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+)
+
+// celRules pairs a field's rules from the surest likeness to the weakest. Their order never counts.
+func (c *comparison) celRules(n *node) {
+	if slices.Equal(showEach(n.old.XValidations), showEach(n.current.XValidations)) {
+		return
+	}
+	old, current := parseRules(n.old), parseRules(n.current)
+	at := func(r celRule) place { return n.key(fmt.Sprintf("x-kubernetes-validations[%d].rule", r.index)) }
+	pair := func(alike func(was, is celRule) bool, report func(was, is celRule)) {
+		current = slices.DeleteFunc(current, func(is celRule) bool {
+			i := slices.IndexFunc(old, func(was celRule) bool { return alike(was, is) })
+			if i >= 0 {
+				report(old[i], is)
+				old = slices.Delete(old, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	changed := func(was, is celRule) {
+		c.add(celRuleChanged, at(is), "%s", change("rule", showRule(was.ValidationRule), showRule(is.ValidationRule)))
+	}
+
+	pair(func(was, is celRule) bool { return show(was.ValidationRule) == show(is.ValidationRule) }, func(_, _ celRule) {})
+	pair(func(was, is celRule) bool { return was.meaning == is.meaning }, func(was, is celRule) {
+		c.reworded(n.key(fmt.Sprintf("x-kubernetes-validations[%d]", is.index)), was, is)
+	})
+	current = slices.DeleteFunc(current, func(is celRule) bool {
+		from := n.formerPlace(is)
+		if from != "" {
+			c.add(celRuleMoved, at(is), "rule %s says what a rule of %s did", showRule(is.ValidationRule), from)
+		}
+		return from != ""
+	})
+	pair(func(was, is celRule) bool { return was.Message != "" && was.Message == is.Message }, changed)
+	current = slices.DeleteFunc(current, func(is celRule) bool {
+		holds := n.holdsWithoutNewFields(is)
+		if holds {
+			c.add(celRuleForNewField, at(is), "rule %s was added; it holds wherever the new fields are left out", showRule(is.ValidationRule))
+		}
+		return holds
+	})
+	pair(similar, changed)
+	pair(func(_, _ celRule) bool { return len(old) == 1 && len(current) == 1 }, changed)
+
+	for _, is := range current {
+		c.add(celRuleAdded, at(is), "rule %s was added", showRule(is.ValidationRule))
+	}
+	for _, was := range old {
+		c.add(celRuleRemoved, n.key("x-kubernetes-validations"), "rule %s was removed", showRule(was.ValidationRule))
+	}
+}
+
+func (c *comparison) reworded(at place, was, is celRule) {
+	if was.Rule != is.Rule {
+		c.add(celRuleReworded, at.key("rule"), "rule %s was only reformatted", showRule(is.ValidationRule))
+	}
+	was.Rule, was.OptionalOldSelf = is.Rule, is.OptionalOldSelf
+	c.eachKey(celRuleReworded, at, was.ValidationRule, is.ValidationRule)
+}
+
+// similar tells that at most half of a rule's text was edited.
+func similar(was, is celRule) bool {
+	return 2*levenshtein.ComputeDistance(was.Rule, is.Rule) <= max(len(was.Rule), len(is.Rule))
+}
+
+// formerPlace names the field, this one, its parent or a child, whose old rule implies a new rule here.
+func (n *node) formerPlace(r celRule) string {
+	if slices.ContainsFunc(parseRules(n.old), func(was celRule) bool { return was.meaning == r.meaning }) {
+		return n.field
+	}
+	if n.name != "" {
+		bare, guarded := r.fromParent(n.name)
+		if slices.ContainsFunc(parseRules(n.parent.old), func(was celRule) bool { return was.meaning == bare || was.meaning == guarded }) {
+			return n.parent.field
+		}
+	}
+	// On the parent, a transition rule also runs when the field was absent before.
+	if strings.Contains(r.meaning, "oldSelf") {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.old.Properties)) {
+		child := n.property(name)
+		for _, was := range parseRules(child.old) {
+			if bare, guarded := was.fromParent(name); r.meaning == guarded && !child.old.Nullable || r.meaning == bare && n.alwaysHas(name) {
+				return child.field
+			}
+		}
+	}
+	return ""
+}
+
+// fromParent is the meaning of a field's rule as its parent would write it, without and with a test for presence.
+func (r celRule) fromParent(name string) (bare, guarded string) {
+	escaped, ok := apiservercel.Escape(name)
+	if !ok || r.tree == nil || r.optionalOldSelf() {
+		return "", ""
+	}
+	bare = spell(r.tree, map[string]string{"self": "self." + escaped, "oldSelf": "oldSelf." + escaped}, 0)
+	alternatives := bare
+	if functionOf(r.tree) == "_||_" {
+		alternatives = bare[len("_||_(") : len(bare)-1]
+	}
+	return bare, "_||_(!_(has(self." + escaped + "))," + alternatives + ")"
+}

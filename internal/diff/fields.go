@@ -1,0 +1,91 @@
+package diff
+
+import "slices"
+
+func (c *comparison) fields(n *node) {
+	for _, name := range keysOfBoth(n.old.Properties, n.current.Properties) {
+		switch field := n.property(name); {
+		case field.old == nil:
+			c.addedField(field)
+		case field.current == nil:
+			c.removedField(field)
+		default:
+			c.schema(field)
+		}
+	}
+}
+
+// addedField does not look at the constraints inside: no old object has anything there.
+func (c *comparison) addedField(n *node) {
+	switch {
+	case n.parent.tookAnyName():
+		c.add(fieldDeclared, n.place, "the field is now declared, as %s, where objects could already hold it", typeOf(n.current))
+	case n.current.Default != nil:
+		constraint := n.presenceConstraint()
+		if constraint == "" && defaultsMayClash(n.current) {
+			constraint = "a constraint inside it, once the defaults of its own fields are filled in"
+		}
+		c.addUnless(constraint, fieldAdded, n.place, "the field is new, with the default "+show(n.current.Default))
+	case !slices.Contains(n.parent.current.Required, n.name):
+		c.add(fieldAdded, n.place, "the field is new and optional")
+	}
+}
+
+func (c *comparison) removedField(n *node) {
+	switch values := n.parent.values(); {
+	case values.current != nil:
+		c.add(fieldUndeclared, n.place, "the field is no longer declared, and falls under additionalProperties")
+		values.field, values.old, values.wasOpen = n.field, n.old, n.wasOpen
+		c.schema(values)
+	case n.parent.isOpen:
+		c.add(fieldUndeclared, n.place, "the field is no longer declared; it is kept as an unknown field")
+	default:
+		c.add(fieldRemoved, n.place, "the field (%s) was removed: its values are dropped, or refused by strict clients", typeOf(n.old))
+	}
+}
+
+func (c *comparison) required(n *node) {
+	for _, name := range without(n.current.Required, n.old.Required) {
+		field := n.property(name)
+		at := place{field.field, n.path + ".required[=" + name + "]"}
+		switch {
+		case n.isResourceField(name) && (name != "metadata" || n.parent == nil):
+			c.add(requiredAlreadyMet, at, "the field is now required, and every object has it")
+		case field.current != nil && field.current.Default != nil:
+			c.add(requiredAlreadyMet, at, "the field is now required, and has the default %s", show(field.current.Default))
+		case field.old == nil && field.current != nil:
+			c.add(requiredAdded, at, "the field is new and required")
+		default:
+			c.add(requiredAdded, at, "the field was optional and is now required")
+		}
+	}
+	for _, name := range without(n.old.Required, n.current.Required) {
+		if field := n.property(name); field.current != nil || field.old == nil {
+			c.add(requiredRemoved, field.place, "the field was required and is now optional")
+		}
+	}
+}
+
+// elements compares a list's items and a map's values.
+func (c *comparison) elements(n *node) {
+	switch items := n.items(); {
+	case items.old != nil && items.current != nil:
+		c.schema(items)
+	case items.old != nil:
+		c.add(fieldUndeclared, items.place, "the items are no longer declared")
+	case items.current != nil && admits(n.old, "array"):
+		c.add(fieldDeclared, items.place, "the items are now declared, as %s", typeOf(items.current))
+	}
+	switch values := n.values(); {
+	case values.old != nil && values.current != nil:
+		c.schema(values)
+	case values.old != nil && n.isOpen:
+		c.add(fieldUndeclared, values.place, "additionalProperties was removed; the entries are kept as unknown fields")
+	case values.old != nil:
+		c.add(pruningEnabled, values.place, "additionalProperties was removed: the map's entries are now dropped")
+	case values.current != nil && n.tookAnyName():
+		c.add(fieldDeclared, values.place, "additionalProperties now declares, as %s, entries that objects could already hold", typeOf(values.current))
+	case values.current != nil:
+		c.add(pruningDisabled, values.place, "additionalProperties was added: entries of type %s are now kept", typeOf(values.current))
+	}
+}

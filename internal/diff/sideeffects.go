@@ -1,0 +1,76 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+)
+
+// addUnless reports a change that is safe in itself, unless a constraint nearby may notice it.
+func (c *comparison) addUnless(constraint string, r rule, at place, message string) {
+	if constraint != "" {
+		r, message = sideEffect, message+", which may trip "+constraint
+	}
+	c.add(r, at, "%s", message)
+}
+
+// presenceConstraint names a keyword above a field that can tell whether the field is there.
+func (n *node) presenceConstraint() string {
+	if n.parent != nil && n.parent.current.MaxProperties != nil {
+		return "maxProperties of " + n.parent.field
+	}
+	for above := n.parent; above != nil; above = above.parent {
+		if len(above.current.Enum) > 0 {
+			return "the enum of " + above.field
+		}
+		if slices.ContainsFunc(branchesOf(above.current), func(branch schema) bool { return notices(&branch, n.name) }) {
+			return "an allOf, anyOf, oneOf or not of " + above.field
+		}
+	}
+	return ""
+}
+
+// notices tells whether a junctor's branch names a field, or judges objects as a whole.
+func notices(branch *schema, name string) bool {
+	return anywhere(branch, func(s *schema) bool {
+		return slices.Contains(s.Required, name) || propertyOf(s, name) != nil ||
+			s.MinProperties != nil || s.MaxProperties != nil || len(s.Enum) > 0 && isCompound(s.Enum[0].Raw)
+	})
+}
+
+func isCompound(raw []byte) bool { return len(raw) > 0 && (raw[0] == '{' || raw[0] == '[') }
+
+// defaultsMayClash is for a default with more defaults below it. The server
+// validates each of them alone, and never what they add up to.
+func defaultsMayClash(field *schema) bool {
+	return anywhere(field, func(s *schema) bool {
+		judgesWhole := len(s.XValidations)+len(s.Enum)+len(branchesOf(s)) > 0 || s.MaxProperties != nil
+		return judgesWhole && anywhere(s, func(below *schema) bool { return below != s && below.Default != nil })
+	})
+}
+
+func anywhere(s *schema, holds func(*schema) bool) bool {
+	if s == nil {
+		return false
+	}
+	below := branchesOf(s)
+	for _, property := range s.Properties {
+		below = append(below, property)
+	}
+	return holds(s) || anywhere(itemsOf(s), holds) || anywhere(valuesOf(s), holds) ||
+		slices.ContainsFunc(below, func(child schema) bool { return anywhere(&child, holds) })
+}
+
+// readingRule names a CEL rule, here or above, that may read this field.
+func (n *node) readingRule() string { return n.ruleReading("") }
+
+// ruleReading is readingRule for one of this field's properties.
+func (n *node) ruleReading(name string) string {
+	for path := []string{name}; n != nil; n, path = n.parent, append([]string{n.name}, path...) {
+		for _, validation := range n.current.XValidations {
+			if parseRule(validation).mayRead(path) {
+				return fmt.Sprintf("the rule %s of %s", showRule(validation), n.field)
+			}
+		}
+	}
+	return ""
+}

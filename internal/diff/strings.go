@@ -1,0 +1,71 @@
+package diff
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+)
+
+func (c *comparison) pattern(n *node) {
+	was, is := n.old.Pattern, n.current.Pattern
+	if was == is {
+		return
+	}
+	compiled, err := regexp.Compile(is)
+	matches := func(value any) bool {
+		text, ok := value.(string)
+		return ok && compiled.MatchString(text)
+	}
+	switch at, message := n.key("pattern"), change("pattern", showText(was), showText(is)); {
+	case is == "":
+		c.add(patternLoosened, at, "%s", message)
+	case err == nil && (!admits(n.old, "string") || simplified(was) == simplified(is) || n.enumMeets(matches)):
+		c.add(patternLoosened, at, "%s; all that was valid matches it", message)
+	case was == "":
+		c.add(patternAdded, at, "%s", message)
+	default:
+		c.add(patternChanged, at, "%s", message)
+	}
+}
+
+// simplified spells \d and [0-9] alike.
+func simplified(pattern string) string {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return pattern
+	}
+	return parsed.Simplify().String()
+}
+
+func (c *comparison) format(n *node) {
+	was, is := checkedFormat(n.old), checkedFormat(n.current)
+	if n.old.Format == n.current.Format && (was == is || is == "") {
+		return
+	}
+	at, message := n.key("format"), change("format", showText(n.old.Format), showText(n.current.Format))
+	switch {
+	case was == is && is == "":
+		c.add(formatLoosened, at, "%s; the server does not check it", message)
+	case !fits(n.current, n.current.Minimum) || !fits(n.current, n.current.Maximum):
+		c.add(formatTightened, at, "%s, and its bounds do not fit in it", message)
+	case is == "int64" || is == "double" || is == "" && n.old.Type != "string":
+		c.add(formatLoosened, at, "%s", message)
+	case is == "" || is == "password" && n.old.Type == "string" || is == was || is == "uuid" && strings.HasPrefix(was, is) || is == "isbn" && strings.HasPrefix(was, is):
+		// To CEL, a string with a format may be a timestamp, a duration or bytes.
+		c.addUnless(n.readingRule(), formatLoosened, at, message)
+	default:
+		c.add(formatTightened, at, "%s", message)
+	}
+}
+
+// checkedFormat is the format that some release of the server checks, in its own spelling.
+func checkedFormat(s *schema) string {
+	probe := spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{s.Type}, Format: s.Format}}
+	// It has no way to fail.
+	_ = validation.StripUnsupportedFormatsPostProcessorForVersion(utilversion.MajorMinor(2, 0))(&probe)
+	return strings.ReplaceAll(probe.Format, "-", "")
+}

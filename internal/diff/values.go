@@ -1,0 +1,90 @@
+package diff
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const unset = "none"
+
+// show writes a value as JSON with sorted keys, so that equal values read the same.
+func show(value any) string {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	plain := plainForm(value)
+	if plain == nil || encoder.Encode(plain) != nil {
+		return unset
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// plainForm is a value as maps, lists and scalars. It keeps numbers exact.
+func plainForm(value any) (plain any) {
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		decoder := json.NewDecoder(bytes.NewReader(encoded))
+		decoder.UseNumber()
+		err = decoder.Decode(&plain)
+	}
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	return plain
+}
+
+func showEach[T any](values []T) []string {
+	shown := make([]string, len(values))
+	for i, value := range values {
+		shown[i] = show(value)
+	}
+	return shown
+}
+
+// showText leaves backslashes alone, which matters in a pattern.
+func showText(text string) string {
+	if text == "" {
+		return unset
+	}
+	return "`" + text + "`"
+}
+
+// change words how a keyword went from one shown value to another.
+func change(keyword, old, current string) string {
+	switch {
+	case old == unset:
+		return fmt.Sprintf("%s %s was added", keyword, current)
+	case current == unset:
+		return fmt.Sprintf("%s %s was removed", keyword, old)
+	}
+	return fmt.Sprintf("%s changed from %s to %s", keyword, old, current)
+}
+
+// without is the items of all that are not in some.
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return slices.Contains(some, item) })
+}
+
+func keysOfBoth[V any](a, b map[string]V) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// eachKey reports the keys in which two structs or maps differ. Given what is
+// left once the rules have taken theirs, it sees that nothing is dropped.
+func (c *comparison) eachKey(r rule, at place, old, current any) {
+	before, _ := plainForm(old).(map[string]any)
+	after, _ := plainForm(current).(map[string]any)
+	for _, key := range keysOfBoth(before, after) {
+		if was, is := show(before[key]), show(after[key]); was != is {
+			c.add(r, at.key(key), "%s", change(key, was, is))
+		}
+	}
+}
+
+func showList(shown []string) string { return strings.Join(shown, ", ") }
