@@ -114,7 +114,7 @@ func forgetLocalWebhook(crd *apiextensionsv1.CustomResourceDefinition) {
 	}
 	if u, err := parseURL(*client.URL); err == nil && isLoopback(u) {
 		*client = apiextensionsv1.WebhookClientConfig{
-			Service: &apiextensionsv1.ServiceReference{Namespace: "system", Name: "webhook-service", Path: new("/convert")},
+			Service: &apiextensionsv1.ServiceReference{Namespace: "system", Name: "webhook-service", Path: new("/convert"), Port: new(int32(443))},
 		}
 	}
 }
