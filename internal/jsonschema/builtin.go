@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 
@@ -92,6 +93,12 @@ func (b builtIn) convert(s *spec.Schema) (n *node, err error) {
 	n = &node{Description: s.Description, Type: types(slices.Clone(s.Type))}
 	for _, alternative := range s.OneOf { // Quantities and int-or-string.
 		n.Type = append(n.Type, alternative.Type...)
+	}
+	switch s.Format {
+	case "byte": // Go reads bytes from a list of numbers as well as from base64.
+		n.Type, n.Items = append(n.Type, "array"), &node{Type: types{"integer", "null"}}
+	case "int32":
+		n.Minimum, n.Maximum = new(float64(math.MinInt32)), new(float64(math.MaxInt32))
 	}
 	if len(s.Enum) > 0 && !b.dropped {
 		n.Enum = slices.Clone(s.Enum)

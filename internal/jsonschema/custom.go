@@ -32,12 +32,20 @@ func customRoot(version apiextensionsv1.CustomResourceDefinitionVersion, metadat
 	s.XEmbeddedResource = true
 	c := custom{metadata: metadata, open: preserveUnknownFields}
 	root := c.convert(s, false)
+	requireName(root)
 	if status, ok := s.Properties["status"]; ok && version.Subresources != nil && version.Subresources.Status != nil {
 		c.dropped = true
 		root.Properties["status"] = c.convert(&status, false)
 		root.Required = slices.DeleteFunc(root.Required, func(name string) bool { return name == "status" })
 	}
 	return root, nil
+}
+
+func requireName(root *node) {
+	root.require("metadata")
+	metadata := root.Properties["metadata"]
+	metadata.Type = types{"object"}
+	metadata.AnyOf = []*node{{Required: []string{"name"}}, {Required: []string{"generateName"}}}
 }
 
 func structure(version apiextensionsv1.CustomResourceDefinitionVersion, preserveUnknownFields bool) (*structuralschema.Structural, error) {
