@@ -69,7 +69,7 @@ func compare(served, stored *node) (gaps []gap) {
 
 // narrows says whether stored prunes or checks any field that an open schema lets through.
 func narrows(stored, open *node) bool {
-	return !stored.open() || slices.ContainsFunc(append(undeclared(stored, open), stored.values), func(n *node) bool {
+	return !stored.open() && stored.values == nil || slices.ContainsFunc(append(undeclared(stored, open), stored.values), func(n *node) bool {
 		return n != nil && n.typeName() != "any"
 	})
 }

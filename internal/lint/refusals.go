@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,6 +14,8 @@ import (
 	"github.com/crdkit/crdkit/internal/finding"
 	"github.com/crdkit/crdkit/internal/report"
 )
+
+var overBudget = regexp.MustCompile(`^Forbidden: .*estimated \w+ cost`)
 
 // askServer reports the server's answer to a create. The other rules rely on a
 // CRD being well formed: refused for nothing but unknown fields and the cost of CEL.
@@ -35,7 +38,7 @@ func (s *subject) askServer(ctx context.Context) (wellFormed bool, err error) {
 	wellFormed = true
 	for _, cause := range answer.Causes {
 		s.addCause(report.Error, serverRefusal, cause)
-		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || strings.Contains(cause.Message, "exceeds budget") || strings.Contains(cause.Message, "exceeding cost limit"))
+		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || overBudget.MatchString(cause.Message))
 	}
 	for _, cause := range answer.Warnings {
 		s.addCause(report.Warning, serverWarning, cause)

@@ -26,7 +26,10 @@ func checkTransitions(rules []celRule) []note {
 // wayAround is the nearest optional field at or above a rule that no other rule watches.
 // Removing an entry of a list or map, or a whole spec for one field of it, is no dodge worth a warning.
 func wayAround(rule celRule, transitions []celRule) *node {
-	for n := rule.on; n.name != "" && (n == rule.on || n.parent.parent != nil); n = n.parent {
+	for n := rule.on; n.name != ""; n = n.parent {
+		if topLevel := n.parent.parent == nil; topLevel && (n != rule.on || n.Type == "object" && !comparesWhole.MatchString(rule.Rule)) {
+			break
+		}
 		alwaysThere := n.required() || n.Default != nil || n.parent.builtIn(n.name)
 		if !alwaysThere && !slices.ContainsFunc(transitions, func(other celRule) bool { return other.watches(n) }) {
 			return n
