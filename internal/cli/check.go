@@ -7,6 +7,7 @@ import (
 
 	"github.com/crdkit/crdkit/check"
 	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/vendoring"
 )
 
 type checkCommand struct {
@@ -55,6 +56,9 @@ working folder or above it gives defaults for the flags.`,
 
 func (c *checkCommand) configure(cmd *cobra.Command) error {
 	file, err := config.Find()
+	if err != nil {
+		return err
+	}
 	byDefault(cmd, "kubernetes-version", &c.KubernetesVersion, file.KubernetesVersion)
 	byDefault(cmd, "crds", &c.CRDs, []string(file.Check.CRDs))
 	byDefault(cmd, "schema-location", &c.SchemaLocations, []string(file.Check.SchemaLocation))
@@ -68,7 +72,15 @@ func (c *checkCommand) configure(cmd *cobra.Command) error {
 	byDefault(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
 	byDefault(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
 	byDefault(cmd, "output", &c.format, file.Check.Output)
-	return err
+	project, err := vendoring.Open(file)
+	if err != nil {
+		return err
+	}
+	c.CRDs = append(c.CRDs, project.Files()...)
+	if len(project.Names()) > 0 {
+		c.Exclude = append(c.Exclude, file.Glob("schemas/*/crds"))
+	}
+	return nil
 }
 
 func (c *checkCommand) run(cmd *cobra.Command, args []string) error {

@@ -14,6 +14,8 @@ import (
 type output struct {
 	format  string
 	verbose bool
+	// all shows findings of level info.
+	all bool
 }
 
 func (o *output) addFlags(cmd *cobra.Command) {

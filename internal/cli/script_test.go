@@ -41,6 +41,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir+"/.home")
 			env.Setenv("XDG_CACHE_HOME", env.WorkDir+"/.home/cache")
+			for _, name := range []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"} {
+				env.Setenv(name, "test")
+			}
 			root, err := os.Getwd()
 			env.Setenv("TESTDATA", root+"/testdata")
 			return err
@@ -50,6 +53,7 @@ func TestScripts(t *testing.T) {
 			"windows":   saveAsOnWindows,
 			"repeat":    repeat,
 			"terminate": terminate,
+			"replace":   replace,
 			"await":     await,
 			"httpd":     serveFolder,
 		},
@@ -92,6 +96,15 @@ func repeat(ts *testscript.TestScript, _ bool, args []string) {
 // terminate sends SIGTERM to the command in the background.
 func terminate(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(ts.BackgroundCmds()[0].Process.Signal(syscall.SIGTERM))
+}
+
+// replace FILE OLD NEW edits a file.
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		ts.Fatalf("%s does not hold %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, args[1], args[2])), 0o600))
 }
 
 // await FILE waits until a file exists.

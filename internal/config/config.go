@@ -36,7 +36,8 @@ type Config struct {
 	Vendor map[string]Source `yaml:"vendor"`
 
 	// Folder holds the file, as seen from the working folder. It is empty if there is no file.
-	Folder string `yaml:"-"`
+	Folder   string `yaml:"-"`
+	absolute string
 }
 
 // Check holds the defaults of crdkit check.
@@ -114,7 +115,7 @@ func parse(text []byte) (config Config, err error) {
 }
 
 func (c *Config) anchor(folder, absolute string) {
-	c.Folder = folder
+	c.Folder, c.absolute = folder, absolute
 	for i, path := range c.Check.CRDs {
 		c.Check.CRDs[i] = c.Path(path)
 	}
@@ -129,12 +130,17 @@ func (c *Config) anchor(folder, absolute string) {
 	// A glob with a slash names a place in the project, from wherever crdkit is run.
 	for i, glob := range c.Check.Exclude {
 		if strings.Contains(strings.TrimSuffix(glob, "/"), "/") && !filepath.IsAbs(glob) {
-			c.Check.Exclude[i] = globSyntax.ReplaceAllString(filepath.ToSlash(absolute), `\$0`) + "/" + strings.TrimPrefix(glob, "./")
+			c.Check.Exclude[i] = c.Glob(glob)
 		}
 	}
 }
 
 var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
+
+// Glob turns a glob from the file's folder into one that holds from anywhere.
+func (c *Config) Glob(glob string) string {
+	return globSyntax.ReplaceAllString(filepath.ToSlash(c.absolute), `\$0`) + "/" + strings.TrimPrefix(glob, "./")
+}
 
 // Path turns a path from the file into one from the working folder.
 func (c *Config) Path(path string) string {

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/crdfile"
+	"github.com/crdkit/crdkit/internal/diff"
+	"github.com/crdkit/crdkit/internal/diff/against"
+)
+
+func newDiff() *cobra.Command {
+	var objects against.Options
+	var out output
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Find the breaking changes between two sets of CRDs",
+		Long: `Find the breaking changes between two sets of CRDs. Each change is breaking (an
+error, and exit 1), to review (a warning) or safe (shown with --all).
+
+OLD and NEW are each a file, a folder, - for standard input, git:REF:PATH, or
+cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
+		Example: `  crdkit diff git:main:config/crd config/crd -o markdown
+  crdkit diff cluster crds/ --against deploy/`,
+		Args: cobra.ExactArgs(2),
+	}
+	cluster := addClusterFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := config.Find()
+		if err != nil {
+			return err
+		}
+		byDefault(cmd, "kubernetes-version", &objects.KubernetesVersion, file.KubernetesVersion)
+		writer, err := out.newRuleWriter(file)
+		if err != nil {
+			return err
+		}
+		old, current, err := crdfile.ReadSides(cmd.Context(), args[0], args[1], os.Stdin, cluster.config)
+		if err != nil {
+			return err
+		}
+		findings := diff.Compare(old, current)
+		if len(objects.Paths) > 0 {
+			objects.Stdin = os.Stdin
+			locked, reviews, err := against.Run(cmd.Context(), old, current, objects)
+			if err != nil {
+				return err
+			}
+			findings, writer.outcome.Reviews = append(findings, locked...), reviews
+		}
+		if err := writer.write(findings); err != nil {
+			return err
+		}
+		return writer.close()
+	}
+	cmd.Flags().StringArrayVar(&objects.Paths, "against", nil, "name the objects at `PATH` that the old CRDs accept and the new refuse (repeatable)")
+	addKubernetesVersion(cmd, &objects.KubernetesVersion)
+	out.addFlags(cmd)
+	out.addAllFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/lint"
+)
+
+func newLint() *cobra.Command {
+	var options lint.Options
+	var out output
+	cmd := &cobra.Command{
+		Use:   "lint [PATH|-]...",
+		Short: "Find what the server refuses in CRDs, and the traps that it lets through",
+		Long: `Find what the server refuses in CRDs, and the traps that it lets through. Other
+objects in the input are left out. Errors exit 1, and warnings do not. The rules
+of crdkit.yaml set a rule's level, or turn it off.`,
+		Example: `  crdkit lint config/crd/bases
+  helm template --include-crds ./chart | crdkit lint --conventions -`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := config.Find()
+			if err != nil {
+				return err
+			}
+			byDefault(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
+			writer, err := out.newRuleWriter(file)
+			if err != nil {
+				return err
+			}
+			options.Stdin, options.Levels = os.Stdin, file.Rules
+			objects, err := lint.Run(cmd.Context(), inputPaths(args), options)
+			if err != nil {
+				return err
+			}
+			if err := writer.write(objects); err != nil {
+				return err
+			}
+			return writer.close()
+		},
+	}
+	cmd.Flags().BoolVar(&options.Conventions, "conventions", false, "also warn where a CRD departs from Kubernetes' API conventions")
+	cmd.Flags().StringArrayVar(&options.Exclude, "exclude", nil, "leave out files and folders that match `GLOB` (repeatable)")
+	addKubernetesVersion(cmd, &options.KubernetesVersion)
+	out.addFlags(cmd)
+	out.addAllFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/crdfile"
+	"github.com/crdkit/crdkit/internal/jsonschema"
+	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/vendoring"
+)
+
+func newSchema() *cobra.Command {
+	var options jsonschema.Options
+	var paths []string
+	var folder string
+	cmd := &cobra.Command{
+		Use:   "schema [--crds PATH] [--builtin] -d DIR",
+		Short: "Write JSON Schemas, for editors and kubeconform",
+		Long: `Write strict, standalone JSON Schemas as GROUP/KIND_VERSION.json, with the kind in
+lower case and core kinds under v1/. Without --crds it takes the project's CRDs:
+those that crdkit.yaml names, and the vendored ones.`,
+		Example: `  crdkit schema --crds crds/ --builtin -d json-schemas
+  kubeconform -strict -schema-location 'json-schemas/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json' deploy/`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			file, err := config.Find()
+			if err != nil {
+				return err
+			}
+			byDefault(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
+			if len(paths) == 0 {
+				project, err := vendoring.Open(file)
+				if err != nil {
+					return err
+				}
+				paths = append(file.Check.CRDs, project.Files()...)
+			}
+			if len(paths) > 0 {
+				if options.CRDs, err = crdfile.Read(cmd.Context(), paths, manifest.Options{Stdin: os.Stdin}); err != nil {
+					return err
+				}
+			} else if !options.BuiltIn {
+				return errors.New("there is nothing to write: pass --crds or --builtin")
+			}
+			written, err := jsonschema.Write(cmd.Context(), folder, options)
+			if err == nil {
+				fmt.Println(report.Printable(fmt.Sprintf("wrote %s to %s", report.Counted(written, "schema"), folder)))
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringArrayVar(&paths, "crds", nil, "file or folder of CRDs at `PATH` (repeatable)")
+	cmd.Flags().BoolVar(&options.BuiltIn, "builtin", false, "also write the built-in kinds' schemas")
+	cmd.Flags().StringVarP(&folder, "dir", "d", "", "the `DIR` to write to")
+	_ = cmd.MarkFlagRequired("dir")
+	addKubernetesVersion(cmd, &options.KubernetesVersion)
+	return cmd
+}

@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/crdsource"
+	"github.com/crdkit/crdkit/internal/diff"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/vendoring"
+)
+
+func newVendor() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "vendor",
+		Short: "Keep pinned copies of upstream CRDs in the project",
+		Long: `Keep pinned copies of upstream CRDs under schemas/, where crdkit check finds them.
+Sources are recorded in crdkit.yaml, and digests in crdkit.lock.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newVendorAdd(), newVendorUpdate(), newVendorVerify())
+	return cmd
+}
+
+// vendorRun is what the subcommands start from.
+type vendorRun struct {
+	file     config.Config
+	project  *vendoring.Project
+	progress *report.Progress
+	fetching crdsource.Options
+}
+
+// inProject runs a subcommand. A signal cancels it, so that it can finish a write.
+func inProject(cluster *clusterFlags, run func(context.Context, vendorRun, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		r := vendorRun{progress: newProgress()}
+		if r.file, err = config.Find(); err != nil {
+			return err
+		}
+		if r.project, err = vendoring.Open(r.file); err != nil {
+			return err
+		}
+		r.fetching = crdsource.Options{Cluster: cluster.config, Progress: r.progress.Set, KubernetesVersion: r.file.KubernetesVersion}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		defer r.progress.Clear()
+		return run(ctx, r, args)
+	}
+}
+
+func newVendorAdd() *cobra.Command {
+	var source config.Source
+	cmd := &cobra.Command{
+		Use:   "add NAME",
+		Short: "Vendor a project's CRDs",
+		Long: `Vendor a project's CRDs. {version} in a source stands for --version, which for a
+git repository or a chart defaults to the newest release. A NAME that is already
+in crdkit.yaml is fetched again.`,
+		Example: `  crdkit vendor add gateway-api --from https://github.com/kubernetes-sigs/gateway-api.git --path config/crd/standard
+  crdkit vendor add widgets --from 'https://example.com/widgets/{version}/crds.yaml' --version v1.2.0
+  crdkit vendor add widgets --from-chart oci://registry.example.com/charts/widgets --set crds.enabled=true
+  crdkit vendor add mine --from-operator 'go run ./cmd/operator'`,
+		Args: cobra.ExactArgs(1),
+	}
+	cluster := addClusterFlags(cmd)
+	var allowCommands bool
+	cmd.RunE = inProject(cluster, func(ctx context.Context, r vendorRun, args []string) error {
+		source, err := r.project.Complete(args[0], source, allowCommands)
+		if err != nil {
+			return err
+		}
+		return r.add(ctx, args[0], source)
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&source.From, "from", "", "`SOURCE`: a path, the URL of a file, an archive or a git repository, or cluster")
+	flags.StringVar(&source.Chart, "from-chart", "", "a Helm or OCI `CHART`, rendered by your helm")
+	flags.StringVar(&source.Command, "from-command", "", "a `COMMAND` that prints CRDs")
+	flags.StringVar(&source.Operator, "from-operator", "", "a `COMMAND` that registers CRDs, to run against a throwaway server")
+	flags.StringVar(&source.Version, "version", "", "the `RELEASE` to take")
+	flags.StringArrayVar((*[]string)(&source.Path), "path", nil, "a file, folder or `GLOB` in the repository or archive (repeatable)")
+	flags.StringVar(&source.Tag, "tag", "", "the `PATTERN` of a release's git tag (default {version})")
+	flags.StringVar(&source.Releases, "releases", "", "the git `REPOSITORY` whose tags are the releases, if the source is not one")
+	flags.StringArrayVar((*[]string)(&source.Set), "set", nil, "a chart's value, as `NAME=VALUE` (repeatable)")
+	flags.StringSliceVar((*[]string)(&source.Groups), "group", nil, "keep only the CRDs of an API `GROUP` (repeatable)")
+	flags.BoolVar(&allowCommands, "allow-commands", false, "let a command that is named in crdkit.yaml run")
+	cmd.MarkFlagsMutuallyExclusive("from", "from-chart", "from-command", "from-operator")
+	return cmd
+}
+
+func (r vendorRun) add(ctx context.Context, name string, source config.Source) error {
+	added, err := r.project.Add(ctx, name, source, r.fetching)
+	if err == nil {
+		r.progress.Clear()
+		fmt.Println(report.Printable(fmt.Sprintf("%s: vendored %s", strings.TrimSpace(name+" "+added.Version), report.Counted(added.CRDs, "CRD"))))
+	}
+	return err
+}
+
+func newVendorUpdate() *cobra.Command {
+	var options vendoring.UpdateOptions
+	var out output
+	cmd := &cobra.Command{
+		Use:   "update [NAME]...",
+		Short: "Move vendored CRDs to their newest releases, and print what changed",
+		Long: `Move vendored CRDs to their newest releases, and print what changed.
+
+Each source must first give the current files again, byte for byte, at its pinned
+version. One that does not is left alone, and the exit status is then 1. Breaking
+changes are reported, and do not affect the exit status.`,
+		Example: `  crdkit vendor update
+  crdkit vendor update gateway-api --version v1.4.0 -o markdown`,
+	}
+	cmd.RunE = inProject(addClusterFlags(cmd), func(ctx context.Context, r vendorRun, names []string) error {
+		if len(names) == 0 {
+			names = r.project.Names()
+		}
+		if len(names) == 0 || options.Version != "" && len(names) != 1 {
+			return errors.New("name one source with --version, and add one with crdkit vendor add if there is none")
+		}
+		writer, err := out.newRuleWriter(r.file)
+		if err != nil {
+			return err
+		}
+		options.Options = r.fetching
+		var leftAlone error
+		for _, name := range names {
+			updated, err := r.project.Update(ctx, name, options)
+			r.progress.Clear()
+			if err != nil {
+				leftAlone = foundFaults
+				writer.review(fmt.Sprintf("%s was left alone: %s", name, strings.ReplaceAll(err.Error(), "\n", "; ")))
+				continue
+			}
+			writer.review(name + " " + updated.String())
+			if err := writer.write(diff.Compare(updated.Old, updated.New)); err != nil {
+				return err
+			}
+		}
+		if err := writer.close(); err != nil && !errors.Is(err, foundFaults) {
+			return err
+		}
+		return cmp.Or(ctx.Err(), leftAlone)
+	})
+	cmd.Flags().StringVar(&options.Version, "version", "", "the `RELEASE` to move to")
+	cmd.Flags().BoolVar(&options.AllowCommands, "allow-commands", false, "let the commands that are named in crdkit.yaml run")
+	out.addFlags(cmd)
+	out.addAllFlag(cmd)
+	return cmd
+}
+
+func newVendorVerify() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify",
+		Short: "Check, offline, that the vendored files are as the lock has them",
+		Args:  cobra.NoArgs,
+		RunE: inProject(nil, func(_ context.Context, r vendorRun, _ []string) error {
+			faults := r.project.Verify()
+			for _, fault := range faults {
+				fmt.Println(report.Printable("error: " + fault))
+			}
+			switch {
+			case len(faults) > 0:
+				return foundFaults
+			case len(r.project.Names()) == 0:
+				return errors.New("nothing is vendored here; see crdkit vendor add --help")
+			}
+			fmt.Printf("verified %s from %s\n", report.Counted(len(r.project.Files()), "CRD"), report.Counted(len(r.project.Names()), "source"))
+			return nil
+		}),
+	}
+}
