@@ -2,28 +2,32 @@ package diff
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 )
 
-// holdsWithoutNewFields tells that a rule is true of any object that has only the old fields.
+// holdsWithoutNewFields tells that a rule is true of any object that has only the old fields
+// and enum values, and that it does speak of new ones.
 func (n *node) holdsWithoutNewFields(r celRule) bool {
 	if r.tree == nil {
 		return false
 	}
-	s := scope{variables: map[string]*node{"self": n}, present: map[string]bool{}}
+	s := scope{variables: map[string]*node{"self": n}, present: map[string]bool{}, metNew: new(bool)}
 	if !r.optionalOldSelf() {
 		s.variables["oldSelf"] = n
 	}
-	return s.evaluate(r.tree) == true
+	return s.evaluate(r.tree) == true && *s.metNew
 }
 
-// scope evaluates a rule as far as it can be from the absence of new fields alone.
+// scope evaluates a rule as far as it can be from the old schema alone.
 type scope struct {
 	variables map[string]*node
 	// present holds the selections, as spelt, that a has() has vouched for.
 	present map[string]bool
+	// metNew is set on meeting a new field or enum value.
+	metNew *bool
 }
 
 // evaluate gives a constant, or nil for what depends on the object or may fail.
@@ -39,8 +43,12 @@ func (s scope) evaluate(e ast.Expr) any {
 	switch function, arguments := call.FunctionName(), call.Args(); {
 	case function == operators.Has && len(arguments) == 1 && s.absent(arguments[0]),
 		function == "hasValue" && s.absent(call.Target()):
+		*s.metNew = true
 		return false
+	case function == operators.Has && s.tested(e) != nil && s.resolve(arguments[0]) != nil:
+		return true
 	case function == "orValue" && len(arguments) == 1 && s.absent(call.Target()):
+		*s.metNew = true
 		return s.evaluate(arguments[0])
 	case function == operators.LogicalNot:
 		if value, ok := s.evaluate(arguments[0]).(bool); ok {
@@ -54,6 +62,17 @@ func (s scope) evaluate(e ast.Expr) any {
 		if left, right := s.evaluate(arguments[0]), s.evaluate(arguments[1]); left != nil && right != nil {
 			return (left == right) == (function == operators.Equals)
 		}
+		if s.isNewValue(arguments[0], arguments[1]) || s.isNewValue(arguments[1], arguments[0]) {
+			*s.metNew = true
+			return function == operators.NotEquals
+		}
+	case function == operators.LessEquals:
+		left, leftKnown := s.evaluate(arguments[0]).(int64)
+		if right, ok := s.evaluate(arguments[1]).(int64); ok && leftKnown {
+			return left <= right
+		}
+	case function == "size" && functionOf(call.Target()) == "filter" && s.forEachItem(call.Target().AsCall()) == false:
+		return int64(0)
 	case function == "all" && s.forEachItem(call) == true:
 		return true
 	case function == "exists" && s.forEachItem(call) == false:
@@ -67,8 +86,9 @@ func (s scope) chain(terms []ast.Expr, deciding bool) any {
 	var result any = !deciding
 	for _, term := range terms {
 		if value := s.evaluate(term); value == deciding {
-			return deciding
-		} else if value == nil {
+			// The later terms still count for metNew.
+			result = deciding
+		} else if value == nil && result != deciding {
 			result = nil
 		}
 		s = s.assuming(term, !deciding)
@@ -123,6 +143,14 @@ func (s scope) forEachItem(call ast.CallExpr) any {
 	s.variables = maps.Clone(s.variables)
 	s.variables[names[0]] = items
 	return s.evaluate(call.Args()[1])
+}
+
+// isNewValue tells that a string is one that a field's enum has only now gained.
+func (s scope) isNewValue(selected, value ast.Expr) bool {
+	field := s.resolve(selected)
+	text, ok := s.evaluate(value).(string)
+	return ok && field != nil && len(field.old.Enum) > 0 &&
+		!slices.Contains(showEach(field.old.Enum), show(text)) && slices.Contains(showEach(field.current.Enum), show(text))
 }
 
 func (s scope) absent(e ast.Expr) bool {

@@ -46,18 +46,25 @@ func (c *comparison) celRules(n *node) {
 	current = slices.DeleteFunc(current, func(is celRule) bool {
 		holds := n.holdsWithoutNewFields(is)
 		if holds {
-			c.add(celRuleForNewField, at(is), "rule %s was added; it holds wherever the new fields are left out", showRule(is.ValidationRule))
+			c.add(celRuleForNewField, at(is), "rule %s was added; it holds wherever the new fields and enum values are not used", showRule(is.ValidationRule))
 		}
 		return holds
 	})
 	pair(similar, changed)
-	pair(func(_, _ celRule) bool { return len(old) == 1 && len(current) == 1 }, changed)
+	pair(func(was, is celRule) bool {
+		// Two messages that differ speak of two different things.
+		return len(old) == 1 && len(current) == 1 && (was.Message == "" || is.Message == "")
+	}, changed)
 
 	for _, is := range current {
 		c.add(celRuleAdded, at(is), "rule %s was added", showRule(is.ValidationRule))
 	}
 	for _, was := range old {
-		c.add(celRuleRemoved, n.key("x-kubernetes-validations"), "rule %s was removed", showRule(was.ValidationRule))
+		what := "rule"
+		if slices.ContainsFunc(parseRules(n.current), func(is celRule) bool { return is.meaning == was.meaning }) {
+			what = "a repeat of the rule"
+		}
+		c.add(celRuleRemoved, n.key("x-kubernetes-validations"), "%s %s was removed", what, showRule(was.ValidationRule))
 	}
 }
 

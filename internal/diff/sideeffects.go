@@ -3,6 +3,7 @@ package diff
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // addUnless reports a change that is safe in itself, unless a constraint nearby may notice it.
@@ -13,7 +14,7 @@ func (c *comparison) addUnless(constraint string, r rule, at place, message stri
 	c.add(r, at, "%s", message)
 }
 
-// presenceConstraint names a keyword above a field that can tell whether the field is there.
+// presenceConstraint names a constraint above a field that can tell whether the field is there.
 func (n *node) presenceConstraint() string {
 	if n.parent != nil && n.parent.current.MaxProperties != nil {
 		return "maxProperties of " + n.parent.field
@@ -25,6 +26,12 @@ func (n *node) presenceConstraint() string {
 		if slices.ContainsFunc(branchesOf(above.current), func(branch schema) bool { return notices(&branch, n.name) }) {
 			return "an allOf, anyOf, oneOf or not of " + above.field
 		}
+		// Only through dyn can a rule count fields, or read one that it does not name.
+		for _, r := range parseRules(above.current) {
+			if strings.Contains(r.meaning, "dyn(") {
+				return fmt.Sprintf("the rule %s of %s", showRule(r.ValidationRule), above.field)
+			}
+		}
 	}
 	return ""
 }
@@ -32,7 +39,8 @@ func (n *node) presenceConstraint() string {
 // notices tells whether a junctor's branch names a field, or judges objects as a whole.
 func notices(branch *schema, name string) bool {
 	return anywhere(branch, func(s *schema) bool {
-		return slices.Contains(s.Required, name) || propertyOf(s, name) != nil ||
+		// Any name may be that of a map's entry.
+		return name == "" && len(s.Required)+len(s.Properties) > 0 || slices.Contains(s.Required, name) || propertyOf(s, name) != nil ||
 			s.MinProperties != nil || s.MaxProperties != nil || len(s.Enum) > 0 && isCompound(s.Enum[0].Raw)
 	})
 }

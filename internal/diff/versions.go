@@ -87,9 +87,7 @@ func (c *comparison) version(at place, old, current version) {
 	none := &apiextensionsv1.CustomResourceSubresources{}
 	c.subresources(at.key("subresources"), cmp.Or(old.Subresources, none), cmp.Or(current.Subresources, none))
 	c.selectableFields(at.key("selectableFields"), old.SelectableFields, current.SelectableFields)
-	if was, is := showColumns(old), showColumns(current); was != is {
-		c.add(printerColumnsChanged, at.key("additionalPrinterColumns"), "%s", change("additionalPrinterColumns", was, is))
-	}
+	c.printerColumns(at.key("additionalPrinterColumns"), old, current)
 
 	rest := func(v version) version {
 		v.Served, v.Storage, v.Deprecated, v.DeprecationWarning = false, false, false, nil
@@ -129,11 +127,21 @@ func (c *comparison) selectableFields(at place, old, current []apiextensionsv1.S
 	}
 }
 
-func showColumns(v version) string {
-	var columns []apiextensionsv1.CustomResourceColumnDefinition
+func (c *comparison) printerColumns(at place, old, current version) {
+	was, is := showColumns(old), showColumns(current)
+	lost, gained := without(was, is), without(is, was)
+	switch {
+	case len(lost)+len(gained) > 0:
+		c.add(printerColumnsChanged, at, "%s", change("printer column", cmp.Or(showList(lost), unset), cmp.Or(showList(gained), unset)))
+	case !slices.Equal(was, is):
+		c.add(printerColumnsChanged, at, "the order of the printer columns changed")
+	}
+}
+
+func showColumns(v version) (shown []string) {
 	for _, column := range v.AdditionalPrinterColumns {
 		column.Description = ""
-		columns = append(columns, column)
+		shown = append(shown, show(column))
 	}
-	return show(columns)
+	return shown
 }
