@@ -24,8 +24,14 @@ type Options struct {
 	// tried in order for kinds that have no CRD. A URL is fetched once and cached.
 	SchemaLocations []string
 	// Previous is a file or folder with the manifests that were applied last. An
-	// object that is also there is judged as an update of it.
+	// object that is also there is judged as an update of it. "git:REF" is the
+	// input's paths at a revision, read with the user's git.
 	Previous string
+	// NoBuild judges files as they are. Otherwise a kustomization is built, and its
+	// output is judged. Kustomize itself warns of deprecated fields on os.Stderr.
+	NoBuild bool
+	// Variables are values for the postBuild variables of Flux Kustomizations.
+	Variables map[string]string
 	// ServerSide judges each object as a server-side apply.
 	ServerSide bool
 	// Policies makes the input's ValidatingAdmissionPolicies, and its Namespaces'

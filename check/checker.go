@@ -11,16 +11,20 @@ import (
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/parallel"
+	"github.com/crdkit/crdkit/internal/repository"
 	"github.com/crdkit/crdkit/internal/schemastore"
 )
 
 // checker is all that must be known before the first object can be judged.
 type checker struct {
 	options Options
-	files   []*manifest.File
-	server  *dryrun.Server
-	schemas *schemastore.Store
-	ignored []ignoredField
+	tree    *repository.Tree
+	// files are the tree's.
+	files    []*manifest.File
+	webhooks []webhook
+	server   *dryrun.Server
+	schemas  *schemastore.Store
+	ignored  []ignoredField
 	// previous is nil without Options.Previous.
 	previous *history
 	// redefined says, for a CRD in the input, where a different one of its name came before.
@@ -46,13 +50,18 @@ func newChecker(ctx context.Context, paths []string, options Options) (c *checke
 	if c.schemas, err = schemastore.New(schemastore.Options{Locations: options.SchemaLocations, KubernetesVersion: c.server.Release()}); err != nil {
 		return nil, err
 	}
-	if c.files, err = manifest.List(ctx, paths, manifest.Options{Stdin: options.Stdin, Exclude: options.Exclude}); err != nil {
+	if c.tree, err = c.read(ctx, side{paths: paths, exclude: options.Exclude}); err != nil {
 		return nil, err
 	}
+	c.files = c.tree.Files
+	c.reviewInput()
 	if err := requireObjectsInStream(c.files); err != nil {
 		return nil, err
 	}
 	if err := c.define(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.findWebhooks(ctx); err != nil {
 		return nil, err
 	}
 	if options.Policies {
@@ -61,8 +70,8 @@ func newChecker(ctx context.Context, paths []string, options Options) (c *checke
 		}
 	}
 	if options.Previous != "" {
-		if c.previous, err = c.readHistory(ctx); err != nil {
-			return nil, err
+		if c.previous, err = c.readHistory(ctx, paths); err != nil {
+			return nil, fmt.Errorf("reading the previous manifests: %w", err)
 		}
 	}
 	return c, nil

@@ -14,4 +14,10 @@ func (v *verdict) addAt(position manifest.Position, found Finding) {
 	v.Findings = append(v.Findings, finding.At(position, found))
 }
 
-func (v *verdict) finish() { finding.Settle(&v.Object) }
+func (v *verdict) finish() {
+	if v.build != nil {
+		v.traceFindings()
+	}
+	finding.Settle(&v.Object)
+	v.hintAtFixture()
+}

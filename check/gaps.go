@@ -3,6 +3,8 @@ package check
 import (
 	"fmt"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/repository"
 )
 
 // gap is something that a check left out. Objects with the same gap share one
@@ -27,10 +29,20 @@ var (
 	ratcheted     = omission{"a fresh server would refuse its previous form", "was judged as an update of a previous form that a fresh server would refuse"}
 	neverStored   = omission{"judged as a create, since the server refuses its previous form", "was judged as a create, since the server refuses its previous form"}
 	notApplied    = omission{"it was not applied to the other objects", "was not applied to the other objects"}
+	notRendered   = omission{"its chart was not rendered", "had no chart rendered; to check one with its values: helm template NAME CHART -f VALUES | crdkit check -"}
+	notCalled     = omission{"a webhook that matches it was not called", "was not called, and may change or refuse what it matches"}
 )
 
 func unusableCRD(cause error) omission {
 	return omission{cause.Error(), "was not checked, since " + cause.Error()}
+}
+
+func notBuilt(failure *repository.Failure) omission {
+	return omission{failure.Message, "was not built, since " + failure.Message + "; if you trust that: " + failure.Hint}
+}
+
+func noValue(variable string) omission {
+	return omission{"${" + variable + "} has no value", "has no value, so faults in its fields were left out; give one with --set " + variable + "=VALUE"}
 }
 
 func (v *verdict) leaveOut(g gap) {
@@ -38,7 +50,11 @@ func (v *verdict) leaveOut(g gap) {
 	v.Reason = strings.TrimPrefix(v.Reason+"; "+g.reason, "; ")
 }
 
-func (g gap) line(count int) Review {
+// line is the gap's review. projects are the indexed ones that define its subject's kinds.
+func (g gap) line(count int, projects []string) Review {
+	if len(projects) > 0 && (g.omission == noCRD || g.omission == noCRDOrSchema) {
+		g.review = strings.Replace(g.review, "add one with --crds", "run crdkit vendor add "+strings.Join(projects, " && crdkit vendor add "), 1)
+	}
 	objects := "objects"
 	if count == 1 {
 		objects = "object"

@@ -31,18 +31,19 @@ func parseIgnoredFields(written []string) ([]ignoredField, error) {
 }
 
 // ignoreFor picks the causes that do not count for an object. It is nil if all do.
-func (c *checker) ignoreFor(object *manifest.Object) func(dryrun.Cause) bool {
+func (c *checker) ignoreFor(v *verdict) func(dryrun.Cause) bool {
+	object := v.source
 	var paths []string
 	for _, field := range c.ignored {
 		if isKind(object, field.kind) {
 			paths = append(paths, field.path)
 		}
 	}
-	if len(paths)+len(object.Encrypted) == 0 {
+	if len(paths)+len(object.Encrypted)+len(v.unsetNames) == 0 {
 		return nil
 	}
 	return func(cause dryrun.Cause) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return concerns(cause, path) }) ||
+		return v.dependsOnUnset(cause) || slices.ContainsFunc(paths, func(path string) bool { return concerns(cause, path) }) ||
 			slices.ContainsFunc(object.Encrypted, func(path string) bool { return dependsOnValue(cause, path) })
 	}
 }

@@ -8,16 +8,24 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/repository"
 	"github.com/crdkit/crdkit/internal/spelling"
 )
+
+var helmRelease = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
 
 // verdict is an Object on its way into the report.
 type verdict struct {
 	Object
 	source *manifest.Object
+	// build is nil unless kustomize made the object.
+	build *repository.Build
+	// unsetFields hold Flux variables that have no value, and unsetNames are those.
+	unsetFields, unsetNames []string
 	// gaps are what the check of this object left out.
 	gaps []gap
 }
@@ -31,7 +39,7 @@ type judged struct {
 func (c *checker) judgeDocument(ctx context.Context, document manifest.Document) (judged, error) {
 	result := judged{document: document}
 	for _, object := range document.Objects() {
-		v := &verdict{source: object, Object: Object{
+		v := &verdict{source: object, build: c.tree.Build(object.File), Object: Object{
 			File: object.File.Path, Line: object.Line, Template: object.Template,
 			APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
 			Status: Valid, Findings: []Finding{},
@@ -47,6 +55,10 @@ func (c *checker) judgeDocument(ctx context.Context, document manifest.Document)
 
 func (c *checker) judge(ctx context.Context, v *verdict) error {
 	object := v.source
+	if v.build != nil && v.build.Failure != nil {
+		v.failBuild(v.build.Failure)
+		return nil
+	}
 	if object.Skip != "" {
 		v.Status, v.Reason = Skipped, object.Skip
 		return nil
@@ -60,6 +72,10 @@ func (c *checker) judge(ctx context.Context, v *verdict) error {
 	}
 	if object.Content == nil || object.APIVersion == "" || object.Kind == "" {
 		return nil
+	}
+	v.noteUnset()
+	if kindOf(object).GroupKind() == helmRelease {
+		v.leaveOut(gap{notRendered, object.Kind})
 	}
 
 	resource, err := c.server.Resource(ctx, object.APIVersion, object.Kind)
@@ -88,13 +104,14 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 	if earlier, ok := c.redefined[placeOf(object)]; ok && kindOf(object) == dryrun.CRDKind {
 		v.add(Warning, dryrun.Cause{Rule: "redefined", Field: "metadata.name", Message: "differs from the CRD of this name at " + earlier + "; the later one wins"})
 	}
+	c.noteWebhooks(v, resource, previous != nil)
 	secrets := append(secretsOf(object, previous), c.parameterSecrets...)
 	answer, err := resource.Judge(ctx, dryrun.Request{
 		Content:    object.Content,
 		Namespace:  c.options.Namespace,
 		Previous:   previous,
 		ServerSide: c.options.ServerSide,
-		Ignore:     c.ignoreFor(object),
+		Ignore:     c.ignoreFor(v),
 	})
 	if err != nil {
 		return err
@@ -122,11 +139,11 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 // judgeUndefined falls back on a JSON Schema.
 func (c *checker) judgeUndefined(ctx context.Context, v *verdict, undefined *dryrun.UndefinedError) error {
 	object := v.source
-	schema, err := c.schemas.Find(ctx, object.APIVersion, object.Kind)
+	found, err := c.schemas.Find(ctx, object.APIVersion, object.Kind)
 	if err != nil {
 		return err
 	}
-	if schema == nil {
+	if found == nil {
 		v.Status = Unchecked
 		if undefined.Cause != nil {
 			v.leaveOut(gap{unusableCRD(undefined.Cause), object.APIVersion})
@@ -144,8 +161,8 @@ func (c *checker) judgeUndefined(ctx context.Context, v *verdict, undefined *dry
 	}
 
 	v.leaveOut(gap{schemaOnly, object.APIVersion})
-	ignore, ignored, secrets := c.ignoreFor(object), 0, secretsOf(object, nil)
-	for _, violation := range schema.Validate(object.Content) {
+	ignore, ignored, secrets := c.ignoreFor(v), 0, secretsOf(object, nil)
+	for _, violation := range found.Validate(object.Content) {
 		name := violation.Field[strings.LastIndexByte(violation.Field, '.')+1:]
 		cause := dryrun.Cause{Rule: violation.Rule, Field: violation.Field, Message: violation.Message, Hint: spelling.Hint(name, violation.Known)}
 		if ignore != nil && ignore(cause) {
@@ -162,7 +179,7 @@ func (v *verdict) noteIgnored(count int) {
 	switch {
 	case len(v.source.Encrypted) > 0:
 		v.leaveOut(gap{encrypted, v.Kind})
-	case count > 0:
+	case count > 0 && len(v.unsetNames) == 0:
 		v.leaveOut(gap{ignoredFields, v.Kind})
 	}
 }

@@ -3,7 +3,8 @@ package check
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"path/filepath"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,19 +28,29 @@ type history struct {
 	now       map[identity]int
 }
 
-func (c *checker) readHistory(ctx context.Context) (*history, error) {
+func (c *checker) readHistory(ctx context.Context, paths []string) (*history, error) {
 	h := &history{
 		namespace: cmp.Or(c.options.Namespace, metav1.NamespaceDefault),
 		before:    map[identity][]map[string]any{},
 		now:       map[identity]int{},
 	}
-	files, err := manifest.List(ctx, []string{c.options.Previous}, manifest.Options{Stdin: c.options.Stdin, Exclude: c.options.Exclude})
+	from, done, err := c.previousSide(ctx, paths)
 	if err != nil {
-		return nil, fmt.Errorf("reading the previous manifests: %w", err)
+		return nil, err
 	}
-	err = manifest.Scan(ctx, files, "", func(object *manifest.Object) error {
-		if object.Content == nil && len(object.Faults) > 0 {
-			c.reviews = append(c.reviews, Review{Message: fmt.Sprintf("%s cannot be read, so nothing is judged as an update of it", placeOf(object))})
+	defer done()
+	tree, err := c.read(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	err = manifest.Scan(ctx, tree.Files, "", func(object *manifest.Object) error {
+		build := tree.Build(object.File)
+		if object.Content == nil && len(object.Faults) > 0 || build != nil && build.Failure != nil {
+			where := placeOf(object).String()
+			if from.root != "" {
+				where = c.options.Previous + ":" + strings.TrimPrefix(where, filepath.ToSlash(from.root)+"/")
+			}
+			c.reviews = append(c.reviews, Review{Message: where + " cannot be read, so nothing is judged as an update of it"})
 		} else if object.Content != nil && object.Name != "" {
 			for _, id := range h.identities(object) {
 				h.before[id] = append(h.before[id], object.Content)
@@ -50,7 +61,7 @@ func (c *checker) readHistory(ctx context.Context) (*history, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, fmt.Errorf("reading the previous manifests: %w", err)
+		return nil, err
 	}
 	if len(h.before) == 0 {
 		c.reviews = append(c.reviews, Review{Message: c.options.Previous + " holds no objects, so all were judged as creates"})

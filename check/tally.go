@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/index"
 	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/report"
 )
@@ -16,6 +17,8 @@ type tally struct {
 
 	summary Summary
 	gaps    map[gap]int
+	// projects would define the unchecked kinds of an apiVersion.
+	projects map[string][]string
 	// held are the verdicts before the first on a manifest. If none follows, the
 	// run fails, and must not have begun a report.
 	held    []Object
@@ -29,7 +32,7 @@ type tally struct {
 }
 
 func newTally(c *checker, each func(Object) error) *tally {
-	t := &tally{checker: c, each: each, gaps: map[gap]int{}}
+	t := &tally{checker: c, each: each, gaps: map[gap]int{}, projects: map[string][]string{}}
 	for _, file := range c.files {
 		t.total += file.Size
 	}
@@ -76,6 +79,11 @@ func (t *tally) count(v *verdict) {
 		t.summary.Files++
 		t.countedFile = true
 	}
+	if v.Status == Unchecked {
+		if name := index.Defining(kindOf(v.source).Group, v.Kind); name != "" && !slices.Contains(t.projects[v.APIVersion], name) {
+			t.projects[v.APIVersion] = append(t.projects[v.APIVersion], name)
+		}
+	}
 	for _, g := range v.gaps {
 		t.gaps[g]++
 	}
@@ -90,7 +98,7 @@ func (t *tally) outcome() (Outcome, error) {
 	}
 	var lines []Review
 	for g, count := range t.gaps {
-		lines = append(lines, g.line(count))
+		lines = append(lines, g.line(count, t.projects[g.subject]))
 	}
 	slices.SortFunc(lines, func(a, b Review) int { return strings.Compare(a.Message, b.Message) })
 	return Outcome{Reviews: append(t.checker.reviews, lines...), Summary: t.summary}, nil

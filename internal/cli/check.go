@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,7 @@ type checkCommand struct {
 	check.Options
 	output
 	requireChecked, warningsAsErrors bool
+	set                              []string
 }
 
 func newCheck() *cobra.Command {
@@ -25,8 +28,9 @@ func newCheck() *cobra.Command {
 
 Kubernetes' own code judges each object as a dry-run create with strict field
 validation. PATH is a file or a folder, and - is standard input. With no PATH,
-crdkit reads what is piped in, or else the working folder. A crdkit.yaml in the
-working folder or above it gives defaults for the flags.`,
+crdkit reads what is piped in, or else the working folder. Kustomizations are
+built, also as Flux would. A crdkit.yaml in the working folder or above it gives
+defaults for the flags.`,
 		Example: `  # A folder, with the CRDs of the operators that it uses
   crdkit check --crds crds/ deploy/
 
@@ -34,13 +38,15 @@ working folder or above it gives defaults for the flags.`,
   helm template ./chart | crdkit check --kubernetes-version 1.36 -
 
   # A change, as Flux would apply it, with annotations in a pull request
-  crdkit check --server-side --previous ../main/deploy -o github deploy/`,
+  crdkit check --server-side --previous git:main -o github .`,
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.CRDs, "crds", nil, "file or folder of CRDs at `PATH` (repeatable)")
 	flags.StringArrayVar(&c.SchemaLocations, "schema-location", nil, "kubeconform-style path or URL `TEMPLATE` of JSON Schemas, for kinds with no CRD (repeatable)")
-	flags.StringVar(&c.Previous, "previous", "", "judge objects that are also in `PATH` as updates")
+	flags.StringVar(&c.Previous, "previous", "", "judge objects that are also in `PATH`, or at git:REF, as updates")
+	flags.BoolVar(&c.NoBuild, "no-build", false, "judge files as they are, and build no kustomization")
+	flags.StringArrayVar(&c.set, "set", nil, "a Flux postBuild variable, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&c.ServerSide, "server-side", false, "judge as server-side apply")
 	flags.BoolVar(&c.Policies, "policies", false, "enforce the input's ValidatingAdmissionPolicies and Pod Security labels")
 	flags.StringVarP(&c.Namespace, "namespace", "n", "default", "`NAMESPACE` of objects that name none")
@@ -63,6 +69,8 @@ func (c *checkCommand) configure(cmd *cobra.Command) error {
 	byDefault(cmd, "crds", &c.CRDs, []string(file.Check.CRDs))
 	byDefault(cmd, "schema-location", &c.SchemaLocations, []string(file.Check.SchemaLocation))
 	byDefault(cmd, "previous", &c.Previous, file.Check.Previous)
+	byDefault(cmd, "no-build", &c.NoBuild, file.Check.NoBuild)
+	byDefault(cmd, "set", &c.set, []string(file.Check.Set))
 	byDefault(cmd, "server-side", &c.ServerSide, file.Check.ServerSide)
 	byDefault(cmd, "policies", &c.Policies, file.Check.Policies)
 	byDefault(cmd, "namespace", &c.Namespace, file.Check.Namespace)
@@ -72,6 +80,14 @@ func (c *checkCommand) configure(cmd *cobra.Command) error {
 	byDefault(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
 	byDefault(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
 	byDefault(cmd, "output", &c.format, file.Check.Output)
+	c.Variables = map[string]string{}
+	for _, assignment := range c.set {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok || name == "" {
+			return fmt.Errorf("cannot set %q: write NAME=VALUE", assignment)
+		}
+		c.Variables[name] = value
+	}
 	project, err := vendoring.Open(file)
 	if err != nil {
 		return err
@@ -93,6 +109,7 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	progress := newProgress()
 	c.Stdin, c.Progress = os.Stdin, progress.Set
+	defer muteKustomize()()
 	outcome, err := check.Stream(cmd.Context(), inputPaths(args), c.Options, func(object check.Object) error {
 		if len(object.Findings) > 0 || c.verbose || c.format != "text" && isTerminal(os.Stdout) {
 			progress.Clear()

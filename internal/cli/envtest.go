@@ -2,13 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdkit/crdkit/internal/config"
 	"github.com/crdkit/crdkit/internal/envtest"
+	"github.com/crdkit/crdkit/internal/shell"
 )
 
 func newEnvtest() *cobra.Command {
@@ -53,12 +52,7 @@ Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.`
 	return cmd
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // export is the line that sets a variable in a POSIX shell.
 func export(name, value string) string {
-	if !plainWord.MatchString(value) {
-		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-	}
-	return "export " + name + "=" + value
+	return "export " + name + "=" + shell.Quote(value)
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"io"
+	"log"
 	"os"
 	"strings"
 
@@ -38,6 +40,15 @@ func newProgress() *report.Progress {
 		return nil
 	}
 	return report.NewProgress(os.Stderr)
+}
+
+// muteKustomize keeps kustomize's advice on deprecated fields, which names no
+// file and comes once for each build, off standard error.
+func muteKustomize() (restore func()) {
+	log.SetOutput(io.Discard)
+	standard := os.Stderr
+	os.Stderr = nil // a nil File refuses writes
+	return func() { os.Stderr = standard }
 }
 
 func isTerminal(file *os.File) bool {

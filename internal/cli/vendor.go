@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/crdkit/crdkit/internal/config"
 	"github.com/crdkit/crdkit/internal/crdsource"
 	"github.com/crdkit/crdkit/internal/diff"
+	"github.com/crdkit/crdkit/internal/index"
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/vendoring"
 )
@@ -61,20 +63,29 @@ func inProject(cluster *clusterFlags, run func(context.Context, vendorRun, []str
 func newVendorAdd() *cobra.Command {
 	var source config.Source
 	cmd := &cobra.Command{
-		Use:   "add NAME",
+		Use:   "add NAME | add --missing [PATH]...",
 		Short: "Vendor a project's CRDs",
 		Long: `Vendor a project's CRDs. {version} in a source stands for --version, which for a
 git repository or a chart defaults to the newest release. A NAME that is already
-in crdkit.yaml is fetched again.`,
-		Example: `  crdkit vendor add gateway-api --from https://github.com/kubernetes-sigs/gateway-api.git --path config/crd/standard
+in crdkit.yaml is fetched again. These need no source:
+
+` + wrap(index.Names()),
+		Example: `  crdkit vendor add cert-manager
+  crdkit vendor add --missing .
+  crdkit vendor add gateway-api --from https://github.com/kubernetes-sigs/gateway-api.git --path config/crd/standard
   crdkit vendor add widgets --from 'https://example.com/widgets/{version}/crds.yaml' --version v1.2.0
   crdkit vendor add widgets --from-chart oci://registry.example.com/charts/widgets --set crds.enabled=true
   crdkit vendor add mine --from-operator 'go run ./cmd/operator'`,
-		Args: cobra.ExactArgs(1),
 	}
 	cluster := addClusterFlags(cmd)
-	var allowCommands bool
+	var allowCommands, missing bool
 	cmd.RunE = inProject(cluster, func(ctx context.Context, r vendorRun, args []string) error {
+		if missing {
+			return r.addMissing(ctx, cmd, args)
+		}
+		if len(args) != 1 {
+			return errors.New("name one project, or pass --missing; see crdkit vendor add --help")
+		}
 		source, err := r.project.Complete(args[0], source, allowCommands)
 		if err != nil {
 			return err
@@ -93,8 +104,21 @@ in crdkit.yaml is fetched again.`,
 	flags.StringArrayVar((*[]string)(&source.Set), "set", nil, "a chart's value, as `NAME=VALUE` (repeatable)")
 	flags.StringSliceVar((*[]string)(&source.Groups), "group", nil, "keep only the CRDs of an API `GROUP` (repeatable)")
 	flags.BoolVar(&allowCommands, "allow-commands", false, "let a command that is named in crdkit.yaml run")
-	cmd.MarkFlagsMutuallyExclusive("from", "from-chart", "from-command", "from-operator")
+	flags.BoolVar(&missing, "missing", false, "add each indexed project whose CRDs a check of the paths lacks")
+	cmd.MarkFlagsMutuallyExclusive("from", "from-chart", "from-command", "from-operator", "missing")
+	for _, ofOneSource := range []string{"version", "path", "tag", "releases", "set", "group"} {
+		cmd.MarkFlagsMutuallyExclusive(ofOneSource, "missing")
+	}
 	return cmd
+}
+
+// wrap sets names in lines for a help text.
+func wrap(names []string) string {
+	var lines []string
+	for few := range slices.Chunk(names, 3) {
+		lines = append(lines, "  "+strings.Join(few, ", "))
+	}
+	return strings.Join(lines, ",\n")
 }
 
 func (r vendorRun) add(ctx context.Context, name string, source config.Source) error {

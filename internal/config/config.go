@@ -45,6 +45,8 @@ type Check struct {
 	CRDs             List   `yaml:"crds"`
 	SchemaLocation   List   `yaml:"schema-location"`
 	Previous         string `yaml:"previous"`
+	NoBuild          bool   `yaml:"no-build"`
+	Set              List   `yaml:"set"`
 	ServerSide       bool   `yaml:"server-side"`
 	Policies         bool   `yaml:"policies"`
 	Namespace        string `yaml:"namespace"`
@@ -124,7 +126,7 @@ func (c *Config) anchor(folder, absolute string) {
 			c.Check.SchemaLocation[i] = folder + "/" + location // not cleaned: it is a template
 		}
 	}
-	if c.Check.Previous != "" {
+	if c.Check.Previous != "" && !strings.HasPrefix(c.Check.Previous, "git:") {
 		c.Check.Previous = c.Path(c.Check.Previous)
 	}
 	// A glob with a slash names a place in the project, from wherever crdkit is run.

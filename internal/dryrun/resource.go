@@ -63,6 +63,9 @@ const (
 	NeverStored
 )
 
+// Name is the resource's, as in its URL.
+func (r *Resource) Name() schema.GroupVersionResource { return r.resource }
+
 // Namespaced says whether the kind's objects live in namespaces.
 func (r *Resource) Namespaced() bool {
 	scope, ok := r.storage.(rest.Scoper)

@@ -33,6 +33,12 @@ func FromBytes(name string, content []byte) *File {
 	return &File{Path: name, Relative: name, Size: int64(len(content)), buffered: content}
 }
 
+// Named says whether the file was itself an argument.
+func (f *File) Named() bool { return f.named }
+
+// IsChart says whether this is the Chart.yaml of a Helm chart that was skipped.
+func (f *File) IsChart() bool { return f.Skip == skipChart && path.Base(f.Path) == chartFile }
+
 // Documents reads the file and splits it, leaving the parsing to [Document.Objects].
 // It may be called again, and from several goroutines. A file that is skipped, or that lies
 // in a folder and holds no manifest, gives one document with one skipped object.

@@ -40,10 +40,11 @@ func (w *githubWriter) Close(outcome Outcome) error {
 
 func annotationProperties(object Object, finding Finding) string {
 	title := "title=" + githubProperty.Replace(escapeWithinLine(joinPresent(" ", "crdkit", finding.Rule)))
-	if object.File == "-" || object.File == "" {
+	file := fileOf(object, finding)
+	if file == "-" || file == "" {
 		return title
 	}
-	properties := "file=" + githubProperty.Replace(escapeWithinLine(strings.TrimPrefix(object.File, "./")))
+	properties := "file=" + githubProperty.Replace(escapeWithinLine(strings.TrimPrefix(file, "./")))
 	line, column := position(object, finding)
 	if line > 0 {
 		properties += fmt.Sprintf(",line=%d", line)

@@ -23,6 +23,9 @@ func (w *markdownWriter) Write(object Object) error {
 			label = "**" + label + "**"
 		}
 		line, _ := position(object, finding)
+		if finding.File != "" {
+			label += ", " + codeSpan(finding.File)
+		}
 		lines = append(lines, fmt.Sprintf("- %s, line %d: %s", label, line, codeSpan(describe(Object{}, finding))))
 		if finding.Hint != "" {
 			lines = append(lines, "  - "+codeSpan(finding.Hint))

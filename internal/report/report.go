@@ -38,6 +38,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Hint is crdkit's advice.
 	Hint string `json:"hint,omitempty"`
+	// File is set in an object that kustomize built: it is where the field was written.
+	File string `json:"file,omitempty"`
 	// Line and Column count from 1, Column in characters. For an absent field
 	// they are those of its nearest parent.
 	Line   int `json:"line,omitempty"`

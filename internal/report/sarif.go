@@ -155,7 +155,7 @@ func newSARIFMessage(text string) sarifMessage {
 func newSARIFLocation(object Object, finding Finding) sarifLocation {
 	line, column := position(object, finding)
 	var where sarifLocation
-	where.Physical.Artifact.URI = artifactURI(object.File)
+	where.Physical.Artifact.URI = artifactURI(fileOf(object, finding))
 	// GitHub requires a line even for a finding about a whole file.
 	where.Physical.Region.StartLine = max(line, 1)
 	where.Physical.Region.StartColumn = column

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"strings"
 )
 
@@ -15,15 +17,19 @@ func position(object Object, finding Finding) (line, column int) {
 	return max(object.Line, 0), 0
 }
 
+// fileOf is the file that a finding's position is in.
+func fileOf(object Object, finding Finding) string { return cmp.Or(finding.File, object.File) }
+
 // location is file:line:column, as far as they are known.
 func location(object Object, finding Finding) string {
+	file := fileOf(object, finding)
 	switch line, column := position(object, finding); {
 	case column > 0:
-		return fmt.Sprintf("%s:%d:%d", object.File, line, column)
+		return fmt.Sprintf("%s:%d:%d", file, line, column)
 	case line > 0:
-		return fmt.Sprintf("%s:%d", object.File, line)
+		return fmt.Sprintf("%s:%d", file, line)
 	}
-	return object.File
+	return file
 }
 
 // subject names an object, as in "Deployment shop/web". It is empty for a
@@ -46,7 +52,11 @@ func describe(object Object, finding Finding) string {
 	if field == "<nil>" || startsWithField(finding.Message, field) {
 		field = ""
 	}
-	return joinPresent(": ", subject(object), field, finding.Message)
+	name := subject(object)
+	if finding.File != "" && object.File != "" && finding.File != object.File {
+		name = joinPresent(" ", name, "(built in "+path.Dir(object.File)+")")
+	}
+	return joinPresent(": ", name, field, finding.Message)
 }
 
 // startsWithField tells "spec: too big" from "specify a port".

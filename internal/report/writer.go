@@ -18,7 +18,8 @@ type Writer interface {
 type Options struct {
 	// Color adds terminal colours to text.
 	Color bool
-	// Verbose makes text list each object that was not fully checked, and why.
+	// Verbose makes text list each object that was not fully checked, and why. It also
+	// keeps the findings that repeat in builds.
 	Verbose bool
 	// ToolVersion is crdkit's version, for SARIF.
 	ToolVersion string
@@ -32,6 +33,14 @@ func Formats() []string {
 // NewWriter returns a Writer of the named format. Nothing reaches out before
 // the first Write or Close, so a run that cannot start leaves no half report.
 func NewWriter(format string, out io.Writer, opts Options) (Writer, error) {
+	writer, err := newFormat(format, out, opts)
+	if err != nil || opts.Verbose || format == "json" || format == "junit" { // those give each object's own result
+		return writer, err
+	}
+	return &onceWriter{Writer: writer, shown: map[Finding]bool{}}, nil
+}
+
+func newFormat(format string, out io.Writer, opts Options) (Writer, error) {
 	switch format {
 	case "text":
 		return &textWriter{out: out, color: opts.Color, verbose: opts.Verbose}, nil

@@ -11,12 +11,13 @@ import (
 
 	"github.com/crdkit/crdkit/internal/config"
 	"github.com/crdkit/crdkit/internal/crdsource"
+	"github.com/crdkit/crdkit/internal/index"
 )
 
 var sourceName = regexp.MustCompile(`^[A-Za-z0-9][-._A-Za-z0-9]*$`)
 
 // Complete turns what was given on the command line into a source for crdkit.yaml.
-// If it names no place, it is the source of that name that is already there.
+// If it names no place, it is the source of that name that is already there, or in the index.
 func (p *Project) Complete(name string, given config.Source, allowCommands bool) (config.Source, error) {
 	if given.From+given.Chart+given.Command+given.Operator != "" {
 		given.From, given.Chart, given.Releases = p.fromProject(given.From), p.fromProject(given.Chart), p.fromProject(given.Releases)
@@ -24,7 +25,10 @@ func (p *Project) Complete(name string, given config.Source, allowCommands bool)
 	}
 	known, ok := p.config.Vendor[name]
 	if !ok {
-		return given, fmt.Errorf("say where %s comes from, with --from, --from-chart, --from-command or --from-operator", name)
+		known, ok = index.Source(name)
+	}
+	if !ok {
+		return given, fmt.Errorf("%s is not in the index, which --help lists: say where it comes from, with --from, --from-chart, --from-command or --from-operator", name)
 	}
 	known.Version, known.Tag = cmp.Or(given.Version, known.Version), cmp.Or(given.Tag, known.Tag)
 	for field, value := range map[*config.List]config.List{&known.Path: given.Path, &known.Groups: given.Groups, &known.Set: given.Set} {

@@ -1,0 +1,107 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdkit/crdkit/internal/git"
+	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/repository"
+	"github.com/crdkit/crdkit/internal/shell"
+)
+
+// side is where the input, or the previous input, is read from.
+type side struct {
+	paths, exclude []string
+	// root is the repository's top, if no .git marks it.
+	root string
+}
+
+// read gives what would be applied from a side.
+func (c *checker) read(ctx context.Context, from side) (*repository.Tree, error) {
+	files, err := manifest.List(ctx, from.paths, manifest.Options{Stdin: c.options.Stdin, Exclude: from.exclude})
+	if err != nil || c.options.NoBuild {
+		return &repository.Tree{Files: files}, err
+	}
+	return repository.Resolve(ctx, files, repository.Options{Arguments: from.paths, Root: from.root, Variables: c.options.Variables})
+}
+
+// previousSide resolves Options.Previous. The caller calls done once it has read it.
+func (c *checker) previousSide(ctx context.Context, paths []string) (_ side, done func(), err error) {
+	revision, inGit := strings.CutPrefix(c.options.Previous, "git:")
+	if !inGit {
+		return side{paths: []string{c.options.Previous}, exclude: c.options.Exclude}, func() {}, nil
+	}
+	if before, within, ok := strings.Cut(revision, ":"); ok {
+		revision, paths = before, []string{within}
+	}
+	if slices.Contains(paths, "-") {
+		return side{}, nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", revision)
+	}
+	snapshot, err := git.Checkout(ctx, revision)
+	if err != nil {
+		return side{}, nil, err
+	}
+	done = func() { _ = snapshot.Remove() }
+	then := side{root: snapshot.Root, exclude: slices.Clone(c.options.Exclude)}
+	for _, now := range paths {
+		there, err := snapshot.Path(now)
+		if err != nil {
+			done()
+			return side{}, nil, err
+		}
+		if _, err := os.Stat(there); err == nil { // else it is new, and so are its objects
+			then.paths = append(then.paths, there)
+		}
+	}
+	for _, glob := range c.options.Exclude {
+		if there, err := snapshot.Path(glob); err == nil {
+			then.exclude = append(then.exclude, filepath.ToSlash(there))
+		}
+	}
+	return then, done, nil
+}
+
+// reviewInput names the parts of the input that were not turned into objects.
+func (c *checker) reviewInput() {
+	var unused, charts []string
+	for _, file := range c.tree.Files {
+		if file.Skip == repository.Unused {
+			unused = append(unused, file.Path)
+		} else if file.IsChart() {
+			charts = append(charts, path.Dir(file.Path))
+		}
+	}
+	for _, line := range c.tree.Reviews {
+		c.reviews = append(c.reviews, Review{Message: line})
+	}
+	if len(unused) > 0 {
+		c.reviews = append(c.reviews, Review{Message: fmt.Sprintf("skipped %s that no kustomization uses: %s", report.Counted(len(unused), "file"), firstFew(unused))})
+	}
+	if len(charts) > 0 {
+		c.reviews = append(c.reviews, Review{Message: fmt.Sprintf("did not render %s (%s); to check one: helm template %s | crdkit check -",
+			report.Counted(len(charts), "Helm chart"), firstFew(charts), shell.Quote(asArgument(charts[0])))})
+	}
+}
+
+func firstFew(names []string) string {
+	const few = 5
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more, which -v lists", strings.Join(names[:few], ", "), len(names)-few)
+}
+
+// asArgument keeps a path from being read as a flag or a chart repository's name.
+func asArgument(name string) string {
+	if filepath.IsAbs(name) || name == "." || strings.HasPrefix(name, "../") {
+		return name
+	}
+	return "./" + name
+}
