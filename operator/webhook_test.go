@@ -186,7 +186,8 @@ func TestTunnelWithItsOwnTLSGetsPlainHTTP(t *testing.T) {
 	if !ok || len(target.CABundle) > 0 {
 		t.Fatalf("it registered %s, with %d bytes of CA", *target.URL, len(target.CABundle))
 	}
-	response := Must(http.Post("http://"+options.Endpoint.Listen+path, "application/json", strings.NewReader("{}")))
+	response, err := http.Post("http://"+options.Endpoint.Listen+path, "application/json", strings.NewReader("{}"))
+	Check(err)
 	Check(response.Body.Close())
 	if response.StatusCode != http.StatusOK {
 		t.Errorf("the webhook answers %s", response.Status)

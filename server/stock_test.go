@@ -19,7 +19,8 @@ import (
 
 func get(t *testing.T, config *rest.Config, path string) (status int, body []byte) {
 	t.Helper()
-	response := Must(Must(rest.HTTPClientFor(config)).Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, config.Host+path, nil))))
+	response, err := Must(rest.HTTPClientFor(config)).Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, config.Host+path, nil)))
+	Check(err)
 	defer func() { _ = response.Body.Close() }()
 	return response.StatusCode, Must(io.ReadAll(response.Body))
 }

@@ -23,7 +23,8 @@ func TestTheDeploymentsProbesAreAnswered(t *testing.T) {
 	c := deploy(t)
 	container := c.operatorPod().Containers[0]
 	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
-		response := Must(http.Get("http://" + c.probes + probe.HTTPGet.Path))
+		response, err := http.Get("http://" + c.probes + probe.HTTPGet.Path)
+		Check(err)
 		Check(response.Body.Close())
 		if response.StatusCode != http.StatusOK {
 			t.Errorf("%s: %s", probe.HTTPGet.Path, response.Status)

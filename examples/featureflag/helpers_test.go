@@ -145,7 +145,8 @@ func (c cluster) startReplica(t *testing.T, arguments ...string) replica {
 }
 
 func (r replica) get(path string) (status int, body []byte) {
-	response := Must(http.Get(r.url + path))
+	response, err := http.Get(r.url + path)
+	Check(err)
 	defer func() { Check(response.Body.Close()) }()
 	return response.StatusCode, Must(io.ReadAll(response.Body))
 }

@@ -56,7 +56,7 @@ func (f *File) Documents() ([]Document, error) {
 			if err != nil {
 				return nil, err
 			}
-			if !beginsLikeManifest(decodeText(head)) {
+			if !beginsLikeManifest(DecodeText(head)) {
 				return f.skipped(skipNoManifest), nil
 			}
 		}
@@ -72,7 +72,7 @@ func (f *File) Documents() ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := decodeText(raw)
+	text := DecodeText(raw)
 	if !f.named && !mentionsType(text) {
 		return f.skipped(whyNoManifest(name)), nil
 	}

@@ -148,7 +148,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, field string) {
 		objects := read(t, text)
-		decoded := decodeText([]byte(text))
+		decoded := DecodeText([]byte(text))
 		last := countLineEnds(decoded) + 1
 		for _, o := range objects {
 			positions := []Position{{Line: o.Line, Column: 1}, o.Locate(field)}

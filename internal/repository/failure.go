@@ -3,8 +3,11 @@ package repository
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -36,14 +39,37 @@ func (b *Build) newFailure(err error) *Failure {
 			}
 		}
 	}
-	for path := range b.read {
-		f.Message = withoutContent(f.Message, b.sources.file(path))
+	for _, path := range slices.Sorted(maps.Keys(b.read)) {
+		file := b.sources.file(path)
+		if line := file.lineBlamedBy(f.Message); line > 0 {
+			f.Place = Place{File: b.display(path), Line: line}
+		}
+		f.Message = withoutContent(f.Message, file)
 	}
 	if working := realPath("."); working != filepath.Dir(working) {
 		f.Message = strings.ReplaceAll(f.Message, working+string(filepath.Separator), "")
 	}
 	return f
 }
+
+// lineBlamedBy is the line of the file's own YAML error, if kustomize's message repeats
+// that error. The message may not name the file.
+func (s *source) lineBlamedBy(message string) (line int) {
+	if s == nil {
+		return 0
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(strings.Join(s.lines, "\n")))
+	var err error
+	for err == nil {
+		err = decoder.Decode(new(any))
+	}
+	if match := yamlError.FindStringSubmatch(err.Error()); match != nil && strings.Contains(message, match[0]) {
+		line, _ = strconv.Atoi(match[1])
+	}
+	return line
+}
+
+var yamlError = regexp.MustCompile(`line (\d+): .*`)
 
 // withoutContent takes the values of a file's Secrets out of
 // kustomize's message, which may quote whole objects.

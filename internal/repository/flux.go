@@ -52,7 +52,7 @@ func (f *fluxKustomization) id() string {
 // give. Each takes the place of any plain build of its folder.
 func (r *resolver) followFlux(ctx context.Context, plain []*Build) ([]*Build, error) {
 	outputs := map[*manifest.File]*Build{}
-	look := slices.DeleteFunc(slices.Clone(r.files), func(f *manifest.File) bool { return f.Path == "-" || f.Named() || r.beneathKustomization(f) })
+	look := slices.DeleteFunc(slices.Clone(r.files), func(f *manifest.File) bool { return f.Path == "-" || f.Named() || r.kustomizationAbove(f) != "" })
 	add := func(builds []*Build) {
 		for _, build := range builds {
 			outputs[build.output], look = build, append(look, build.output)

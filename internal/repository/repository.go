@@ -106,7 +106,13 @@ func (r *resolver) assemble(builds []*Build) *Tree {
 		return tree
 	}
 	used, anchored := map[string]bool{}, map[*manifest.File][]*manifest.File{}
+	unfinished := map[string]bool{}
 	for _, build := range builds {
+		if build.Failure != nil {
+			for _, k := range build.chain() {
+				unfinished[filepath.Dir(k.path)] = true
+			}
+		}
 		for path := range build.read {
 			used[path] = true
 		}
@@ -117,11 +123,12 @@ func (r *resolver) assemble(builds []*Build) *Tree {
 		case file.Skip != "" || file.Named() && r.listed[filepath.Dir(path)] != file:
 			tree.Files = append(tree.Files, file)
 		case used[path]:
-		case r.beneathKustomization(file):
-			tree.Files = append(tree.Files, &manifest.File{Path: file.Path, Relative: file.Relative, Skip: Unused})
-			if !holdsObjects(file) {
-				tree.Files[len(tree.Files)-1] = file // for its own reason
+		case r.kustomizationAbove(file) != "" && holdsObjects(file):
+			reason := Unused
+			if unfinished[r.kustomizationAbove(file)] {
+				reason = "its kustomization was not built"
 			}
+			tree.Files = append(tree.Files, &manifest.File{Path: file.Path, Relative: file.Relative, Skip: reason})
 		default:
 			tree.Files = append(tree.Files, file)
 		}
@@ -133,12 +140,14 @@ func (r *resolver) assemble(builds []*Build) *Tree {
 // Unused is why a file beneath a kustomization is skipped.
 const Unused = "beneath a kustomization, and used by no build"
 
-func (r *resolver) beneathKustomization(file *manifest.File) bool {
-	for folder := realPath(filepath.Dir(file.Path)); ; folder = filepath.Dir(folder) {
-		if r.listed[folder] != nil || folder == filepath.Dir(folder) {
-			return r.listed[folder] != nil
+// kustomizationAbove is the nearest folder over a file that has one, or "".
+func (r *resolver) kustomizationAbove(file *manifest.File) string {
+	for folder := realPath(filepath.Dir(file.Path)); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if r.listed[folder] != nil {
+			return folder
 		}
 	}
+	return ""
 }
 
 func holdsObjects(file *manifest.File) bool {

@@ -11,6 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/crdkit/crdkit/internal/manifest"
 )
 
 var kustomizationNames = konfig.RecognizedKustomizationFileNames()
@@ -38,7 +40,8 @@ func (s *sources) file(path string) *source {
 		if err != nil {
 			return nil
 		}
-		lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n"), "\n")
+		text = manifest.DecodeText(text)
+		lines := strings.Split(string(text), "\n")
 		return &source{path, lines, parseAll(text)}
 	}))
 	return load.(func() *source)()
