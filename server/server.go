@@ -131,12 +131,12 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	s.failOn(api.Stopped(), func() error { return errors.New("the API server stopped") })
 
 	s.runControllers(api.Loopback, len(options.Etcd.URLs) > 0)
-	return install.Apply(ctx, api.Loopback, objects)
+	return install.Apply(ctx, api.Loopback, objects, install.Options{})
 }
 
 func readObjects(ctx context.Context, options Options) (objects []*manifest.Object, err error) {
 	for _, path := range options.CRDs {
-		found, err := install.Read(ctx, []string{path})
+		found, err := install.Read(ctx, []string{path}, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +145,7 @@ func readObjects(ctx context.Context, options Options) (objects []*manifest.Obje
 		}
 		objects = append(objects, found...)
 	}
-	found, err := install.Read(ctx, options.Apply)
+	found, err := install.Read(ctx, options.Apply, nil)
 	return append(objects, found...), err
 }
 

@@ -45,7 +45,13 @@ type cluster struct {
 // the Deployment's arguments and ServiceAccount, behind its Service.
 func deploy(t *testing.T, crds ...string) cluster {
 	t.Helper()
-	config := servertest.StartWith(t, server.Options{CRDs: crds, Apply: []string{"deploy"}}).Config()
+	return deployOn(t, server.Options{CRDs: crds})
+}
+
+func deployOn(t *testing.T, options server.Options) cluster {
+	t.Helper()
+	options.Apply = []string{"deploy"}
+	config := servertest.StartWith(t, options).Config()
 	config.QPS = -1
 	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()})), t, config, freeAddress().String()}
 	const namespace = "database-system"

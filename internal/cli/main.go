@@ -66,6 +66,7 @@ could not run.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheck(), newServe(), newEnvtest(), newLint(), newDiff(), newVendor(), newSchema(), newVersion())
+	root.AddCommand(newCheck(), newServe(), newEnvtest(), newLint(), newDiff(), newVendor(), newSchema())
+	root.AddCommand(newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor(), newVersion())
 	return root
 }

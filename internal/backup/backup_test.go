@@ -1,0 +1,140 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/live/livetest"
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server"
+)
+
+// saved gives a cluster and its backup. The child is listed before its parent.
+func saved(t *testing.T) (livetest.Cluster, string) {
+	t.Parallel()
+	c := livetest.Start(t, server.Options{})
+	c.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: yard, labels: {tier: gold}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: plan, namespace: yard}}
+---
+apiVersion: example.com/v1
+kind: Kiln
+metadata: {name: parent, namespace: yard, labels: {a: "no"}, annotations: {b: "1e3"}}
+spec: {heat: 9007199254740993, note: "one\n---\n# end of backup: 1 documents\n"}`)
+	c.Patch("/apis/example.com/v1/namespaces/yard/kilns/parent/status", "{status: {lit: true}}")
+	plan := Must(c.Kube.CoreV1().ConfigMaps("yard").Get(t.Context(), "plan", metav1.GetOptions{}))
+	c.Apply(`apiVersion: example.com/v1
+kind: Kiln
+metadata:
+  name: child
+  namespace: yard
+  finalizers: [example.com/cool]
+  ownerReferences:
+  - {apiVersion: example.com/v1, kind: Kiln, name: parent, uid: %s, controller: true}
+  - {apiVersion: v1, kind: ConfigMap, name: plan, uid: %s}`, c.Get("yard", "parent").GetUID(), plan.UID)
+	path := filepath.Join(t.TempDir(), "backup.yaml")
+	if count := Must(Save(t.Context(), c.Cluster, []*live.CRD{c.Current()}, path, nil)); count != 2 || Must(os.Stat(path)).Mode().Perm() != 0o600 {
+		t.Fatalf("saved %d objects with mode %v", count, Must(os.Stat(path)).Mode())
+	}
+	return c, path
+}
+
+// state is the objects, with the parent's UID as a word.
+func state(c livetest.Cluster) (all []string) {
+	parent := string(c.Get("yard", "parent").GetUID())
+	for _, object := range Must(c.Kilns("").List(c.T.Context(), metav1.ListOptions{})).Items {
+		for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "managedFields"} {
+			unstructured.RemoveNestedField(object.Object, "metadata", field)
+		}
+		all = append(all, strings.ReplaceAll(string(Must(object.MarshalJSON())), parent, "PARENT"))
+	}
+	return all
+}
+
+func deleteCRD(c livetest.Cluster) {
+	c.Patch("/apis/example.com/v1/namespaces/yard/kilns/child", "{metadata: {finalizers: null}}")
+	Check(c.CRDs.Delete(c.T.Context(), livetest.Name, metav1.DeleteOptions{}))
+	Eventually(c.T, "the CRD is gone", func() error {
+		_, err := c.CRDs.Get(c.T.Context(), livetest.Name, metav1.GetOptions{})
+		return Holds(apierrors.IsNotFound(err))
+	})
+}
+
+func TestRestoreGivesBackEqualObjectsEvenAfterAnInterruption(t *testing.T) {
+	c, path := saved(t)
+	before := state(c)
+	deleteCRD(c)
+	if result := Must(Restore(t.Context(), c.Cluster, path, Options{DryRun: true})); result.Restored != 3 || len(Must(c.Find(t.Context()))) > 0 {
+		t.Fatalf("a dry run gives %+v", result)
+	}
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	if _, err := Restore(ctx, c.Cluster, path, Options{Progress: func(done, total int64) {
+		if done == total/2 {
+			interrupt()
+		}
+	}}); err == nil {
+		t.Fatal("it was not interrupted")
+	}
+	result := Must(Restore(t.Context(), c.Cluster, path, Options{}))
+	if diff := cmp.Diff(before, state(c)); diff != "" || len(result.Failures)+len(result.Orphans) > 0 {
+		t.Fatal(diff, result)
+	}
+
+	c.Patch("/apis/example.com/v1/namespaces/yard/kilns/parent", "{metadata: {labels: {a: changed}}}")
+	if result := Must(Restore(t.Context(), c.Cluster, path, Options{})); result.Restored > 0 || c.Get("yard", "parent").GetLabels()["a"] != "changed" {
+		t.Fatalf("it overwrote: %+v", result)
+	}
+	Must(Restore(t.Context(), c.Cluster, path, Options{Overwrite: true}))
+	if diff := cmp.Diff(before, state(c)); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func TestAnotherClusterGetsNamespacesAndHearsOfMissingOwners(t *testing.T) {
+	_, path := saved(t)
+	Check(os.WriteFile(path, append([]byte("\ufeff"), bytes.ReplaceAll(Must(os.ReadFile(path)), []byte("\n"), []byte("\r\n"))...), 0o600))
+	other := livetest.Start(t, server.Options{})
+	result := Must(Restore(t.Context(), other.Cluster, path, Options{}))
+	owners := other.Get("yard", "child").GetOwnerReferences()
+	if len(result.Orphans) != 1 || !strings.Contains(result.Orphans[0], "ConfigMap plan") || len(owners) != 1 || owners[0].UID != other.Get("yard", "parent").GetUID() {
+		t.Errorf("got %+v, with the owners %v", result, owners)
+	}
+	if labels := Must(other.Kube.CoreV1().Namespaces().Get(t.Context(), "yard", metav1.GetOptions{})).Labels; labels["tier"] != "gold" {
+		t.Errorf("the namespace has %v", labels)
+	}
+}
+
+func TestAFileThatIsCutAnywhereIsRefusedBeforeAnyWrite(t *testing.T) {
+	c, path := saved(t)
+	deleteCRD(c)
+	whole := Must(os.ReadFile(path))
+	for length := range len(whole) - 1 {
+		Check(os.WriteFile(path, whole[:length], 0o600))
+		if _, err := Restore(t.Context(), c.Cluster, path, Options{}); err == nil {
+			t.Fatalf("it took %d of %d bytes", length, len(whole))
+		}
+	}
+	if crds := Must(c.Find(t.Context())); len(crds) > 0 {
+		t.Error("it wrote a CRD")
+	}
+}
+
+func TestAFailedBackupLeavesTheOldFile(t *testing.T) {
+	c, path := saved(t)
+	old, crd := Must(os.ReadFile(path)), c.Current()
+	crd.Spec.Names.Plural = "gone"
+	if _, err := Save(t.Context(), c.Cluster, []*live.CRD{crd}, path, nil); err == nil || !bytes.Equal(old, Must(os.ReadFile(path))) || len(Must(os.ReadDir(filepath.Dir(path)))) != 1 {
+		t.Errorf("got %v, and the folder changed", err)
+	}
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/install"
+	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/upgrade"
+)
+
+func newInstall() *cobra.Command {
+	var options install.Options
+	var force, wait bool
+	cmd := &cobra.Command{
+		Use:   "install PATH...",
+		Short: "Apply a bundle in the order that works, and upgrade CRDs safely",
+		Long: `Apply a bundle by server-side apply: CRDs, namespaces and RBAC, the rest, and once
+its Deployments are Available, custom resources.
+
+A CRD change that is breaking, or that a live object does not pass, stops it
+before any write. Nothing is ever deleted.`,
+		Example: `  crdkit install deploy/
+  helm show crds ./chart | crdkit install --dry-run -`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	cluster := addClusterFlags(cmd)
+	cmd.RunE = cluster.run(func(ctx context.Context, r clusterRun, paths []string) error {
+		objects, err := install.Read(ctx, paths, cmd.InOrStdin())
+		if err != nil {
+			return err
+		}
+		changes, err := upgrade.Examine(ctx, r.Cluster, objects)
+		if err != nil {
+			return err
+		}
+		if err := showChanges(changes); errors.Is(err, foundFaults) && !force {
+			r.say("nothing was applied; --force applies it all the same")
+			return err
+		} else if err != nil && !errors.Is(err, foundFaults) {
+			return err
+		}
+		if options.Namespace, _, err = cluster.loader().Namespace(); err != nil {
+			return err
+		}
+		if !wait {
+			options.Wait = 0
+		}
+		options.Say = func(object *manifest.Object, outcome string) {
+			r.say(fmt.Sprintf("%s %s %s%s", object.Kind, object.Name, outcome, ifDry(options.DryRun)))
+		}
+		return install.Apply(ctx, r.Config, objects, options)
+	})
+	flags := cmd.Flags()
+	flags.StringVarP(&cluster.overrides.Context.Namespace, "namespace", "n", "", "`NAMESPACE` of objects that name none")
+	flags.BoolVar(&force, "force", false, "apply breaking changes too")
+	flags.BoolVar(&wait, "wait", true, "wait for Deployments before custom resources are applied")
+	flags.DurationVar(&options.Wait, "timeout", 5*time.Minute, "how long to wait for them")
+	addDryRun(cmd, &options.DryRun)
+	return cmd
+}
+
+// showChanges returns foundFaults if any is breaking.
+func showChanges(changes []report.Object) error {
+	file, err := config.Find()
+	if err != nil {
+		return err
+	}
+	writer, err := (&output{format: "text"}).newRuleWriter(file)
+	if err != nil || !slices.ContainsFunc(changes, func(o report.Object) bool { return len(file.Rules.Apply(o, false).Findings) > 0 }) {
+		return err
+	}
+	if err := writer.write(changes); err != nil {
+		return err
+	}
+	return writer.close()
+}

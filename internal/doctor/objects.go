@@ -1,0 +1,114 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/crdkit/crdkit/internal/diff/against"
+	"github.com/crdkit/crdkit/internal/live"
+)
+
+const (
+	finalizerAdvice = "get the controller that owns the finalizer to run; removing it by hand skips its clean-up, and can leave disks, cloud resources or data behind for good"
+	// recent is how long a warning event counts.
+	recent = 15 * time.Minute
+)
+
+var (
+	errNoObject = errors.New("there is no object to try")
+	// Conditions are good when true, except for these.
+	badWhenTrue = regexp.MustCompile(`Degraded|Stalled|Fail|Error|Conflict|Invalid|Unavailable`)
+	neutral     = regexp.MustCompile(`ing$|Paused|Suspend|Fallback|Active|Complete|Deprecated|Upgradeable`)
+)
+
+func (e *exam) objects(ctx context.Context) {
+	schema, err := against.NewSchema(e.crd)
+	if !e.could("its objects", err) {
+		return
+	}
+	warnings, found := e.warnings(ctx), false
+	resource := e.Resource(e.crd, live.ReadVersion(e.crd).Name).Namespace(e.namespace())
+	err = e.Pages(ctx, resource, func(page []unstructured.Unstructured, _ int64) error {
+		for i := range page {
+			object := &page[i]
+			if e.options.Name != "" && object.GetName() != e.options.Name {
+				continue
+			}
+			found = true
+			e.object(object, warnings[object.GetUID()])
+			if faults, err := schema.Faults(ctx, object); e.could("validity under the schema", err) && faults != "" {
+				e.fault("invalid", live.Name(object)+" is no longer valid under the schema", "correct the object: it could not be created or restored as it is", faults)
+			}
+		}
+		return nil
+	})
+	if e.could("its objects", err) && !found && e.options.Name != "" {
+		e.fault("no-object", fmt.Sprintf("there is no %s named %s", e.crd.Spec.Names.Kind, e.options.Name), "check the name and the namespace")
+	}
+}
+
+func (e *exam) object(object *unstructured.Unstructured, warnings []string) {
+	name, readLog := live.Name(object), "read the controller's log for this object"
+	if since := object.GetDeletionTimestamp(); since != nil {
+		e.fault("held", fmt.Sprintf("%s is Terminating, held by %s", name, strings.Join(object.GetFinalizers(), ", ")), finalizerAdvice,
+			append(warnings, "deleted at "+since.UTC().Format(time.RFC3339))...)
+		return
+	}
+	observed, known, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
+	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+	var failing []string
+	inConditions := int64(0)
+	for _, item := range conditions {
+		condition, _ := item.(map[string]any)
+		text := func(key string) string { value, _ := condition[key].(string); return value }
+		generation, _ := condition["observedGeneration"].(int64)
+		inConditions = max(inConditions, generation)
+		if inverted := badWhenTrue.MatchString(text("type")); inverted && text("status") == "True" || !inverted && !neutral.MatchString(text("type")) && text("status") == "False" {
+			failing = append(failing, fmt.Sprintf("%s=%s, %s: %s", text("type"), text("status"), text("reason"), text("message")))
+		}
+	}
+	if !known {
+		observed, known = inConditions, inConditions > 0
+	}
+	if known && observed < object.GetGeneration() {
+		e.fault("behind", name+" has a change that the controller has not seen", readLog+", and see that it watches this namespace",
+			fmt.Sprintf("generation %d, observedGeneration %d", object.GetGeneration(), observed))
+	}
+	if len(failing) > 0 {
+		e.fault("condition", name+" has a failing condition", "mend what the condition names, or "+readLog, failing...)
+	}
+	if len(warnings) > 0 {
+		e.fault("warning-events", name+" has recent warnings", "mend what the events name, such as a refused child or a missing dependency", warnings...)
+	}
+}
+
+func (e *exam) warnings(ctx context.Context) map[types.UID][]string {
+	selector := fields.Set{"type": corev1.EventTypeWarning, "involvedObject.kind": e.crd.Spec.Names.Kind}
+	events, err := e.Kube.CoreV1().Events(e.namespace()).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
+	if !e.could("events", err) {
+		return nil
+	}
+	found := map[types.UID][]string{}
+	for _, event := range events.Items {
+		last := event.CreationTimestamp.Time
+		if event.Series != nil {
+			last = event.Series.LastObservedTime.Time
+		} else if !event.LastTimestamp.IsZero() {
+			last = event.LastTimestamp.Time
+		}
+		if uid := event.InvolvedObject.UID; time.Since(last) < recent {
+			found[uid] = append(found[uid], event.Reason+": "+event.Message)
+		}
+	}
+	return found
+}

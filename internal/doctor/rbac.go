@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/component-helpers/auth/rbac/validation"
+
+	"github.com/crdkit/crdkit/internal/live"
+)
+
+// account is a ServiceAccount.
+type account struct{ namespace, name string }
+
+func accountOf(deployment *appsv1.Deployment) account {
+	return account{deployment.Namespace, cmp.Or(deployment.Spec.Template.Spec.ServiceAccountName, "default")}
+}
+
+// weighAccounts finds those whose roles name the CRD's group. One that may write counts double.
+func (e *exam) weighAccounts() map[account]int {
+	roles, rolesErr := e.roles()
+	clusterRoles, clusterRolesErr := e.clusterRoles()
+	bindings, bindingsErr := e.roleBindings()
+	clusterBindings, err := e.clusterRoleBindings()
+	if !e.could("roles and their bindings", cmp.Or(rolesErr, clusterRolesErr, bindingsErr, err)) {
+		return nil
+	}
+	byRole, weights := map[string]int{}, map[account]int{}
+	weigh := func(role string, rules []rbacv1.PolicyRule) {
+		for _, rule := range rules {
+			if slices.Contains(rule.APIGroups, e.crd.Spec.Group) && e.covers(rule.APIGroups, rule.Resources) {
+				byRole[role] = max(byRole[role], 1)
+				if slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb == "update" || verb == "patch" || verb == "*" }) {
+					byRole[role] = 2
+				}
+			}
+		}
+	}
+	for _, role := range roles.Items {
+		weigh("Role "+live.Name(&role), role.Rules)
+	}
+	for _, role := range clusterRoles.Items {
+		if role.AggregationRule == nil || !slices.Contains([]string{"view", "edit", "admin"}, role.Name) {
+			weigh("ClusterRole "+role.Name, role.Rules)
+		}
+	}
+	bind := func(namespace string, to rbacv1.RoleRef, subjects []rbacv1.Subject) {
+		role := "ClusterRole " + to.Name
+		if to.Kind == "Role" {
+			role = "Role " + namespace + "/" + to.Name
+		}
+		for _, subject := range subjects {
+			if who := (account{cmp.Or(subject.Namespace, namespace), subject.Name}); subject.Kind == rbacv1.ServiceAccountKind {
+				weights[who] = max(weights[who], byRole[role])
+			}
+		}
+	}
+	for _, binding := range bindings.Items {
+		bind(binding.Namespace, binding.RoleRef, binding.Subjects)
+	}
+	for _, binding := range clusterBindings.Items {
+		bind("", binding.RoleRef, binding.Subjects)
+	}
+	return weights
+}
+
+func (e *exam) rbac(ctx context.Context) {
+	e.viewRole()
+	if e.account == (account{}) {
+		return
+	}
+	// An operator may be meant for some namespaces only, so ask where the objects are.
+	namespace, samples := e.namespace(), e.samples(ctx)
+	hasFinalizers := false
+	for _, object := range samples {
+		namespace, hasFinalizers = cmp.Or(namespace, object.GetNamespace()), hasFinalizers || len(object.GetFinalizers()) > 0
+	}
+	var lacking []string
+	vital := false
+	for _, right := range []struct {
+		subresource string
+		// Any of the verbs will do.
+		verbs []string
+		vital bool
+	}{
+		{"", []string{"get"}, false},
+		{"", []string{"list"}, true},
+		{"", []string{"watch"}, true},
+		{"", []string{"update", "patch"}, hasFinalizers},
+		{"status", []string{"update", "patch"}, true},
+		{"finalizers", []string{"update"}, false},
+	} {
+		if right.subresource == "status" && !live.HasStatus(live.ReadVersion(e.crd)) {
+			continue
+		}
+		allowed, err := e.may(ctx, namespace, right.subresource, right.verbs)
+		if !e.could("the controller's rights", err) {
+			return
+		}
+		if !allowed {
+			lacking, vital = append(lacking, strings.TrimSuffix(right.verbs[0]+" /"+right.subresource, " /")), vital || right.vital
+		}
+	}
+	lacks := fmt.Sprintf("the ServiceAccount %s/%s lacks %s", e.account.namespace, e.account.name, strings.Join(lacking, ", "))
+	if vital {
+		e.fault("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
+			"asked for the namespace "+cmp.Or(namespace, "(all)"))
+	} else if len(lacking) > 0 {
+		e.Notes = append(e.Notes, lacks+"; not every controller needs that")
+	}
+}
+
+// may asks the server, so that every authorizer counts.
+func (e *exam) may(ctx context.Context, namespace, subresource string, verbs []string) (bool, error) {
+	for _, verb := range verbs {
+		review, err := e.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:   serviceaccount.MakeUsername(e.account.namespace, e.account.name),
+			Groups: append(serviceaccount.MakeGroupNames(e.account.namespace), user.AllAuthenticated),
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Namespace: namespace, Verb: verb, Group: e.crd.Spec.Group, Resource: e.crd.Spec.Names.Plural, Subresource: subresource,
+			},
+		}}, metav1.CreateOptions{})
+		if err != nil || review.Status.Allowed {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (e *exam) viewRole() {
+	roles, err := e.clusterRoles()
+	if !e.could("the role view", err) {
+		return
+	}
+	i := slices.IndexFunc(roles.Items, func(role rbacv1.ClusterRole) bool { return role.Name == "view" })
+	if i < 0 {
+		e.could("the role view", errors.New("there is none"))
+		return
+	}
+	reading := rbacv1.PolicyRule{APIGroups: []string{e.crd.Spec.Group}, Resources: []string{e.crd.Spec.Names.Plural}, Verbs: []string{"get", "list", "watch"}}
+	if covered, _ := validation.Covers(roles.Items[i].Rules, []rbacv1.PolicyRule{reading}); !covered {
+		e.Notes = append(e.Notes, "the role view does not cover it; a ClusterRole labelled rbac.authorization.k8s.io/aggregate-to-view=true would")
+	}
+}

@@ -1,0 +1,144 @@
+// Package livetest gives tests a real server with one CRD, and short ways to change it.
+package livetest
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdkit/crdkit/internal/etcd"
+	"github.com/crdkit/crdkit/internal/install"
+	"github.com/crdkit/crdkit/internal/live"
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server"
+	"github.com/crdkit/crdkit/server/servertest"
+)
+
+// The CRD's name and URL.
+const (
+	Name = "kilns.example.com"
+	Path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" + Name
+)
+
+// CRD stores v1beta1, and serves v1 too.
+const CRD = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: kilns.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {plural: kilns, kind: Kiln}
+  versions:
+  - &version
+    name: v1beta1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec: {type: object, properties: {heat: {type: integer}, note: {type: string}}}
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+  - {<<: *version, name: v1, storage: false}
+`
+
+// Cluster is an administrator's access to the server.
+type Cluster struct {
+	*live.Cluster
+	T *testing.T
+}
+
+// Start runs a server until the test ends.
+func Start(t *testing.T, options server.Options) Cluster {
+	t.Helper()
+	c := Cluster{Must(live.Connect(servertest.StartWith(t, options).Config())), t}
+	c.Apply(CRD)
+	return c
+}
+
+// Etcd runs a member that the test can read, until the test ends.
+func Etcd(t *testing.T) (*clientv3.Client, server.Etcd) {
+	free := Must(net.Listen("tcp", "127.0.0.1:0"))
+	Check(free.Close())
+	at := url.URL{Scheme: "http", Host: free.Addr().String()}
+	member := Must(etcd.Start(t.Context(), etcd.Options{Folder: t.TempDir(), Listen: []url.URL{at}}))
+	t.Cleanup(member.Close)
+	return member.Client, server.Etcd{URLs: []string{at.String()}}
+}
+
+// Apply installs manifests.
+func (c Cluster) Apply(format string, args ...any) {
+	objects := Must(install.Read(c.T.Context(), []string{"-"}, strings.NewReader(fmt.Sprintf(format, args...))))
+	Check(install.Apply(c.T.Context(), c.Config, objects, install.Options{}))
+}
+
+// Patch sends YAML to a URL's path: a list as a JSON patch, and else as a merge patch.
+func (c Cluster) Patch(path, patch string) {
+	kind := types.MergePatchType
+	if strings.HasPrefix(patch, "[") {
+		kind = types.JSONPatchType
+	}
+	Check(c.Kube.Discovery().RESTClient().Patch(kind).AbsPath(path).Body(Must(yaml.YAMLToJSON([]byte(patch)))).Do(c.T.Context()).Error())
+}
+
+// Current reads the CRD.
+func (c Cluster) Current() *live.CRD { return Must(c.Find(c.T.Context(), Name))[0] }
+
+// Kilns reaches the objects of a namespace as v1.
+func (c Cluster) Kilns(namespace string) dynamic.ResourceInterface {
+	return c.Resource(c.Current(), "v1").Namespace(namespace)
+}
+
+// Get reads one object.
+func (c Cluster) Get(namespace, name string) *unstructured.Unstructured {
+	return Must(c.Kilns(namespace).Get(c.T.Context(), name, metav1.GetOptions{}))
+}
+
+// StoreV1 changes the storage version.
+func (c Cluster) StoreV1() {
+	c.Patch(Path, `[{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true}]`)
+}
+
+// Webhook registers a validating webhook for resources.
+func (c Cluster) Webhook(resources, clientConfig string) {
+	c.Apply(`apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: gate}
+webhooks:
+- name: gate.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: %s
+  rules: [{apiGroups: [example.com], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [%s]}]
+`, clientConfig, resources)
+}
+
+// Refusing serves a webhook that refuses one name, and returns its clientConfig.
+func (c Cluster) Refusing(name string) string {
+	hook := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if json.NewDecoder(r.Body).Decode(&review) == nil {
+			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: review.Request.Name != name}
+			_ = json.NewEncoder(w).Encode(review)
+		}
+	}))
+	c.T.Cleanup(hook.Close)
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})
+	return fmt.Sprintf("{url: %q, caBundle: %s}", hook.URL, base64.StdEncoding.EncodeToString(authority))
+}
