@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/crdkit/crdkit/check"
@@ -22,6 +24,19 @@ func TestStreamStopsAtTheCallersError(t *testing.T) {
 	})
 	if !errors.Is(err, enough) || seen != 1 {
 		t.Errorf("got %v after %d objects, want %v after 1", err, seen, enough)
+	}
+}
+
+// Each run builds its own OpenAPI models, from definitions that the process shares.
+func TestServerSideRunsAtOnceAgree(t *testing.T) {
+	summaries := make([]check.Summary, 16)
+	var runs sync.WaitGroup
+	for i := range summaries {
+		runs.Go(func() { summaries[i] = Must(check.Run(t.Context(), samples, check.Options{ServerSide: true})).Summary })
+	}
+	runs.Wait()
+	if distinct := slices.Compact(summaries); len(distinct) != 1 || distinct[0].Valid == 0 {
+		t.Errorf("got %+v", distinct)
 	}
 }
 

@@ -28,5 +28,7 @@ func (s *Server) BuiltInKinds() (map[schema.GroupVersionKind]string, error) {
 
 // Models returns the named OpenAPI models and all that they refer to. They are shared: do not change them.
 func (*Server) Models(names ...string) (map[string]*spec.Schema, error) {
+	building.Lock()
+	defer building.Unlock()
 	return builder3.BuildOpenAPIDefinitionsForResources(openAPIConfig(), names...)
 }

@@ -30,11 +30,17 @@ var openAPIConfig = sync.OnceValue(func() *common.OpenAPIV3Config {
 		openapinamer.NewDefinitionNamer(legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme))
 })
 
+// building is held until models are converted: upstream's builder writes to maps of
+// the shared definitions, and the models that it returns hold those same maps.
+var building sync.Mutex
+
 func builtInModels(sample runtime.Object) (map[string]*spec.Schema, error) {
 	return builder3.BuildOpenAPIDefinitionsForResources(openAPIConfig(), util.GetCanonicalTypeName(sample))
 }
 
 func builtInTypes(sample runtime.Object) (managedfields.TypeConverter, error) {
+	building.Lock()
+	defer building.Unlock()
 	models, err := builtInModels(sample)
 	if err != nil {
 		return nil, err
@@ -43,6 +49,8 @@ func builtInTypes(sample runtime.Object) (managedfields.TypeConverter, error) {
 }
 
 func customTypes(crd *apiextensionsv1.CustomResourceDefinition, version string) (managedfields.TypeConverter, error) {
+	building.Lock()
+	defer building.Unlock()
 	static, err := builtInModels(crd)
 	if err != nil {
 		return nil, err
