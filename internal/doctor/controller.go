@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdkit/crdkit/internal/live"
@@ -20,6 +21,10 @@ var errNoController = errors.New("no Deployment was found for it; name one with 
 
 func (e *exam) controller(ctx context.Context) {
 	deployment, err := e.findController(ctx)
+	if e.options.Controller != "" && apierrors.IsNotFound(err) {
+		e.fault("no-controller", "there is no Deployment "+e.options.Controller, "check the name, or install the operator")
+		return
+	}
 	if !e.could("the controller and its RBAC", err) {
 		return
 	}

@@ -101,6 +101,7 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 		{"webhooks", "failing-calls", "conversion webhook", Options{}, func(c cluster) {
 			c.Patch(livetest.Path, "{spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: "+untrusted(c)+"}}}}")
 		}},
+		{"controller", "no-controller", "default/nobody", Options{Controller: "default/nobody"}, nil},
 		{"controller", "not-available", "0 of 1", Options{}, func(c cluster) { c.Patch(deployment+"/status", "{status: {availableReplicas: 0}}") }},
 		{"controller", "crash-looping", "no fuel", Options{}, func(c cluster) {
 			c.Apply("{apiVersion: v1, kind: Pod, metadata: {name: stoker-1, labels: {app: stoker}}, spec: {serviceAccountName: stoker, containers: [{name: main, image: stoker}]}}")
