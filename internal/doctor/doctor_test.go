@@ -148,6 +148,17 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 	}
 }
 
+func TestAProgramThatOnlyReadsNeedsNoStatus(t *testing.T) {
+	t.Parallel()
+	c := healthy(t)
+	c.Patch(kiln+"/status", "{status: null}")
+	c.Patch(role, "[{op: replace, path: /rules/0/verbs, value: [list, watch]}]")
+	Eventually(t, "its rights are only a note", func() error {
+		d := Must(Run(t.Context(), c.Cluster, Options{}))[0]
+		return Holds(len(d.Faults) == 0 && strings.Contains(fmt.Sprint(d.Notes), "update /status"))
+	})
+}
+
 func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	t.Parallel()
 	c := healthy(t)

@@ -81,9 +81,11 @@ func (e *exam) rbac(ctx context.Context) {
 	}
 	// An operator may be meant for some namespaces only, so ask where the objects are.
 	namespace, samples := e.namespace(), e.samples(ctx)
-	hasFinalizers := false
+	// Some programs only read a type, so /status is vital only with signs of a writer.
+	hasFinalizers, writes := false, false
 	for _, object := range samples {
 		namespace, hasFinalizers = cmp.Or(namespace, object.GetNamespace()), hasFinalizers || len(object.GetFinalizers()) > 0
+		writes = writes || object.Object["status"] != nil
 	}
 	var lacking []string
 	vital := false
@@ -97,7 +99,7 @@ func (e *exam) rbac(ctx context.Context) {
 		{"", []string{"list"}, true},
 		{"", []string{"watch"}, true},
 		{"", []string{"update", "patch"}, hasFinalizers},
-		{"status", []string{"update", "patch"}, true},
+		{"status", []string{"update", "patch"}, false},
 		{"finalizers", []string{"update"}, false},
 	} {
 		if right.subresource == "status" && !live.HasStatus(live.ReadVersion(e.crd)) {
@@ -107,12 +109,13 @@ func (e *exam) rbac(ctx context.Context) {
 		if !e.could("the controller's rights", err) {
 			return
 		}
+		writes = writes || allowed && right.verbs[0] == "update"
 		if !allowed {
 			lacking, vital = append(lacking, strings.TrimSuffix(right.verbs[0]+" /"+right.subresource, " /")), vital || right.vital
 		}
 	}
 	lacks := fmt.Sprintf("the ServiceAccount %s/%s lacks %s", e.account.namespace, e.account.name, strings.Join(lacking, ", "))
-	if vital {
+	if vital || writes && slices.Contains(lacking, "update /status") {
 		e.fault("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
 			"asked for the namespace "+cmp.Or(namespace, "(all)"))
 	} else if len(lacking) > 0 {
