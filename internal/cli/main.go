@@ -13,6 +13,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/envtest"
 	"github.com/crdkit/crdkit/internal/logs"
+	"github.com/crdkit/crdkit/internal/memory"
 	"github.com/crdkit/crdkit/internal/report"
 )
 
@@ -28,7 +29,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the process's command line, and returns its exit status.
 func Main() int {
-	sprint()
+	go memory.FollowLoad()
 	program := envtest.Program(os.Args[0])
 	if program == nil {
 		program = newRoot()

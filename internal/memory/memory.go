@@ -1,0 +1,77 @@
+// Package memory tunes the crdkit process: it collects garbage seldom while there
+// is work, and gives memory back when there is none. No library imports it.
+package memory
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// busyHeadroom is how much more garbage than usual may gather during work.
+	busyHeadroom = 112 << 20
+	// busyBytes is more than an idle server allocates in a second.
+	busyBytes = 2 << 20
+	// restSeconds without work keep a pause between two requests from counting as idle.
+	restSeconds = 10
+)
+
+var (
+	// tuning is off if the user tunes the collector.
+	tuning   = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""
+	headroom atomic.Uint64
+)
+
+// With so few imports this runs before Kubernetes' packages are initialized, when
+// the heap is small and grows fast, and collecting would cost most and free least.
+func init() {
+	if tuning {
+		headroom.Store(busyHeadroom)
+		afterCollection(struct{}{})
+	}
+}
+
+// afterCollection runs again whenever an object that nothing refers to is collected.
+func afterCollection(struct{}) {
+	setPace()
+	runtime.AddCleanup(new([32]byte), afterCollection, struct{}{})
+}
+
+func setPace() {
+	const smallestHeap = 4 << 20 // the runtime's
+	debug.SetGCPercent(int(100 + 100*headroom.Load()/max(read("/gc/heap/live:bytes"), smallestHeap)))
+}
+
+// FollowLoad runs for the life of the process.
+func FollowLoad() {
+	if !tuning {
+		return
+	}
+	time.Sleep(time.Second)
+	unmapProgram()
+	allocated, patience := read("/gc/heap/allocs:bytes"), 1
+	for quiet := 0; ; {
+		time.Sleep(time.Second)
+		before := allocated
+		if allocated = read("/gc/heap/allocs:bytes"); allocated-before > busyBytes {
+			quiet = 0
+			headroom.Store(busyHeadroom)
+			setPace()
+		} else if quiet++; quiet == patience {
+			headroom.Store(0)
+			debug.FreeOSMemory()
+			unmapProgram()
+			quiet, patience = restSeconds, restSeconds
+		}
+	}
+}
+
+func read(metric string) uint64 {
+	samples := []metrics.Sample{{Name: metric}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
+}
