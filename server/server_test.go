@@ -14,8 +14,6 @@ import (
 	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/crdkit/crdkit/internal/release"
@@ -100,23 +98,6 @@ func TestTellsItsVersion(t *testing.T) {
 	if got := Must(kubernetes.NewForConfigOrDie(servertest.Start(t)).ServerVersion()).GitVersion; got != release.Built {
 		t.Errorf("got %s, want %s", got, release.Built)
 	}
-}
-
-// A watch that went on would hand out objects by a schema that no longer holds.
-func TestWatchEndsWhenItsCRDChanges(t *testing.T) {
-	t.Parallel()
-	config := servertest.Start(t, noteCRD)
-	watch := Must(notes(config, "default").Watch(t.Context(), metav1.ListOptions{}))
-	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Patch(t.Context(), "notes.desk.example", types.JSONPatchType,
-		[]byte(`[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/properties/text/default","value":"blank"}]`), metav1.PatchOptions{}))
-	Eventually(t, "the watch ends", func() error {
-		select {
-		case _, open := <-watch.ResultChan():
-			return Holds(!open)
-		default:
-			return Holds(false)
-		}
-	})
 }
 
 func TestEnforcesPolicies(t *testing.T) {

@@ -58,11 +58,17 @@ func (s *solo) adjust(chain *app.Config) {
 // prepare takes the place of the aggregator's PrepareRun.
 func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggregatorserver.APIAggregator) (run func(context.Context) error, err error) {
 	front := aggregator.GenericAPIServer
-	var planting errgroup.Group
-	planting.Go(func() error { return s.seeds.plant(ctx, s.stores) })
+	var preparing errgroup.Group
+	preparing.Go(func() error { return s.seeds.plant(ctx, s.stores) })
 	serveOpenAPIOnDemand(front, chain.Aggregator.GenericConfig.Config)
 	err = errors.Join(front.AddPostStartHook("reconcile-default-objects", s.seeds.tend), front.AddPostStartHook("probe-service-allocators", s.services.probe), s.startInformersFirst(aggregator))
-	return front.PrepareRun().RunWithContext, errors.Join(err, planting.Wait())
+	// Upstream records a stack trace for each of some hundred health checks, so a short stack saves time.
+	preparing.Go(func() error {
+		run = front.PrepareRun().RunWithContext
+		return nil
+	})
+	err = errors.Join(err, preparing.Wait())
+	return run, err
 }
 
 // startInformersFirst holds back the start-up hooks until the caches are full.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/cacher"
 	"k8s.io/apiserver/pkg/storage/etcd3"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
@@ -44,8 +45,8 @@ func (o sharedClientOptions) GetRESTOptions(resource schema.GroupResource, examp
 }
 
 // create is a generic.StorageDecorator.
-func (s *stores) create(config *storagebackend.ConfigForResource, prefix string, _ func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
-	_ storage.AttrFunc, _ storage.IndexerFuncs, _ *cache.Indexers,
+func (s *stores) create(config *storagebackend.ConfigForResource, prefix string, key func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
+	attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
 ) (storage.Interface, factory.DestroyFunc, error) {
 	transformer := config.Transformer
 	if transformer == nil {
@@ -59,11 +60,17 @@ func (s *stores) create(config *storagebackend.ConfigForResource, prefix string,
 	}
 	alive, destroy := context.WithCancel(context.Background())
 	created := &store{Interface: raw, prefix: prefix, alive: alive}
+	created.cache.config = cacher.Config{
+		Storage: raw, Versioner: versioner, Codec: config.Codec, GroupResource: config.GroupResource, ResourcePrefix: prefix,
+		EventsHistoryWindow: config.EventsHistoryWindow, NewFunc: newObject, NewListFunc: newList,
+		KeyFunc: key, GetAttrsFunc: attributes, IndexerFuncs: triggers, Indexers: indexers,
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open[config.GroupResource] = created
 	return created, sync.OnceFunc(func() {
 		destroy()
+		created.cache.stop()
 		raw.Close()
 		s.mu.Lock()
 		defer s.mu.Unlock()

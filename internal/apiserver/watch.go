@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -12,16 +13,25 @@ import (
 // ones pile up in memory.
 const stallTimeout = 5 * time.Second
 
-// store gives watches what they otherwise get from the watch cache.
+// store serves a few watches from etcd, with what they otherwise get from the
+// watch cache, and any further ones from that cache.
 type store struct {
 	storage.Interface
 	prefix string
 	alive  context.Context
+	cache  watchCache
+	// direct counts the watches that etcd serves.
+	direct atomic.Int32
 }
 
 // Watch sends bookmarks, and ends when the client stalls or the storage goes, as
 // when a CRD changes.
 func (s *store) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
+	if s.direct.Load() >= directWatches {
+		if cache := s.cache.serving(ctx, options); cache != nil {
+			return cache.Watch(ctx, key, options)
+		}
+	}
 	options.ProgressNotify = options.ProgressNotify || options.Predicate.AllowWatchBookmarks
 	source, err := s.Interface.Watch(ctx, key, options)
 	if err != nil {
@@ -29,14 +39,18 @@ func (s *store) Watch(ctx context.Context, key string, options storage.ListOptio
 	}
 	events := make(chan watch.Event, 16)
 	watcher := watch.NewProxyWatcher(events)
+	s.direct.Add(1)
 	go func() {
+		defer s.direct.Add(-1)
 		defer close(events)
 		defer source.Stop()
 		defer context.AfterFunc(s.alive, source.Stop)()
 		for {
 			select {
 			case event, open := <-source.ResultChan():
-				if !open || !deliver(events, event, watcher.StopChan()) {
+				// The cache's requests for progress are answered on every watch.
+				unwanted := event.Type == watch.Bookmark && !options.ProgressNotify
+				if !open || !unwanted && !deliver(events, event, watcher.StopChan()) {
 					return
 				}
 			case <-watcher.StopChan():

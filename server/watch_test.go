@@ -1,0 +1,106 @@
+package server_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"pgregory.net/rapid"
+
+	_ "github.com/crdkit/crdkit/internal/seeded"
+	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server/servertest"
+)
+
+// The first few watches are served by etcd and the others by the cache. None may be able to tell.
+func TestManyWatchersSeeTheSameEvents(t *testing.T) {
+	leavesNothing(t)
+	config := servertest.Start(t, noteCRD)
+	client, round := notes(config, "default"), 0
+	rapid.Check(t, func(rt *rapid.T) {
+		round++
+		selector := fmt.Sprint("round=", round)
+		type watcher struct {
+			watch.Interface
+			// from indexes the first event that it is owed.
+			from int
+		}
+		var watchers []watcher
+		var events []string
+		revisions := []string{Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()}
+		for step := range 8 {
+			from := rapid.IntRange(0, step).Draw(rt, "from")
+			options := metav1.ListOptions{LabelSelector: selector, ResourceVersion: revisions[from]}
+			if from == 0 {
+				options.ResourceVersion = rapid.SampledFrom([]string{revisions[0], ""}).Draw(rt, "revision")
+			}
+			watchers = append(watchers, watcher{Must(client.Watch(t.Context(), options)), from})
+			defer watchers[step].Stop()
+
+			object := note(fmt.Sprintf("n%d-%d", round, step), "")
+			object.SetLabels(map[string]string{"round": fmt.Sprint(round)})
+			created := Must(client.Create(t.Context(), object, metav1.CreateOptions{}))
+			revisions, events = append(revisions, created.GetResourceVersion()), append(events, "ADDED "+created.GetName())
+		}
+		for step := range watchers {
+			name := fmt.Sprintf("n%d-%d", round, step)
+			Check(client.Delete(t.Context(), name, metav1.DeleteOptions{}))
+			events = append(events, "DELETED "+name)
+		}
+		for i, w := range watchers {
+			if got := next(w, len(events)-w.from); !slices.Equal(got, events[w.from:]) {
+				rt.Fatalf("watcher %d got %q, want %q", i, got, events[w.from:])
+			}
+		}
+	})
+	metrics := Must(kubernetes.NewForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context()))
+	if !strings.Contains(string(metrics), `apiserver_watch_cache_events_dispatched_total{group="desk.example"`) {
+		t.Error("the cache served no watch")
+	}
+}
+
+func next(w watch.Interface, count int) (events []string) {
+	for range count {
+		select {
+		case event := <-w.ResultChan():
+			object, ok := event.Object.(*unstructured.Unstructured)
+			if !ok {
+				return append(events, fmt.Sprint(event))
+			}
+			events = append(events, fmt.Sprint(event.Type, " ", object.GetName()))
+		case <-time.After(time.Minute):
+			return events
+		}
+	}
+	return events
+}
+
+// A watch that went on would hand out objects by a schema that no longer holds.
+func TestWatchesEndWhenTheirCRDChanges(t *testing.T) {
+	t.Parallel()
+	config := servertest.Start(t, noteCRD)
+	var watches []watch.Interface
+	for range 6 {
+		watches = append(watches, Must(notes(config, "default").Watch(t.Context(), metav1.ListOptions{})))
+	}
+	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Patch(t.Context(), "notes.desk.example", types.JSONPatchType,
+		[]byte(`[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/properties/text/default","value":"blank"}]`), metav1.PatchOptions{}))
+	for _, w := range watches {
+		Eventually(t, "the watch ends", func() error {
+			select {
+			case _, open := <-w.ResultChan():
+				return Holds(!open)
+			default:
+				return Holds(false)
+			}
+		})
+	}
+}
