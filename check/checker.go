@@ -3,8 +3,10 @@ package check
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -109,7 +111,18 @@ func (c *checker) manifestsOf(ctx context.Context) dryrun.Source {
 
 func (c *checker) run(ctx context.Context, each func(Object) error) (Outcome, error) {
 	t := newTally(c, each)
-	if err := parallel.Ordered(ctx, manifest.Documents(c.files), c.judgeDocument, t.add); err != nil {
+	// Small documents may wait in numbers for a CRD to compile. Large ones go one to a core.
+	const large = 64 << 10
+	room := semaphore.NewWeighted(large * int64(runtime.GOMAXPROCS(0)))
+	judge := func(ctx context.Context, document manifest.Document) (judged, error) {
+		size := int64(min(len(document.Text), large))
+		if err := room.Acquire(ctx, size); err != nil {
+			return judged{}, err
+		}
+		defer room.Release(size)
+		return c.judgeDocument(ctx, document)
+	}
+	if err := parallel.WarmingUp(ctx, manifest.Documents(c.files), judge, t.add); err != nil {
 		return Outcome{}, err
 	}
 	return t.outcome()

@@ -5,77 +5,96 @@ import (
 	"fmt"
 	"reflect"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/parallel"
 )
 
 // define hands the server the CRDs, in the order in which they outrank each other.
 func (c *checker) define(ctx context.Context) error {
-	var crds []*manifest.Object
-	for _, path := range c.options.CRDs {
-		given, err := c.readCRDs(ctx, path)
-		if err != nil {
-			return fmt.Errorf("reading CRDs: %w", err)
-		}
-		crds = append(crds, given...)
+	if err := c.defineGiven(ctx); err != nil {
+		return fmt.Errorf("reading CRDs: %w", err)
 	}
-	trusted := len(crds)
-	err := manifest.Scan(ctx, c.files, dryrun.CRDKind.Kind, func(object *manifest.Object) error {
-		if kindOf(object) == dryrun.CRDKind && sound(object) {
-			crds = append(crds, object)
+	last := map[string]*manifest.Object{}
+	c.redefined = map[place]string{}
+	return manifest.Scan(ctx, c.files, dryrun.CRDKind.Kind, func(crd *manifest.Object) error {
+		if kindOf(crd) != dryrun.CRDKind || !sound(crd) {
+			return nil
 		}
+		if earlier := last[crd.Name]; earlier != nil && !reflect.DeepEqual(earlier.Content["spec"], crd.Content["spec"]) {
+			c.redefined[placeOf(crd)] = placeOf(earlier).String()
+		}
+		last[crd.Name] = crd
+		c.server.Define(parsedCRD(crd, false))
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-
-	last := map[string]int{}
-	c.redefined = map[place]string{}
-	for i, crd := range crds {
-		if earlier, ok := last[crd.Name]; ok && earlier >= trusted && !reflect.DeepEqual(crds[earlier].Content["spec"], crd.Content["spec"]) {
-			c.redefined[placeOf(crd)] = placeOf(crds[earlier]).String()
-		}
-		last[crd.Name] = i
-		group, _, _ := unstructured.NestedString(crd.Content, "spec", "group")
-		kind, _, _ := unstructured.NestedString(crd.Content, "spec", "names", "kind")
-		c.server.Define(dryrun.CRD{
-			Kind:    schema.GroupKind{Group: group, Kind: kind},
-			Origin:  placeOf(crd).String(),
-			Trusted: i < trusted,
-			Content: func() (map[string]any, error) { return crd.Content, nil },
-		})
-	}
-	return nil
 }
 
-// readCRDs reads one path of Options.CRDs. Other objects may lie among them,
-// as in an operator's install bundle.
-func (c *checker) readCRDs(ctx context.Context, path string) (crds []*manifest.Object, err error) {
-	files, err := manifest.List(ctx, []string{path}, manifest.Options{Stdin: c.options.Stdin})
-	if err != nil {
-		return nil, err
+func parsedCRD(crd *manifest.Object, trusted bool) dryrun.CRD {
+	content := crd.Content
+	return dryrun.CRD{
+		Kind: crd.Defines(), Origin: placeOf(crd).String(), Trusted: trusted,
+		Content: func() (map[string]any, error) { return content, nil },
 	}
-	found := false
-	err = manifest.Scan(ctx, files, dryrun.CRDKind.Kind, func(object *manifest.Object) error {
+}
+
+// givenFile is a file of Options.CRDs.
+type givenFile struct {
+	*manifest.File
+	// path is the option's, that led to it.
+	path    string
+	crds    []dryrun.CRD
+	reviews []Review
+}
+
+func (c *checker) defineGiven(ctx context.Context) error {
+	var given []givenFile
+	for _, path := range c.options.CRDs {
+		files, err := manifest.List(ctx, []string{path}, manifest.Options{Stdin: c.options.Stdin})
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			given = append(given, givenFile{File: file, path: path})
+		}
+	}
+	found := map[string]int{}
+	err := parallel.Ordered(ctx, parallel.Each(given), readGiven, func(file givenFile) error {
+		for _, crd := range file.crds {
+			c.server.Define(crd)
+		}
+		c.reviews = append(c.reviews, file.reviews...)
+		found[file.path] += len(file.crds) + len(file.reviews)
+		return nil
+	})
+	for _, path := range c.options.CRDs {
+		if err == nil && found[path] == 0 {
+			err = fmt.Errorf("%s holds no CustomResourceDefinition", path)
+		}
+	}
+	return err
+}
+
+// readGiven leaves the parsing for later where it can. Other objects may lie among
+// the CRDs, as in an operator's install bundle.
+func readGiven(ctx context.Context, file givenFile) (givenFile, error) {
+	if skimmed, ok := file.SkimCRDs(); ok {
+		for _, crd := range skimmed {
+			file.crds = append(file.crds, dryrun.CRD{Kind: crd.Defines, Origin: place{file.Path, crd.Line}.String(), Trusted: true, Content: crd.Parse})
+		}
+		return file, nil
+	}
+	err := manifest.Scan(ctx, []*manifest.File{file.File}, dryrun.CRDKind.Kind, func(object *manifest.Object) error {
 		switch {
 		case object.Skip != "" || object.Kind != dryrun.CRDKind.Kind && object.Kind != "":
-			return nil
 		case object.Content == nil && len(object.Faults) > 0:
 			return object.Err()
 		case kindOf(object) == dryrun.CRDKind:
-			crds = append(crds, object)
+			file.crds = append(file.crds, parsedCRD(object, true))
 		default:
-			c.reviews = append(c.reviews, Review{Message: fmt.Sprintf("%s is not an %s CRD, so it defines nothing", placeOf(object), dryrun.CRDKind.GroupVersion())})
+			file.reviews = append(file.reviews, Review{Message: fmt.Sprintf("%s is not an %s CRD, so it defines nothing", placeOf(object), dryrun.CRDKind.GroupVersion())})
 		}
-		found = true
 		return nil
 	})
-	if err == nil && !found {
-		err = fmt.Errorf("%s holds no CustomResourceDefinition", path)
-	}
-	return crds, err
+	return file, err
 }

@@ -61,7 +61,7 @@ func besides(causes, malformed []Cause) []Cause {
 	})
 }
 
-var generatedUID = regexp.MustCompile(`(controller-uid":")[0-9a-f-]{36}`)
+var generatedUID = regexp.MustCompile(`(controller-uid":"|}: must be ')[0-9a-f-]{36}`)
 
 // steady replaces what the server picks at random, so that runs can be compared.
 func steady(causes []Cause, generateName string) {

@@ -14,11 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+
+	"github.com/crdkit/crdkit/internal/fastpath"
 )
 
 // customCodec decodes a custom resource by its schema.
 type customCodec struct {
 	structural *structuralschema.Structural
+	// defaults and extensions are the parts of it that some passes need.
+	defaults, extensions *structuralschema.Structural
+}
+
+func newCustomCodec(structural *structuralschema.Structural) customCodec {
+	return customCodec{structural, fastpath.OnlyDefaults(structural), fastpath.OnlyExtensions(structural)}
 }
 
 // coerce takes the steps of upstream's unstructuredSchemaCoercer.
@@ -30,7 +38,7 @@ func (c customCodec) coerce(content map[string]any) (unknown []string, err error
 	pruned := pruning.PruneWithOptions(content, c.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	unknown = append(unknown, pruned...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, c.structural)
-	fault, embedded := objectmeta.CoerceWithOptions(nil, content, c.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	fault, embedded := objectmeta.CoerceWithOptions(nil, content, c.extensions, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	unknown = append(unknown, embedded...)
 	if fault != nil {
 		return unknown, fault
@@ -54,7 +62,7 @@ func (c customCodec) decode(content map[string]any) (runtime.Object, []string, e
 // Default makes the codec a runtime.ObjectDefaulter.
 func (c customCodec) Default(object runtime.Object) {
 	if object, ok := object.(runtime.Unstructured); ok {
-		defaulting.Default(object.UnstructuredContent(), c.structural)
+		defaulting.Default(object.UnstructuredContent(), c.defaults)
 	}
 }
 

@@ -27,6 +27,8 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	celcommon "k8s.io/apiserver/pkg/cel/common"
 	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/crdkit/crdkit/internal/fastpath"
 )
 
 // newCustom does for one version what upstream's CRD handler does for all.
@@ -42,7 +44,7 @@ func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apie
 	if err != nil {
 		return nil, fmt.Errorf("version %s: %w", v.Name, err)
 	}
-	validator, _, err := validation.NewSchemaValidator(internal.Schema.OpenAPIV3Schema)
+	upstream, openAPI, err := validation.NewSchemaValidator(internal.Schema.OpenAPIV3Schema)
 	if err != nil {
 		return nil, fmt.Errorf("version %s: %w", v.Name, err)
 	}
@@ -54,13 +56,18 @@ func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apie
 	names, groupVersion := crd.Spec.Names, schema.GroupVersion{Group: crd.Spec.Group, Version: v.Name}
 	kind, resource := groupVersion.WithKind(names.Kind), groupVersion.WithResource(names.Plural)
 	typer, creater := crdserverscheme.NewUnstructuredObjectTyper(), unstructuredscheme.NewUnstructuredCreator()
-	strategy := customresource.NewStrategy(typer, crd.Spec.Scope == apiextensionsv1.NamespaceScoped, kind,
-		validator, nil, structural, subresources.Status, subresources.Scale, v.SelectableFields)
+	namespaced, validator := crd.Spec.Scope == apiextensionsv1.NamespaceScoped, fastpath.Validator(upstream, openAPI)
+	codec := newCustomCodec(structural)
+	bare := customresource.NewStrategy(typer, namespaced, kind, validator, nil, codec.extensions, subresources.Status, subresources.Scale, v.SelectableFields)
 	storage, err := customresource.NewStorage(resource.GroupResource(), groupVersion.WithResource(names.Singular).GroupResource(),
-		kind, groupVersion.WithKind(names.ListKind), strategy, noStorage, nil, rest.NewDefaultTableConvertor(resource.GroupResource()), nil)
+		kind, groupVersion.WithKind(names.ListKind), bare, noStorage, nil, rest.NewDefaultTableConvertor(resource.GroupResource()), nil)
 	if err != nil {
 		return nil, err
 	}
+	quick := quickStrategy{bare, fastpath.NewRules(structural), sync.OnceValue(func() strategy {
+		return customresource.NewStrategy(typer, namespaced, kind, validator, nil, structural, subresources.Status, subresources.Scale, v.SelectableFields)
+	})}
+	storage.CustomResource.CreateStrategy, storage.CustomResource.UpdateStrategy = quick, quick
 	converter, _, err := new(conversion.CRConverterFactory).NewConverter(crd)
 	if err != nil {
 		return nil, err
@@ -71,7 +78,6 @@ func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apie
 		equivalents.RegisterKindFor(otherVersion.WithResource(names.Plural), "", otherVersion.WithKind(names.Kind))
 	}
 
-	codec := customCodec{structural: structural}
 	return &Resource{
 		server:      s,
 		kind:        kind,
@@ -103,7 +109,6 @@ func newStructural(props *apiextensions.JSONSchemaProps) (*structuralschema.Stru
 	if errs := structuralschema.ValidateStructural(field.NewPath("openAPIV3Schema"), structural); len(errs) > 0 {
 		return nil, errors.New(errs[0].Error())
 	}
-	structural = structural.DeepCopy() // pruning must not reach the defaults in props
 	return structural, defaulting.PruneDefaults(structural)
 }
 

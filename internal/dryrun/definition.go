@@ -12,7 +12,6 @@ import (
 	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/version"
 )
 
@@ -27,7 +26,8 @@ type CRD struct {
 	Origin string
 	// Trusted CRDs are only compiled. Any other must be one that the server accepts.
 	Trusted bool
-	// Content is called at most once, when the kind is first used.
+	// Content is called at most once, when the kind is first used. The server takes
+	// the result over, and an error ends the request.
 	Content func() (map[string]any, error)
 }
 
@@ -44,15 +44,26 @@ type definition struct {
 	source  CRD
 	earlier *definition
 
-	once     sync.Once
-	err      error
-	versions map[string]func() (*Resource, error)
+	once sync.Once
+	// unreadable is Content's error, and err says why the CRD cannot be served.
+	unreadable, err error
+	versions        map[string]func() (*Resource, error)
 }
 
 func (d *definition) resource(ctx context.Context, wanted schema.GroupVersionKind) (*Resource, error) {
-	d.once.Do(func() { d.err = d.load(ctx) })
+	d.once.Do(func() {
+		content, err := d.source.Content()
+		if d.source.Content = nil; err != nil {
+			d.unreadable = fmt.Errorf("reading its CRD: %w", err)
+			return
+		}
+		d.err = d.load(ctx, content)
+	})
 	if errors.Is(d.err, errRefused) && d.earlier != nil {
 		return d.earlier.resource(ctx, wanted)
+	}
+	if d.unreadable != nil {
+		return nil, d.unreadable
 	}
 	if d.err != nil {
 		return nil, d.unusable(d.err)
@@ -90,22 +101,14 @@ func (d *definition) notServed(wanted schema.GroupVersionKind) error {
 	}
 }
 
-func (d *definition) load(ctx context.Context) error {
-	content, err := d.source.Content()
-	if err != nil {
-		return err
-	}
+func (d *definition) load(ctx context.Context, content map[string]any) error {
 	if !d.source.Trusted {
 		if err := d.server.installable(ctx, content); err != nil {
 			return err
 		}
 	}
-	encoded, err := json.Marshal(content)
+	crd, schemas, err := splitSchemas(content)
 	if err != nil {
-		return err
-	}
-	crd := new(apiextensionsv1.CustomResourceDefinition)
-	if err := json.Unmarshal(encoded, crd); err != nil {
 		return err
 	}
 	crd.Spec.Conversion = nil
@@ -113,10 +116,18 @@ func (d *definition) load(ctx context.Context) error {
 	crd.Status.AcceptedNames = crd.Spec.Names
 
 	d.versions = map[string]func() (*Resource, error){}
-	for _, v := range crd.Spec.Versions {
-		if v.Served {
-			d.versions[v.Name] = sync.OnceValues(func() (*Resource, error) { return d.server.newCustom(crd, v) })
+	for i, v := range crd.Spec.Versions {
+		if !v.Served {
+			continue
 		}
+		schema := schemas[i]
+		d.versions[v.Name] = sync.OnceValues(func() (*Resource, error) {
+			crd, err := withSchema(crd, i, schema)
+			if err != nil {
+				return nil, err
+			}
+			return d.server.newCustom(crd, crd.Spec.Versions[i])
+		})
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func newJudges(t *testing.T, options Options) judges {
 	widget := parse(t, read(t, "testdata/crd.yaml"))
 	j.server.Define(dryrun.CRD{
 		Kind:    schema.GroupKind{Group: "example.com", Kind: "Widget"},
-		Content: func() (map[string]any, error) { return widget, nil },
+		Content: func() (map[string]any, error) { return runtime.DeepCopyJSON(widget), nil },
 	})
 	return j
 }

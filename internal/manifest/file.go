@@ -42,7 +42,10 @@ func (f *File) IsChart() bool { return f.Skip == skipChart && path.Base(f.Path) 
 // Documents reads the file and splits it, leaving the parsing to [Document.Objects].
 // It may be called again, and from several goroutines. A file that is skipped, or that lies
 // in a folder and holds no manifest, gives one document with one skipped object.
-func (f *File) Documents() ([]Document, error) {
+func (f *File) Documents() ([]Document, error) { return f.documentsWith(nil) }
+
+// documentsWith does not split a file whose text lacks the word.
+func (f *File) documentsWith(word []byte) ([]Document, error) {
 	if f.Skip != "" {
 		return f.skipped(f.Skip), nil
 	}
@@ -73,6 +76,9 @@ func (f *File) Documents() ([]Document, error) {
 		return nil, err
 	}
 	text := DecodeText(raw)
+	if !bytes.Contains(text, word) {
+		return nil, nil
+	}
 	if !f.named && !mentionsType(text) {
 		return f.skipped(whyNoManifest(name)), nil
 	}

@@ -11,16 +11,18 @@ import (
 )
 
 // Documents yields the documents of files in order, reading one file at a time.
-func Documents(files []*File) iter.Seq2[Document, error] {
+func Documents(files []*File) iter.Seq2[Document, error] { return documentsWith(files, nil) }
+
+func documentsWith(files []*File, word []byte) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
 		for _, file := range files {
-			documents, err := file.Documents()
+			documents, err := file.documentsWith(word)
 			if err != nil {
 				yield(Document{}, err)
 				return
 			}
 			for _, document := range documents {
-				if !yield(document, nil) {
+				if bytes.Contains(document.Text, word) && !yield(document, nil) {
 					return
 				}
 			}
@@ -31,13 +33,8 @@ func Documents(files []*File) iter.Seq2[Document, error] {
 // Scan parses on all cores, and hands over the objects in order. To spare
 // work, it passes over documents whose text does not hold the word.
 func Scan(ctx context.Context, files []*File, word string, use func(*Object) error) error {
-	parse := func(_ context.Context, document Document) ([]*Object, error) {
-		if !bytes.Contains(document.Text, []byte(word)) {
-			return nil, nil
-		}
-		return document.Objects(), nil
-	}
-	return parallel.Ordered(ctx, Documents(files), parse, func(objects []*Object) error {
+	parse := func(_ context.Context, document Document) ([]*Object, error) { return document.Objects(), nil }
+	return parallel.Ordered(ctx, documentsWith(files, []byte(word)), parse, func(objects []*Object) error {
 		for _, object := range objects {
 			if err := use(object); err != nil {
 				return err

@@ -13,15 +13,39 @@ import (
 // bounds memory, whatever the length of the input.
 const lookahead = 64
 
+// Each gives a slice's items to Ordered.
+func Each[T any](items []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}
+
 // Ordered runs work on each item, and hands the results to use in the items'
 // order, on one goroutine. It stops at the first error, and leaves nothing running.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
+	return ordered(ctx, 0, items, work, use)
+}
+
+// WarmingUp is Ordered for work whose first items often wait for each other, as for
+// a CRD to compile. Many of those are under way at once, so that no core is idle.
+func WarmingUp[In, Out any](ctx context.Context, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
+	return ordered(ctx, lookahead/2, items, work, use)
+}
+
+// helperItems is how many items a helper takes. Later on, more goroutines than cores only cost time.
+const helperItems = 32
+
+func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
 	type job struct {
 		item   In
 		result chan Out
 	}
-	workers := runtime.GOMAXPROCS(0)
-	todo, inOrder := make(chan job, workers*lookahead), make(chan job, workers*lookahead)
+	cores := runtime.GOMAXPROCS(0)
+	todo, inOrder := make(chan job, cores*lookahead), make(chan job, cores*lookahead)
 	group, ctx := errgroup.WithContext(ctx)
 
 	group.Go(func() error {
@@ -42,8 +66,9 @@ func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work 
 		}
 		return nil
 	})
-	for range workers {
+	for worker := range cores * (1 + helpersPerCore) {
 		group.Go(func() error {
+			done := 0
 			for job := range todo {
 				if err := ctx.Err(); err != nil {
 					return err
@@ -53,6 +78,9 @@ func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work 
 					return err
 				}
 				job.result <- result
+				if done++; worker >= cores && done == helperItems {
+					break
+				}
 			}
 			return nil
 		})

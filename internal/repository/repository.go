@@ -86,14 +86,7 @@ func runAll(ctx context.Context, builds []*Build) error {
 	if len(builds) > 1 {
 		loadSchemas()
 	}
-	each := func(yield func(*Build, error) bool) {
-		for _, build := range builds {
-			if !yield(build, nil) {
-				return
-			}
-		}
-	}
-	return parallel.Ordered(ctx, each, func(_ context.Context, b *Build) (*Build, error) {
+	return parallel.Ordered(ctx, parallel.Each(builds), func(_ context.Context, b *Build) (*Build, error) {
 		b.run()
 		return b, nil
 	}, func(*Build) error { return nil })

@@ -1,0 +1,126 @@
+package fastpath
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+)
+
+// Rules are a schema's CEL rules. Each level's are compiled when an object first reaches it.
+type Rules struct {
+	root *ruleNode
+	// unusual is set for rules in places where upstream treats them specially.
+	unusual bool
+	memo    memo
+	first   sync.Once
+}
+
+// ruleNode is a level that has rules, or leads to one.
+type ruleNode struct {
+	// own is nil if the level itself has none.
+	own               func() programs
+	properties        map[string]*ruleNode
+	items, additional *ruleNode
+}
+
+// NewRules finds the rules of a custom resource's schema.
+func NewRules(root *schema.Structural) *Rules {
+	r := &Rules{memo: newMemo()}
+	r.root = r.newNode(*root, true)
+	return r
+}
+
+func (r *Rules) newNode(level schema.Structural, isResource bool) *ruleNode {
+	var n ruleNode
+	if isResource = isResource || level.XEmbeddedResource; len(level.XValidations) > 0 {
+		kept := level
+		n.own = sync.OnceValue(func() programs { return compile(&kept, isResource) })
+	}
+	if level.Items != nil {
+		n.items = r.newNode(*level.Items, false)
+	}
+	if level.AdditionalProperties != nil && level.AdditionalProperties.Structural != nil {
+		n.additional = r.newNode(*level.AdditionalProperties.Structural, false)
+	}
+	for name, property := range level.Properties {
+		if child := r.newNode(property, false); child != nil {
+			if n.properties == nil {
+				n.properties = map[string]*ruleNode{}
+			}
+			n.properties[name] = child
+			r.unusual = r.unusual || isResource && (name == "apiVersion" || name == "kind" || name == "metadata")
+		}
+	}
+	r.unusual = r.unusual || level.ValueValidation != nil && slices.ContainsFunc(level.ValueValidation.AllOf, holdsRules)
+	if n.own == nil && n.items == nil && n.additional == nil && n.properties == nil {
+		return nil
+	}
+	return new(n)
+}
+
+func holdsRules(nested schema.NestedValueValidation) bool {
+	return len(nested.XValidations) > 0 || slices.ContainsFunc(nested.AllOf, holdsRules) ||
+		nested.Items != nil && holdsRules(*nested.Items) ||
+		nested.AdditionalProperties != nil && holdsRules(*nested.AdditionalProperties) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(nested.Properties)), holdsRules)
+}
+
+// Hold is true only if every rule is true for a new object, within upstream's
+// limits of cost. Those limits also bound the time that it takes.
+func (r *Rules) Hold(object map[string]any) bool {
+	if r.unusual {
+		return false
+	}
+	r.first.Do(func() { r.compileFor(object) })
+	budget := int64(celconfig.RuntimeCELCostBudget)
+	return r.root.all(object, func(level *ruleNode, value any) bool {
+		cost, hold := r.memo.run(level, value, budget)
+		budget -= cost
+		return hold && budget > 0
+	})
+}
+
+// compileFor compiles on all cores what an object needs, which is most of a short run.
+func (r *Rules) compileFor(object map[string]any) {
+	var compiling sync.WaitGroup
+	defer compiling.Wait()
+	started := map[*ruleNode]bool{}
+	r.root.all(object, func(level *ruleNode, _ any) bool {
+		if !started[level] {
+			started[level] = true
+			compiling.Go(func() {
+				defer func() { _ = recover() }() // own panics again for the request that needs it
+				level.own()
+			})
+		}
+		return true
+	})
+}
+
+// all says whether a test passes for each value that has rules.
+func (n *ruleNode) all(value any, test func(*ruleNode, any) bool) bool {
+	if n == nil || value == nil {
+		return true
+	}
+	if n.own != nil && !test(n, value) {
+		return false
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			if !n.items.all(item, test) {
+				return false
+			}
+		}
+	case map[string]any:
+		for name, field := range value {
+			if !n.additional.all(field, test) || !n.properties[name].all(field, test) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
+)
+
+const kilnCRD = `# a comment
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kilns.pottery.example
+  annotations:
+    note: |
+      kind: Decoy
+spec:
+  conversion:
+    kind: Decoy
+  group: pottery.example
+  names:
+    categories:
+    - kind
+    kind: Kiln
+  versions:
+  - name: v1
+    kind: Decoy`
+
+var strayLines = []string{
+	"---", "--- # next", "...", "", "# kind: Decoy", "items: []", "kind: Decoy", "spec:", "status: {}", "<<: {kind: Decoy}", `note: "`,
+	"  group: other.example", `  group: "quoted.example" `, "  group:x", "  names: {kind: Flow}", "  names:", `  "group": other.example`, "  <<: {group: merged.example}",
+	"    kind: Other", "    kind: 'Quoted'", "    kind: No", "    kind: Kiln # why", "     more", "             more", "\tkind: Tab", `    note: "`, `"`,
+	"    " + localConfigAnnotation + `: "true"`, "apiVersion: apiextensions.k8s.io/v1beta1",
+}
+
+// Whatever is skimmed parses as what the parser finds, or else is an error when it is used.
+func TestSkimAgreesWithTheParser(t *testing.T) {
+	folder, outcomes := t.TempDir(), map[string]int{}
+	try := func(t *rapid.T) string {
+		lines := strings.Split(kilnCRD+"\n---\n"+strings.ReplaceAll(kilnCRD, "Kiln", "Wheel"), "\n")
+		edits := rapid.IntRange(0, 3).Draw(t, "edits")
+		for range edits {
+			at := int(rapid.Uint32().Draw(t, "line") * 2654435761 % uint32(len(lines)))
+			lines = slices.Replace(lines, at, at+rapid.IntRange(0, 1).Draw(t, "replaces"), rapid.SampledFrom(strayLines).Draw(t, "stray"))
+		}
+		text := strings.ReplaceAll(strings.Join(lines, rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end")), "  ", rapid.SampledFrom([]string{"  ", "    "}).Draw(t, "indent"))
+		text = strings.ReplaceAll(text, "    - name", "    -   name")
+		Check(os.WriteFile(filepath.Join(folder, "crds.yaml"), []byte(text), 0o600))
+		file := Must(List(t.Context(), []string{folder}, Options{}))[0]
+		skimmed, ok := file.SkimCRDs()
+		if !ok {
+			if edits == 0 {
+				t.Fatalf("gave up on:\n%s", text)
+			}
+			return "gave up"
+		}
+		objects := objectsOf(t, file)
+		if len(objects) != len(skimmed) {
+			t.Fatalf("skimmed %v, but parsed %s in:\n%s", skimmed, summarize(objects), text)
+		}
+		outcome := "agreed"
+		for i, crd := range skimmed {
+			content, err := crd.Parse()
+			if err != nil && len(objects[i].Faults) > 0 {
+				outcome = "broken"
+			} else if err != nil || objects[i].Defines() != crd.Defines || objects[i].Line != crd.Line || !reflect.DeepEqual(content, objects[i].Content) {
+				t.Fatalf("skimmed %s at line %d (%v), but parsed %s in:\n%s", crd.Defines, crd.Line, err, fmt.Sprint(objects[i].Line, objects[i].Content), text)
+			}
+		}
+		return outcome
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 15 {
+			outcomes[try(t)]++
+		}
+	})
+	if min(outcomes["agreed"], outcomes["broken"], outcomes["gave up"]) < 50 {
+		t.Errorf("the outcomes are lopsided: %v", outcomes)
+	}
+}
