@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -64,6 +65,43 @@ func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 	metrics := Must(kubernetes.NewForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context()))
 	if !strings.Contains(string(metrics), `apiserver_watch_cache_events_dispatched_total{group="desk.example"`) {
 		t.Error("the cache served no watch")
+	}
+}
+
+// etcd reports no progress to a stream on which one watch waits for the next revision.
+func TestCacheKeepsUpBesideAnIdleWatch(t *testing.T) {
+	t.Parallel()
+	config := servertest.Start(t, noteCRD)
+	client := notes(config, "default")
+	Must(client.Create(t.Context(), note("first", ""), metav1.CreateOptions{}))
+	for range 5 {
+		defer Must(client.Watch(t.Context(), metav1.ListOptions{})).Stop()
+	}
+	secrets := kubernetes.NewForConfigOrDie(config).CoreV1().Secrets("default")
+	Must(secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "other"}}, metav1.CreateOptions{}))
+	defer Must(secrets.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "1000000"})).Stop()
+
+	w := Must(client.Watch(t.Context(), metav1.ListOptions{}))
+	defer w.Stop()
+	if got := next(w, 1); !slices.Equal(got, []string{"ADDED first"}) {
+		t.Errorf("got %q, want the note", got)
+	}
+}
+
+func TestWatchFromLongAgoGetsEveryEvent(t *testing.T) {
+	t.Parallel()
+	client := notes(servertest.Start(t, noteCRD), "default")
+	from := Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()
+	var events []string
+	for i := range 500 {
+		events = append(events, "ADDED "+Must(client.Create(t.Context(), note(fmt.Sprint("n", i), ""), metav1.CreateOptions{})).GetName())
+	}
+	for i := range 6 {
+		w := Must(client.Watch(t.Context(), metav1.ListOptions{ResourceVersion: from}))
+		defer w.Stop()
+		if got := next(w, len(events)); !slices.Equal(got, events) {
+			t.Fatalf("watcher %d got %d events, the last %q, want %d", i, len(got), got[len(got)-1], len(events))
+		}
 	}
 }
 

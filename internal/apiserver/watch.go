@@ -48,9 +48,7 @@ func (s *store) Watch(ctx context.Context, key string, options storage.ListOptio
 		for {
 			select {
 			case event, open := <-source.ResultChan():
-				// The cache's requests for progress are answered on every watch.
-				unwanted := event.Type == watch.Bookmark && !options.ProgressNotify
-				if !open || !unwanted && !deliver(events, event, watcher.StopChan()) {
+				if !open || !deliver(events, event, watcher.StopChan()) {
 					return
 				}
 			case <-watcher.StopChan():

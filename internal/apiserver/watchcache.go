@@ -6,8 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/grpc/metadata"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/cacher"
 	etcdfeature "k8s.io/apiserver/pkg/storage/feature"
@@ -16,6 +18,10 @@ import (
 // directWatches is how many watches of one resource etcd serves, each decoding and
 // encoding every event for itself. The server's own informers take up to three.
 const directWatches = 3
+
+// replayable is how many revisions back a cache may start. What happened since comes
+// as one burst, and the cache drops a watcher that is more than ten events behind.
+const replayable = 8
 
 // watchCache is upstream's, started only for a resource that has many watchers.
 type watchCache struct {
@@ -48,19 +54,17 @@ func (w *watchCache) start(ctx context.Context, from uint64) (_ *cacher.Cacher, 
 	if w.cacher != nil || w.stopped {
 		return w.cacher, w.since
 	}
-	config := w.config
-	// A watch from a revision that is compacted, or yet to come, is left to etcd.
-	probe, at := config.NewListFunc(), storage.ListOptions{Recursive: true, Predicate: storage.Everything}
-	if at.Predicate.Limit = 1; from != 0 {
-		at.ResourceVersion, at.ResourceVersionMatch = strconv.FormatUint(from, 10), metav1.ResourceVersionMatchExact
-	}
-	if config.Storage.GetList(ctx, config.ResourcePrefix, at, probe) != nil {
+	since, err := w.config.Storage.GetCurrentResourceVersion(ctx)
+	if err != nil {
 		return nil, 0
 	}
-	revision := probe.(metav1.ListInterface).GetResourceVersion()
-	config.Storage = &listingAt{Interface: config.Storage, revision: revision}
-	w.since, _ = config.Versioner.ParseResourceVersion(revision) // etcd's own number
-	w.cacher, _ = cacher.NewCacherFromConfig(config)             // without it, etcd serves on
+	if from != 0 && from < since && since-from <= replayable {
+		since = from
+	}
+	config := w.config
+	config.Storage = &cacheSource{Interface: config.Storage, stream: config.ResourcePrefix, revision: strconv.FormatUint(since, 10)}
+	w.since = since
+	w.cacher, _ = cacher.NewCacherFromConfig(config) // without it, etcd serves on
 	return w.cacher, w.since
 }
 
@@ -72,20 +76,35 @@ func (w *watchCache) stop() {
 	}
 }
 
-// listingAt fills a cache as of an earlier revision, so that it can serve the
+// cacheSource fills a cache as of a given revision, so that it can serve the
 // clients that listed then.
-type listingAt struct {
+type cacheSource struct {
 	storage.Interface
+	stream   string
 	revision string
 	listed   atomic.Bool
 }
 
 // IsWatchListSemanticsUnSupported makes the cache fill by a list, and not by a stream.
-func (*listingAt) IsWatchListSemanticsUnSupported() bool { return true }
+func (*cacheSource) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (l *listingAt) GetList(ctx context.Context, key string, options storage.ListOptions, list runtime.Object) error {
-	if !l.listed.Swap(true) {
-		options.ResourceVersion, options.ResourceVersionMatch = l.revision, metav1.ResourceVersionMatchExact
+func (s *cacheSource) GetList(ctx context.Context, key string, options storage.ListOptions, list runtime.Object) error {
+	if !s.listed.Swap(true) {
+		options.ResourceVersion, options.ResourceVersionMatch = s.revision, metav1.ResourceVersionMatchExact
 	}
-	return l.Interface.GetList(ctx, key, options, list)
+	return s.Interface.GetList(ctx, key, options, list)
+}
+
+func (s *cacheSource) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
+	return s.Interface.Watch(s.onOwnStream(ctx), key, options)
+}
+
+func (s *cacheSource) RequestWatchProgress(ctx context.Context) error {
+	return s.Interface.RequestWatchProgress(s.onOwnStream(ctx))
+}
+
+// onOwnStream uses the key by which etcd's client groups watches. etcd reports no
+// progress on a stream while any of its watches waits for a later revision.
+func (s *cacheSource) onOwnStream(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, "cache", s.stream)
 }
