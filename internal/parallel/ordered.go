@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"runtime"
@@ -25,7 +26,8 @@ func Each[T any](items []T) iter.Seq2[T, error] {
 }
 
 // Ordered runs work on each item, and hands the results to use in the items'
-// order, on one goroutine. It stops at the first error, and leaves nothing running.
+// order, on one goroutine. It stops at the error of the earliest item, and leaves
+// nothing running.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
 	return ordered(ctx, 0, items, work, use)
 }
@@ -40,9 +42,13 @@ func WarmingUp[In, Out any](ctx context.Context, items iter.Seq2[In, error], wor
 const helperItems = 32
 
 func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
+	type outcome struct {
+		result Out
+		err    error
+	}
 	type job struct {
-		item   In
-		result chan Out
+		item    In
+		outcome chan outcome
 	}
 	cores := runtime.GOMAXPROCS(0)
 	todo, inOrder := make(chan job, cores*lookahead), make(chan job, cores*lookahead)
@@ -52,16 +58,20 @@ func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Se
 		defer close(todo)
 		defer close(inOrder)
 		for item, err := range items {
+			next, queues := job{item, make(chan outcome, 1)}, []chan job{inOrder, todo}
 			if err != nil {
-				return err
+				next.outcome <- outcome{err: err}
+				queues = queues[:1]
 			}
-			next := job{item, make(chan Out, 1)}
-			for _, queue := range []chan job{inOrder, todo} {
+			for _, queue := range queues {
 				select {
 				case queue <- next:
 				case <-ctx.Done():
 					return ctx.Err()
 				}
+			}
+			if err != nil {
+				break
 			}
 		}
 		return nil
@@ -74,10 +84,7 @@ func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Se
 					return err
 				}
 				result, err := work(ctx, job.item)
-				if err != nil {
-					return err
-				}
-				job.result <- result
+				job.outcome <- outcome{result, err}
 				if done++; worker >= cores && done == helperItems {
 					break
 				}
@@ -88,11 +95,11 @@ func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Se
 	group.Go(func() error {
 		for job := range inOrder {
 			select {
-			case result := <-job.result:
-				if err := ctx.Err(); err != nil {
+			case done := <-job.outcome:
+				if err := cmp.Or(ctx.Err(), done.err); err != nil {
 					return err
 				}
-				if err := use(result); err != nil {
+				if err := use(done.result); err != nil {
 					return err
 				}
 			case <-ctx.Done():
