@@ -60,6 +60,9 @@ func (b *bench) output(ctx context.Context, c command) (stdout []byte, _ sample,
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.line[0], c.line[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stderr = c.folder, slices.Concat(os.Environ(), []string{"XDG_CACHE_HOME=" + cache}, c.env), &stderr
+	// As a group, since some peers have children that would outlive an interrupt.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	began := time.Now()
 	stdout, err = cmd.Output()
 	took := time.Since(began)

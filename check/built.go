@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/dryrun"
+	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/repository"
 	"github.com/crdkit/crdkit/internal/shell"
 )
@@ -56,10 +57,7 @@ func (v *verdict) dependsOnUnset(cause dryrun.Cause) bool {
 		slices.ContainsFunc(v.unsetNames, func(name string) bool { return strings.Contains(cause.Message, "${"+name) })
 }
 
-var (
-	fixtureFolder = regexp.MustCompile(`(?i)^(.*?/)??_*(tests?|test-?data|fixtures?|e2e|golden)_*/`)
-	globSyntax    = regexp.MustCompile(`[*?\[\]{}\\]`)
-)
+var fixtureFolder = regexp.MustCompile(`(?i)^(.*?/)??_*(tests?|test-?data|fixtures?|e2e|golden)_*/`)
 
 // hintAtFixture tells how to leave out a folder whose manifests may be wrong on purpose.
 func (v *verdict) hintAtFixture() {
@@ -68,7 +66,7 @@ func (v *verdict) hintAtFixture() {
 		return
 	}
 	if folder := fixtureFolder.FindString(v.source.File.Relative); folder != "" {
-		glob := shell.Quote(globSyntax.ReplaceAllString(path.Clean(folder), `\$0`))
+		glob := shell.Quote(manifest.QuoteGlob(path.Clean(folder)))
 		v.Findings[first].Hint = strings.TrimPrefix(v.Findings[first].Hint+"; if this is a test fixture, add --exclude "+glob, "; ")
 	}
 }

@@ -99,7 +99,7 @@ func requireObjectsInStream(files []*manifest.File) error {
 func (c *checker) manifestsOf(ctx context.Context) dryrun.Source {
 	return func(kind schema.GroupKind) (found []map[string]any, err error) {
 		err = manifest.Scan(ctx, c.files, kind.Kind, func(object *manifest.Object) error {
-			if kindOf(object).GroupKind() == kind && sound(object) {
+			if object.GroupVersionKind().GroupKind() == kind && sound(object) {
 				found = append(found, object.Content)
 				c.parameterSecrets = append(c.parameterSecrets, secretsOf(object, nil)...)
 			}
@@ -126,10 +126,6 @@ func (c *checker) run(ctx context.Context, each func(Object) error) (Outcome, er
 		return Outcome{}, err
 	}
 	return t.outcome()
-}
-
-func kindOf(object *manifest.Object) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(object.APIVersion, object.Kind)
 }
 
 // sound says whether an object could be sent to a server at all.

@@ -18,7 +18,7 @@ func (c *checker) define(ctx context.Context) error {
 	last := map[string]*manifest.Object{}
 	c.redefined = map[place]string{}
 	return manifest.Scan(ctx, c.files, dryrun.CRDKind.Kind, func(crd *manifest.Object) error {
-		if kindOf(crd) != dryrun.CRDKind || !sound(crd) {
+		if crd.GroupVersionKind() != dryrun.CRDKind || !sound(crd) {
 			return nil
 		}
 		if earlier := last[crd.Name]; earlier != nil && !reflect.DeepEqual(earlier.Content["spec"], crd.Content["spec"]) {
@@ -89,7 +89,7 @@ func readGiven(ctx context.Context, file givenFile) (givenFile, error) {
 		case object.Skip != "" || object.Kind != dryrun.CRDKind.Kind && object.Kind != "":
 		case object.Content == nil && len(object.Faults) > 0:
 			return object.Err()
-		case kindOf(object) == dryrun.CRDKind:
+		case object.GroupVersionKind() == dryrun.CRDKind:
 			file.crds = append(file.crds, parsedCRD(object, true))
 		default:
 			file.reviews = append(file.reviews, Review{Message: fmt.Sprintf("%s is not an %s CRD, so it defines nothing", placeOf(object), dryrun.CRDKind.GroupVersion())})

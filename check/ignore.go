@@ -11,7 +11,7 @@ import (
 
 // isKind says whether an object is of a kind written as Kind, Kind.group or apiVersion/Kind.
 func isKind(object *manifest.Object, written string) bool {
-	return slices.ContainsFunc([]string{object.Kind, kindOf(object).GroupKind().String(), object.APIVersion + "/" + object.Kind},
+	return slices.ContainsFunc([]string{object.Kind, object.GroupVersionKind().GroupKind().String(), object.APIVersion + "/" + object.Kind},
 		func(form string) bool { return object.Kind != "" && strings.EqualFold(form, written) })
 }
 

@@ -74,7 +74,7 @@ func (c *checker) judge(ctx context.Context, v *verdict) error {
 		return nil
 	}
 	v.noteUnset()
-	if kindOf(object).GroupKind() == helmRelease {
+	if object.GroupVersionKind().GroupKind() == helmRelease {
 		v.leaveOut(gap{notRendered, object.Kind})
 	}
 
@@ -101,7 +101,7 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 			Message: "judged as a create: this name occurs more than once, and the file's path does not tell which previous object this is",
 		})
 	}
-	if earlier, ok := c.redefined[placeOf(object)]; ok && kindOf(object) == dryrun.CRDKind {
+	if earlier, ok := c.redefined[placeOf(object)]; ok && object.GroupVersionKind() == dryrun.CRDKind {
 		v.add(Warning, dryrun.Cause{Rule: "redefined", Field: "metadata.name", Message: "differs from the CRD of this name at " + earlier + "; the later one wins"})
 	}
 	c.noteWebhooks(v, resource, previous != nil)
@@ -130,7 +130,7 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 	case dryrun.NeverStored:
 		v.leaveOut(gap{neverStored, object.Kind})
 	}
-	if c.options.Policies && kindOf(object).Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
+	if c.options.Policies && object.GroupVersionKind().Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
 		v.leaveOut(gap{notApplied, object.Kind})
 	}
 	return nil

@@ -80,7 +80,7 @@ func (h *history) identities(object *manifest.Object) []identity {
 }
 
 func (h *history) identity(object *manifest.Object, namespaced bool) identity {
-	id := identity{kind: kindOf(object).GroupKind(), name: object.Name}
+	id := identity{kind: object.GroupVersionKind().GroupKind(), name: object.Name}
 	if namespaced {
 		id.namespace = cmp.Or(object.Namespace, h.namespace)
 	}

@@ -80,7 +80,7 @@ func (t *tally) count(v *verdict) {
 		t.countedFile = true
 	}
 	if v.Status == Unchecked {
-		if name := index.Defining(kindOf(v.source).Group, v.Kind); name != "" && !slices.Contains(t.projects[v.APIVersion], name) {
+		if name := index.Defining(v.source.GroupVersionKind().Group, v.Kind); name != "" && !slices.Contains(t.projects[v.APIVersion], name) {
 			t.projects[v.APIVersion] = append(t.projects[v.APIVersion], name)
 		}
 	}

@@ -25,7 +25,7 @@ type webhook struct {
 
 func (c *checker) findWebhooks(ctx context.Context) error {
 	return manifest.Scan(ctx, c.files, "ingWebhookConfiguration", func(object *manifest.Object) error {
-		if kindOf(object).Group != admissionv1.GroupName || !sound(object) {
+		if object.GroupVersionKind().Group != admissionv1.GroupName || !sound(object) {
 			return nil
 		}
 		// Both kinds have these fields. A malformed one is reported when it is judged.
@@ -46,7 +46,7 @@ func (c *checker) findWebhooks(ctx context.Context) error {
 
 // noteWebhooks errs towards naming: namespace selectors and match conditions are taken to hold.
 func (c *checker) noteWebhooks(v *verdict, resource *dryrun.Resource, isUpdate bool) {
-	if len(c.webhooks) == 0 || kindOf(v.source).Group == admissionv1.GroupName {
+	if len(c.webhooks) == 0 || v.source.GroupVersionKind().Group == admissionv1.GroupName {
 		return
 	}
 	operation, namespace := admission.Create, ""
@@ -56,7 +56,7 @@ func (c *checker) noteWebhooks(v *verdict, resource *dryrun.Resource, isUpdate b
 	if resource.Namespaced() {
 		namespace = metav1.NamespaceDefault // only the scope is matched
 	}
-	request := admission.NewAttributesRecord(nil, nil, kindOf(v.source), namespace, v.Name, resource.Name(), "", operation, nil, true, nil)
+	request := admission.NewAttributesRecord(nil, nil, v.source.GroupVersionKind(), namespace, v.Name, resource.Name(), "", operation, nil, true, nil)
 	own := labels.Set((&unstructured.Unstructured{Object: v.source.Content}).GetLabels())
 	for _, hook := range c.webhooks {
 		matches := hook.objects.Matches(own) && slices.ContainsFunc(hook.rules, func(rule admissionv1.RuleWithOperations) bool {

@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/report"
 )
 
@@ -137,11 +138,9 @@ func (c *Config) anchor(folder, absolute string) {
 	}
 }
 
-var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
-
 // Glob turns a glob from the file's folder into one that holds from anywhere.
 func (c *Config) Glob(glob string) string {
-	return globSyntax.ReplaceAllString(filepath.ToSlash(c.absolute), `\$0`) + "/" + strings.TrimPrefix(glob, "./")
+	return manifest.QuoteGlob(filepath.ToSlash(c.absolute)) + "/" + strings.TrimPrefix(glob, "./")
 }
 
 // Path turns a path from the file into one from the working folder.

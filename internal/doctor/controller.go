@@ -61,7 +61,7 @@ func (e *exam) findController(ctx context.Context) (best *appsv1.Deployment, err
 		return nil, err
 	}
 	weights, managers := e.weighAccounts(), map[string]bool{}
-	for _, object := range e.samples(ctx) {
+	for _, object := range e.samples() {
 		for _, entry := range object.GetManagedFields() {
 			managers[entry.Manager] = managers[entry.Manager] || entry.Subresource == "status"
 		}

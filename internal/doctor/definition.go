@@ -13,7 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/live"
 )
 
-func (e *exam) definition(ctx context.Context) {
+func (e *exam) definition(context.Context) {
 	crd := e.crd
 	says := func(kind apiextensionsv1.CustomResourceDefinitionConditionType) string {
 		if c := apihelpers.FindCRDCondition(crd, kind); c != nil {
@@ -30,7 +30,7 @@ func (e *exam) definition(ctx context.Context) {
 	switch {
 	case crd.DeletionTimestamp != nil:
 		evidence := []string{says(apiextensionsv1.Terminating), "its finalizers: " + strings.Join(crd.Finalizers, ", ")}
-		for _, object := range e.samples(ctx) {
+		for _, object := range e.samples() {
 			evidence = append(evidence, fmt.Sprintf("%s is held by %s", live.Name(&object), strings.Join(object.GetFinalizers(), ", ")))
 		}
 		e.fault("terminating", "the CRD is being deleted, and waits for its objects or finalizers", finalizerAdvice, evidence...)
@@ -47,8 +47,8 @@ func (e *exam) definition(ctx context.Context) {
 	}
 }
 
-// samples are a few of the objects.
-func (e *exam) samples(ctx context.Context) []unstructured.Unstructured {
+// listSamples gives a few of the objects.
+func (e *exam) listSamples(ctx context.Context) []unstructured.Unstructured {
 	version := live.ReadVersion(e.crd)
 	if version == nil {
 		return nil

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/live"
 )
@@ -52,6 +55,8 @@ type exam struct {
 	*inventory
 	options Options
 	crd     *live.CRD
+	// samples are read once, and shared by the layers.
+	samples func() []unstructured.Unstructured
 	// account is the controller's ServiceAccount, once that is found.
 	account account
 	more    int
@@ -71,6 +76,7 @@ func Run(ctx context.Context, cluster *live.Cluster, options Options) (all []Dia
 	shared := newInventory(ctx, cluster)
 	for i, crd := range crds {
 		e := &exam{Diagnosis: Diagnosis{CRD: crd.Name}, inventory: shared, options: options, crd: crd}
+		e.samples = sync.OnceValue(func() []unstructured.Unstructured { return e.listSamples(ctx) })
 		e.run(ctx)
 		if all = append(all, e.Diagnosis); options.Progress != nil {
 			options.Progress(int64(i+1), int64(len(crds)))

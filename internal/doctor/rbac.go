@@ -80,7 +80,7 @@ func (e *exam) rbac(ctx context.Context) {
 		return
 	}
 	// An operator may be meant for some namespaces only, so ask where the objects are.
-	namespace, samples := e.namespace(), e.samples(ctx)
+	namespace, samples := e.namespace(), e.samples()
 	// Some programs only read a type, so /status is vital only with signs of a writer.
 	hasFinalizers, writes := false, false
 	for _, object := range samples {

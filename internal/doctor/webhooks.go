@@ -130,8 +130,8 @@ func (e *exam) tryAdmission(ctx context.Context) {
 		namespace = cmp.Or(e.options.Namespace, metav1.NamespaceDefault)
 	}
 	var answers []error
-	if samples := e.samples(ctx); len(samples) > 0 {
-		probe, namespace = &samples[0], samples[0].GetNamespace()
+	if samples := e.samples(); len(samples) > 0 {
+		probe, namespace = samples[0].DeepCopy(), samples[0].GetNamespace()
 		_, err := e.Resource(e.crd, version).Namespace(namespace).Patch(ctx, probe.GetName(), types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun})
 		answers = append(answers, err)
 	}

@@ -1,8 +1,6 @@
 package dryrun
 
 import (
-	"maps"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -33,7 +31,7 @@ func withSchema(crd *apiextensionsv1.CustomResourceDefinition, version int, sche
 	return crd, decodeInto(schema, &crd.Spec.Versions[version].Schema)
 }
 
-// dropDescriptions removes most of a schema's text, on which no verdict depends.
+// dropDescriptions removes most of a schema's text, which costs time to decode.
 func dropDescriptions(schema any) {
 	node, ok := schema.(map[string]any)
 	if !ok {
@@ -45,8 +43,10 @@ func dropDescriptions(schema any) {
 	dropDescriptions(node["items"])
 	dropDescriptions(node["additionalProperties"])
 	properties, _ := node["properties"].(map[string]any)
-	for property := range maps.Values(properties) {
-		dropDescriptions(property)
+	for name, property := range properties {
+		if name != "metadata" { // where the server refuses one
+			dropDescriptions(property)
+		}
 	}
 }
 

@@ -118,7 +118,7 @@ func (in installer) applyCRDs(ctx context.Context, config *rest.Config) error {
 }
 
 func (in installer) resourceOf(object *manifest.Object) (dynamic.ResourceInterface, error) {
-	kind := kindOf(object)
+	kind := object.GroupVersionKind()
 	mapping, err := in.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func (in installer) dependsOnBundle(object *manifest.Object, refusal error) bool
 	return slices.ContainsFunc(in.objects, func(other *manifest.Object) bool {
 		if IsCRD(other) {
 			kind, _, _ := unstructured.NestedString(other.Content, "spec", "names", "kind")
-			return kind == object.Kind && strings.HasSuffix(other.Name, "."+kindOf(object).Group)
+			return kind == object.Kind && strings.HasSuffix(other.Name, "."+object.GroupVersionKind().Group)
 		}
 		return apierrors.IsNotFound(refusal) && other.Kind == "Namespace" && other.Name == in.namespaceOf(object)
 	})

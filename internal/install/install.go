@@ -44,11 +44,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader) (objects []*mani
 }
 
 // IsCRD says whether an object is a CustomResourceDefinition.
-func IsCRD(object *manifest.Object) bool { return kindOf(object).GroupKind() == crdKind }
-
-func kindOf(object *manifest.Object) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(object.APIVersion, object.Kind)
-}
+func IsCRD(object *manifest.Object) bool { return object.GroupVersionKind().GroupKind() == crdKind }
 
 // CRDs picks the CRDs among objects. Of two with one name, the later wins.
 func CRDs(objects []*manifest.Object) (crds []*manifest.Object) {

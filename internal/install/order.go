@@ -37,7 +37,7 @@ func (in installer) stages() []stage {
 }
 
 func stageOf(object *manifest.Object) stage {
-	switch group := kindOf(object).Group; {
+	switch group := object.GroupVersionKind().Group; {
 	case group == "" && object.Kind == "Namespace":
 		return namespaces
 	case group == "" && object.Kind == "ServiceAccount", group == "rbac.authorization.k8s.io", group == "scheduling.k8s.io", group == "node.k8s.io":
@@ -54,7 +54,7 @@ func (in installer) awaitDeployments(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, in.Wait)
 	defer cancel()
 	for _, object := range in.objects {
-		if kindOf(object) != appsv1.SchemeGroupVersion.WithKind("Deployment") {
+		if object.GroupVersionKind() != appsv1.SchemeGroupVersion.WithKind("Deployment") {
 			continue
 		}
 		resource, err := in.resourceOf(object)

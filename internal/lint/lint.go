@@ -58,15 +58,8 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	}
 
 	// Work is spread by CRD, not by document: one List may hold a whole cluster's.
-	each := func(yield func(placed, error) bool) {
-		for _, source := range sources {
-			if !yield(source, nil) {
-				return
-			}
-		}
-	}
 	var objects []report.Object
-	err = parallel.Ordered(ctx, each, linter{options, server}.lint, func(object report.Object) error {
+	err = parallel.Ordered(ctx, parallel.Each(sources), linter{options, server}.lint, func(object report.Object) error {
 		objects = append(objects, object)
 		return nil
 	})

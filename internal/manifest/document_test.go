@@ -166,7 +166,11 @@ func TestLimits(t *testing.T) {
 		{"depth in JSON", `{"kind":"Pod","a":` + nested(20_000) + "}", "nesting"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			for _, o := range read(t, tt.text) {
+			objects := read(t, tt.text)
+			if len(objects) == 0 {
+				t.Error("no object, and no refusal")
+			}
+			for _, o := range objects {
 				if tt.says == "" {
 					if len(o.Faults) > 0 || o.Content == nil {
 						t.Errorf("refused: %v", o.Faults)

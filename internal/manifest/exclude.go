@@ -4,10 +4,16 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
+
+var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
+
+// QuoteGlob makes a path a glob for Options.Exclude that matches only itself.
+func QuoteGlob(name string) string { return globSyntax.ReplaceAllString(name, `\$0`) }
 
 type exclusion struct {
 	given, glob string

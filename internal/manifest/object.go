@@ -6,6 +6,8 @@
 // an error means only that a file could not be read.
 package manifest
 
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
 // The rules that a [Fault] can name.
 const (
 	RuleSyntax       = "syntax"
@@ -60,3 +62,17 @@ type Position struct {
 // Sensitive reports whether the object's values must not be printed: it is or holds a Secret,
 // comes from a SOPS file, or is too broken to tell.
 func (o *Object) Sensitive() bool { return o.sensitive }
+
+// GroupVersionKind is the object's apiVersion and kind.
+func (o *Object) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind)
+}
+
+// Defines is the kind that a CRD is for.
+func (o *Object) Defines() schema.GroupKind {
+	spec, _ := o.Content["spec"].(map[string]any)
+	names, _ := spec["names"].(map[string]any)
+	group, _ := spec["group"].(string)
+	kind, _ := names["kind"].(string)
+	return schema.GroupKind{Group: group, Kind: kind}
+}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -84,5 +85,19 @@ func TestSkimAgreesWithTheParser(t *testing.T) {
 	})
 	if min(outcomes["agreed"], outcomes["broken"], outcomes["gave up"]) < 50 {
 		t.Errorf("the outcomes are lopsided: %v", outcomes)
+	}
+}
+
+func TestSkimsWhatVendorWrites(t *testing.T) {
+	content := readOne(t, kilnCRD).Content
+	content["status"] = strings.Repeat("long ", lineBufferBytes)
+	compact := string(Must(json.Marshal(content))) + "\n"
+	for text, want := range map[string]bool{compact: true, compact + compact: false, strings.Replace(compact, `"conversion":{`, `"conversion":{"a":1,"versions":[],`, 1): false} {
+		path := filepath.Join(t.TempDir(), "kilns.yaml")
+		Check(os.WriteFile(path, []byte(text), 0o600))
+		crds, ok := Must(List(t.Context(), []string{path}, Options{}))[0].SkimCRDs()
+		if ok != want || ok && (crds[0].Defines.String() != "Kiln.pottery.example" || !reflect.DeepEqual(Must(crds[0].Parse()), content)) {
+			t.Errorf("got %v and %t from %.300s", crds, ok, text)
+		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	// busyHeadroom is how much more garbage than usual may gather during work.
-	busyHeadroom = 112 << 20
+	busyHeadroom = 80 << 20
 	// busyBytes is more than an idle server allocates in a second.
 	busyBytes = 2 << 20
 	// restSeconds without work keep a pause between two requests from counting as idle.

@@ -93,7 +93,7 @@ func (t *trial) try(ctx context.Context, object *manifest.Object) error {
 	case object.Content == nil || len(object.Faults) > 0:
 		t.unreadable = append(t.unreadable, place)
 		return nil
-	case !t.kinds[schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind()]:
+	case !t.kinds[object.GroupVersionKind().GroupKind()]:
 		t.otherKinds++
 		return nil
 	}

@@ -1,0 +1,114 @@
+package manifest
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func skimYAML(file io.Reader, buffer []byte) ([]SkimmedCRD, bool) {
+	lines := bufio.NewScanner(file)
+	lines.Buffer(buffer, 0)
+	var s skimmer
+	for number := 1; lines.Scan(); number++ {
+		if line := lines.Bytes(); (s.afterValue || !bytes.HasPrefix(line, tooDeepToMatter)) && !s.read(line, number) {
+			return nil, false
+		}
+	}
+	if lines.Err() != nil || !s.endDocument() {
+		return nil, false
+	}
+	return s.found, true
+}
+
+var (
+	// tooDeepToMatter is past spec.names.kind, even with four spaces a level.
+	tooDeepToMatter = []byte("         ")
+	plainWord       = regexp.MustCompile(`^(?:([A-Za-z][\w./-]*)|"([\w./-]+)"|'([\w./-]+)')$`)
+)
+
+// skimmer follows the few keys that say what a document defines.
+type skimmer struct {
+	found []SkimmedCRD
+	head
+}
+
+// head is what has been seen of the current document.
+type head struct {
+	line                          int
+	apiVersion, kind, group, name string
+	// section is the top-level key that is open, and field the one in spec.
+	section, field          string
+	specIndent, namesIndent int
+	// afterValue is set from a value that was taken to the next line, which may continue it.
+	afterValue bool
+	lastIndent int
+}
+
+// read returns false for a line that only a parser can be trusted with.
+func (s *skimmer) read(line []byte, number int) bool {
+	content := bytes.TrimLeft(line, " ")
+	indent := len(line) - len(content)
+	switch {
+	case len(content) == 0 || content[0] == '#':
+		return bytes.IndexByte(content, '\r') < 0
+	case string(line) == separator:
+		return s.endDocument()
+	case s.afterValue && indent > s.lastIndent:
+		return false
+	case s.line == 0:
+		s.line = number
+	}
+	s.afterValue, s.lastIndent = false, indent
+	key, value, isKey := bytes.Cut(content, []byte(":"))
+	switch {
+	case indent == 0:
+		s.section, s.field = string(key), ""
+		return isKey && s.readTop(value)
+	case s.section == "metadata":
+		return !bytes.Contains(content, []byte(localConfigAnnotation))
+	case s.section != "spec":
+		return s.section != ""
+	case s.specIndent == 0 || indent == s.specIndent:
+		s.specIndent, s.field = indent, string(key)
+		return s.field != "<<" && (s.field != "group" || s.take(&s.group, value))
+	case s.field == "names" && (s.namesIndent == 0 || indent == s.namesIndent):
+		s.namesIndent = indent
+		return string(key) != "<<" && (string(key) != "kind" || s.take(&s.name, value))
+	}
+	return true
+}
+
+func (s *skimmer) readTop(value []byte) bool {
+	switch s.section {
+	case "apiVersion":
+		return s.take(&s.apiVersion, value)
+	case "kind":
+		return s.take(&s.kind, value)
+	case "metadata", "spec":
+		return len(bytes.TrimSpace(value)) == 0
+	}
+	return s.section == "status"
+}
+
+func (s *skimmer) take(target *string, value []byte) bool {
+	word := plainWord.FindSubmatch(bytes.TrimSpace(value))
+	if word == nil || *target != "" || value[0] != ' ' || word[1] != nil && mayBeNoString(string(word[1])) {
+		return false
+	}
+	*target, s.afterValue = string(word[1])+string(word[2])+string(word[3]), true
+	return true
+}
+
+func (s *skimmer) endDocument() bool {
+	h := s.head
+	s.head = head{}
+	if h.line == 0 {
+		return true
+	}
+	s.found = append(s.found, SkimmedCRD{Defines: schema.GroupKind{Group: h.group, Kind: h.name}, Line: h.line})
+	return h.apiVersion == "apiextensions.k8s.io/v1" && h.kind == "CustomResourceDefinition" && h.group != "" && h.name != ""
+}
