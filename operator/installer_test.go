@@ -65,7 +65,7 @@ func TestSetupDeletesItsCRDAtShutdown(t *testing.T) {
 	})
 }
 
-// flaky answers every third request as an overloaded proxy would.
+// flaky answers four early requests as an overloaded proxy would.
 type flaky struct {
 	next     http.RoundTripper
 	requests *atomic.Int32

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -95,19 +94,13 @@ func TestLocalWebhooksComeAndGo(t *testing.T) {
 	}
 }
 
-func freePort() int {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	Check(listener.Close())
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 // behindService returns an Endpoint whose Service leads to this machine.
 func behindService(t *testing.T, c client.Client) operator.Endpoint {
 	Check(c.Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "hooks"},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
 	}))
-	port := freePort()
+	port := FreeAddress().Port
 	return operator.Endpoint{Service: "hooks", Namespace: "default", ServicePort: int32(port), Listen: fmt.Sprint("127.0.0.1:", port)}
 }
 
@@ -129,9 +122,7 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
 
 	time.Sleep(time.Until(expiry))
-	if certificate() == first {
-		t.Error("the certificate was not renewed")
-	}
+	Eventually(t, "the certificate is renewed", func() error { return Holds(certificate() != first) })
 	Eventually(t, "the webhooks act past the first expiry", func() error { return guarded(t, c) })
 
 	// A developer's copy takes over the conversion, and hands it back.
@@ -159,7 +150,7 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 		return authority.Cert
 	}
 	issue(time.Minute)
-	c, options, port := newClient(config), gardener(), freePort()
+	c, options, port := newClient(config), gardener(), FreeAddress().Port
 	options.Endpoint = operator.Endpoint{URL: fmt.Sprint("https://localhost:", port), Listen: fmt.Sprint("127.0.0.1:", port)}
 	options.CertificateProvider = operator.FileCertificateProvider{Folder: folder}
 	run(t, config, options)
@@ -179,7 +170,7 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 func TestTunnelWithItsOwnTLSGetsPlainHTTP(t *testing.T) {
 	t.Parallel()
 	config, options := servertest.Start(t), gardener()
-	options.Endpoint = operator.Endpoint{URL: "https://localhost:1/garden", PublicTLS: true, Listen: fmt.Sprint("127.0.0.1:", freePort())}
+	options.Endpoint = operator.Endpoint{URL: "https://localhost:1/garden", PublicTLS: true, Listen: FreeAddress().String()}
 	run(t, config, options)
 	target := fetch(newClient(config), "gardener-local", new(admissionv1.ValidatingWebhookConfiguration)).Webhooks[0].ClientConfig
 	path, ok := strings.CutPrefix(*target.URL, options.Endpoint.URL)

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -142,8 +143,8 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	if err := os.WriteFile(filler, make([]byte, 160<<20), 0o600); err == nil {
 		t.Fatal("the disk did not fill")
 	}
-	if _, err := client.Create(briefly(t), note("late", ""), metav1.CreateOptions{}); err == nil {
-		t.Error("a write to a full disk was acknowledged")
+	if _, err := client.Create(briefly(t), note("late", ""), metav1.CreateOptions{}); err == nil || errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a write to a full disk gave %v, want a refusal", err)
 	}
 	stop()
 	// With not a byte left etcd may have had to stop, and then Close says why.

@@ -3,7 +3,6 @@ package server_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -27,9 +26,7 @@ import (
 )
 
 func freeURL(scheme string) []url.URL {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	Check(listener.Close())
-	return []url.URL{{Scheme: scheme, Host: listener.Addr().String()}}
+	return []url.URL{{Scheme: scheme, Host: FreeAddress().String()}}
 }
 
 // startCluster runs three etcd members that want client certificates.

@@ -35,7 +35,6 @@ func TestMain(m *testing.M) {
 // startServer returns an administrator's client, and the operator's own access.
 func startServer(t *testing.T) (client.Client, *rest.Config) {
 	admin := servertest.StartWith(t, server.Options{Apply: []string{"crds", "deploy"}}).Config()
-	admin.QPS = -1
 	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())})), exampletest.AsServiceAccount(t, admin, "backup-system", operatorName)
 }
 

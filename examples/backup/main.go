@@ -49,7 +49,8 @@ func main() {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), backupv1.AddToScheme(scheme))
+	backupv1.Register(scheme)
+	return scheme, errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme))
 }
 
 func run(ctx context.Context, config *rest.Config, s settings) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -23,12 +22,11 @@ const background = metav1.DeletePropagationBackground
 func TestOperator(t *testing.T) {
 	t.Parallel()
 	admin, config := startServer(t)
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	Check(listener.Close())
-	startOperator(t, config, "--probe-address", listener.Addr().String())
+	probes := FreeAddress().String()
+	startOperator(t, config, "--probe-address", probes)
 	for _, probe := range []string{"/healthz", "/readyz"} {
 		Eventually(t, probe+" answers", func() error {
-			response, err := http.Get("http://" + listener.Addr().String() + probe)
+			response, err := http.Get("http://" + probes + probe)
 			if err != nil {
 				return err
 			}

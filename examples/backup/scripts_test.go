@@ -54,8 +54,7 @@ func (v volumes) run(job *batchv1.Job) error {
 
 // writeFile gives a file its own name as content.
 func writeFile(path string, age time.Duration) {
-	Check(os.MkdirAll(filepath.Dir(path), 0o755))
-	Check(os.WriteFile(path, []byte(filepath.Base(path)), 0o644))
+	WriteFile(path, filepath.Base(path))
 	Check(os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 	"testing"
@@ -52,8 +51,7 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	t.Helper()
 	options.Apply = []string{"deploy"}
 	config := servertest.StartWith(t, options).Config()
-	config.QPS = -1
-	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()})), t, config, freeAddress().String()}
+	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()})), t, config, FreeAddress().String()}
 	const namespace = "database-system"
 	pod := c.operatorPod()
 
@@ -61,7 +59,7 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	flags := flag.NewFlagSet(operatorName, flag.ContinueOnError)
 	s.bind(flags)
 	Check(flags.Parse(strings.Fields(strings.ReplaceAll(strings.Join(pod.Containers[0].Args, " "), "$(POD_NAMESPACE)", namespace))))
-	webhooks := freeAddress()
+	webhooks := FreeAddress()
 	s.endpoint.Listen, s.endpoint.ServicePort = webhooks.String(), int32(webhooks.Port)
 	s.manager.HealthProbeBindAddress, s.manager.Metrics.BindAddress = c.probes, "0"
 	s.manager.Controller.SkipNameValidation = new(true) // the tests share a process
@@ -103,12 +101,6 @@ func (c cluster) webhooksAct() error {
 		return errors.New("requests get past them")
 	}
 	return nil
-}
-
-func freeAddress() *net.TCPAddr {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	Check(listener.Close())
-	return listener.Addr().(*net.TCPAddr)
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "default", Name: name} }

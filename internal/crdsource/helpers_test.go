@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -25,11 +24,7 @@ func need(t *testing.T, program string) {
 	}
 }
 
-func write(folder, name, content string) {
-	path := filepath.Join(folder, name)
-	Check(os.MkdirAll(filepath.Dir(path), 0o700))
-	Check(os.WriteFile(path, []byte(content), 0o600))
-}
+func write(folder, name, content string) { WriteFile(filepath.Join(folder, name), content) }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
 	s := httptest.NewServer(handler)

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// docs/vendor.md states these.
+// docs/limits.md states these.
 const (
 	// sourceTimeout bounds one Fetch or Latest, retries included.
 	sourceTimeout = 10 * time.Minute

@@ -126,7 +126,7 @@ func TestValidObjectsAreNotHeld(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	const objects = 20_000
-	for _, format := range []string{"text", "json", "sarif", "github"} {
+	for _, format := range []string{"text", "json", "sarif", "github", "markdown"} {
 		writer, err := NewWriter(format, io.Discard, Options{})
 		if err != nil {
 			t.Fatal(err)

@@ -3,7 +3,6 @@ package repository
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -36,10 +35,7 @@ metadata: {name: tug}
 // Builds ask kustomize for origins and read through a guard. Neither may show in the output.
 func TestBuildsEqualKustomizesOwn(t *testing.T) {
 	folder := t.TempDir()
-	write := func(name, text string) {
-		Check(os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o700))
-		Check(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
-	}
+	write := func(name, text string) { WriteFile(filepath.Join(folder, name), text) }
 	write("base/tug.yaml", base)
 	write("base/kustomization.yaml", "resources: [tug.yaml]")
 	rapid.Check(t, func(r *rapid.T) {

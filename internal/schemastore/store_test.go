@@ -1,10 +1,11 @@
 package schemastore
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/crdkit/crdkit/internal/testkit"
 )
 
 const needsSpec = `{"required": ["spec"]}`
@@ -13,13 +14,7 @@ func writeFiles(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		testkit.WriteFile(filepath.Join(dir, name), content)
 	}
 	return dir
 }

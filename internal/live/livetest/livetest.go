@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -74,9 +73,7 @@ func Start(t *testing.T, options server.Options) Cluster {
 
 // Etcd runs a member that the test can read, until the test ends.
 func Etcd(t *testing.T) (*clientv3.Client, server.Etcd) {
-	free := Must(net.Listen("tcp", "127.0.0.1:0"))
-	Check(free.Close())
-	at := url.URL{Scheme: "http", Host: free.Addr().String()}
+	at := url.URL{Scheme: "http", Host: FreeAddress().String()}
 	member := Must(etcd.Start(t.Context(), etcd.Options{Folder: t.TempDir(), Listen: []url.URL{at}}))
 	t.Cleanup(member.Close)
 	return member.Client, server.Etcd{URLs: []string{at.String()}}

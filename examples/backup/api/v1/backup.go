@@ -12,11 +12,8 @@ import (
 // GroupVersion is where Backups are served.
 var GroupVersion = schema.GroupVersion{Group: "backup.example.com", Version: "v1"}
 
-// AddToScheme registers Backup and its list.
-func AddToScheme(scheme *runtime.Scheme) error {
-	operator.Register[Backup](scheme, GroupVersion)
-	return nil
-}
+// Register adds Backup and its list to a scheme.
+func Register(scheme *runtime.Scheme) { operator.Register[Backup](scheme, GroupVersion) }
 
 // Backup is one archive of a volume.
 type Backup struct {
