@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -27,14 +28,31 @@ type clusterFlags struct {
 func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 	c := &clusterFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
 	c.rules.MigrationRules = nil // reading a kubeconfig must not write one
-	cmd.Flags().StringVar(&c.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig `FILE` for a cluster")
-	cmd.Flags().Float32Var(&c.qps, "qps", 100, "the most requests a second to a cluster; -1 for no limit")
+	cmd.Flags().StringVar(&c.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig `FILE` for a cluster; see crdkit help cluster-flags for --context and others")
+	c.lesserFlags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = true // they would bury the command's own
+		cmd.Flags().AddFlag(flag)
+	})
+	return c
+}
+
+func (c *clusterFlags) lesserFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("cluster", pflag.ContinueOnError)
+	flags.Float32Var(&c.qps, "qps", 100, "the most requests a second to a cluster; -1 for no limit")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace.LongName = "" // it means something else to each command
 	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	clientcmd.BindOverrideFlags(&c.overrides, cmd.Flags(), names)
-	return c
+	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
+	return flags
+}
+
+func newClusterFlagsTopic() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cluster-flags",
+		Short: "The flags that choose a cluster and a user",
+		Long:  "Each command that can reach a cluster takes these beside --kubeconfig:\n\n" + new(clusterFlags).lesserFlags().FlagUsages(),
+	}
 }
 
 func (c *clusterFlags) loader() clientcmd.ClientConfig {

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/crdkit/crdkit/internal/envtest"
 	"github.com/crdkit/crdkit/internal/logs"
@@ -32,7 +34,10 @@ func Main() int {
 	go memory.FollowLoad()
 	program := envtest.Program(os.Args[0])
 	if program == nil {
-		program = newRoot()
+		program = NewRoot()
+		if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-crdkit" {
+			program.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl crdkit"}
+		}
 		logs.To(nil)
 	}
 	err := program.ExecuteContext(context.Background())
@@ -50,24 +55,40 @@ func Main() int {
 	return 0
 }
 
-func newRoot() *cobra.Command {
+// NewRoot returns the command crdkit, with all that are beneath it.
+func NewRoot() *cobra.Command {
+	// Cobra takes in the global flags, where Kubernetes' packages register some of their own.
+	pflag.CommandLine = pflag.NewFlagSet("", pflag.ContinueOnError)
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:   "crdkit",
-		Short: "The Kubernetes API server as a tool",
+		Use:     "crdkit",
+		Short:   "The Kubernetes API server as a tool",
+		Version: version(),
 		Long: `crdkit is the Kubernetes API server as a tool, for everyone who writes, ships
 or uses custom resources.
 
 Exit status: 0 if nothing is wrong, 1 if something wrong was found, 2 if crdkit
 could not run.`,
 		Example: `  crdkit check deploy/
-  helm template ./chart | crdkit check -`,
+  helm template ./chart | crdkit check -
+  crdkit serve --crds config/crd -- go test ./...`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheck(), newServe(), newEnvtest(), newLint(), newDiff(), newVendor(), newSchema())
-	root.AddCommand(newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor(), newVersion())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("On files, offline", newCheck(), newLint(), newDiff(), newSchema())
+	group("An API server of your own", newServe(), newEnvtest())
+	group("Other projects' CRDs", newVendor())
+	group("On a live cluster", newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor())
+	root.AddCommand(newVersion(), newClusterFlagsTopic())
 	return root
 }

@@ -1,11 +1,14 @@
 package cli_test
 
 import (
+	"archive/zip"
 	"context"
+	"errors"
 	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -44,9 +47,9 @@ func TestScripts(t *testing.T) {
 			for _, name := range []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"} {
 				env.Setenv(name, "test")
 			}
-			root, err := os.Getwd()
-			env.Setenv("TESTDATA", root+"/testdata")
-			return err
+			env.Setenv("ROOT", Must(filepath.Abs(root)))
+			env.Setenv("TESTDATA", Must(filepath.Abs("testdata")))
+			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status":    status,
@@ -55,6 +58,7 @@ func TestScripts(t *testing.T) {
 			"terminate": terminate,
 			"replace":   replace,
 			"await":     await,
+			"unzip":     unzip,
 			"httpd":     serveFolder,
 		},
 	})
@@ -126,4 +130,10 @@ func serveFolder(ts *testscript.TestScript, _ bool, args []string) {
 	server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
 	ts.Defer(server.Close)
 	ts.Setenv("URL", server.URL)
+}
+
+// unzip FILE FOLDER unpacks an archive.
+func unzip(ts *testscript.TestScript, _ bool, args []string) {
+	archive := Must(zip.OpenReader(ts.MkAbs(args[0])))
+	ts.Check(errors.Join(os.CopyFS(ts.MkAbs(args[1]), archive), archive.Close()))
 }

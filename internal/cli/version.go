@@ -23,8 +23,14 @@ func newVersion() *cobra.Command {
 	}
 }
 
-// version is what the Go tool stamped in: a tag, a pseudo-version or "(devel)".
+// released is set by the linker in a release's binaries.
+var released string
+
+// version is otherwise what the Go tool stamped in: a tag, a pseudo-version or "(devel)".
 func version() string {
+	if released != "" {
+		return released
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 		return build.Main.Version
 	}

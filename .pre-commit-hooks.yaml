@@ -1,0 +1,18 @@
+# These run the crdkit on your PATH. They take folders as args, not the changed files,
+# since a verdict depends on CRDs and kustomizations that may not have changed.
+- id: crdkit-check
+  name: crdkit check
+  description: Give the Kubernetes API server's verdict on manifests.
+  entry: crdkit check
+  args: [.]
+  language: system
+  files: \.(ya?ml|json)$
+  pass_filenames: false
+- id: crdkit-lint
+  name: crdkit lint
+  description: Find what the server refuses in CRDs, and the traps that it lets through.
+  entry: crdkit lint
+  args: [.]
+  language: system
+  files: \.(ya?ml|json)$
+  pass_filenames: false

@@ -1,0 +1,60 @@
+name: crdkit
+description: Give the Kubernetes API server's verdict on manifests, as annotations and SARIF.
+branding: {icon: check-circle, color: blue}
+
+inputs:
+  command:
+    description: check or lint.
+    default: check
+  paths:
+    description: Files and folders, one on each line.
+    default: .
+  args:
+    description: Further flags, one on each line, as in --crds=config/crd.
+    default: ""
+  sarif-file:
+    description: Where to write SARIF too. With none, there are only annotations.
+    default: ""
+  upload-sarif:
+    description: Whether to send that file to code scanning, which needs security-events write.
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+  - id: find
+    shell: bash
+    run: '"$GITHUB_ACTION_PATH/.github/action/find"'
+  - id: cache
+    if: steps.find.outputs.key != ''
+    uses: actions/cache/restore@v4
+    with:
+      path: ${{ runner.temp }}/crdkit-bin
+      key: ${{ steps.find.outputs.key }}
+  - if: steps.find.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+    uses: actions/setup-go@v6
+    with:
+      go-version: "1.26"
+      cache: false
+  - if: steps.find.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+    shell: bash
+    run: CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -ldflags '-s -w' -o "$RUNNER_TEMP/crdkit-bin/" ./cmd/crdkit
+  # Saved now, since a job that fails on a finding would not save it at its end.
+  - if: steps.find.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+    uses: actions/cache/save@v4
+    with:
+      path: ${{ runner.temp }}/crdkit-bin
+      key: ${{ steps.find.outputs.key }}
+  - id: run
+    shell: bash
+    run: '"$GITHUB_ACTION_PATH/.github/action/run"'
+    env:
+      CRDKIT_COMMAND: ${{ inputs.command }}
+      CRDKIT_PATHS: ${{ inputs.paths }}
+      CRDKIT_ARGS: ${{ inputs.args }}
+      CRDKIT_SARIF_FILE: ${{ inputs.sarif-file }}
+  - if: ${{ !cancelled() && inputs.upload-sarif == 'true' && steps.run.outputs.sarif == 'written' }}
+    uses: github/codeql-action/upload-sarif@v4
+    with:
+      sarif_file: ${{ inputs.sarif-file }}
+      category: crdkit-${{ inputs.command }}
