@@ -15,7 +15,7 @@ builds:
   id: linux-amd64
   main: ./cmd/crdkit
   targets: [linux_amd64]
-  ldflags: [-s -w -X "github.com/crdkit/crdkit/internal/cli.released=v{{ .Version }}"]
+  ldflags: ['-s -w -X github.com/crdkit/crdkit/internal/cli.released=v{{ .Version }}']
   mod_timestamp: "{{ .CommitTimestamp }}"
 - <<: *build
   id: others
@@ -29,8 +29,8 @@ archives:
   files:
   - LICENSE
   - README.md
-  - {src: build/completions/*, dst: completions, strip_parent: true}
-  - {src: build/man/*, dst: man, strip_parent: true}
+  - {src: 'build/completions/*', dst: completions, strip_parent: true}
+  - {src: 'build/man/*', dst: man, strip_parent: true}
 
 nfpms:
 - formats: [deb]
@@ -45,7 +45,7 @@ nfpms:
   - {src: build/completions/crdkit.bash, dst: /usr/share/bash-completion/completions/crdkit}
   - {src: build/completions/crdkit.zsh, dst: /usr/share/zsh/vendor-completions/_crdkit}
   - {src: build/completions/crdkit.fish, dst: /usr/share/fish/vendor_completions.d/crdkit.fish}
-  - {src: build/man/*, dst: /usr/share/man/man1/}
+  - {src: 'build/man/*', dst: /usr/share/man/man1/}
   - {src: LICENSE, dst: /usr/share/doc/crdkit/copyright}
 
 checksum:
