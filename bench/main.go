@@ -30,15 +30,17 @@ type bench struct {
 var benchmarks = []struct {
 	name string
 	run  func(*bench, context.Context) ([]row, error)
+	// oftener is how many times more a quick row runs, since noise weighs more on it.
+	oftener int
 }{
-	{"bulk", (*bench).bulk},
-	{"corpus", (*bench).corpus},
-	{"small", (*bench).smallFile},
-	{"scale", (*bench).tenfold},
-	{"crds", (*bench).manyCRDs},
-	{"start", (*bench).start},
-	{"load", (*bench).load},
-	{"idle", (*bench).idle},
+	{"bulk", (*bench).bulk, 2},
+	{"corpus", (*bench).corpus, 1},
+	{"small", (*bench).smallFile, 2},
+	{"scale", (*bench).tenfold, 1},
+	{"crds", (*bench).manyCRDs, 10},
+	{"start", (*bench).start, 4},
+	{"load", (*bench).load, 1},
+	{"idle", (*bench).idle, 1},
 }
 
 func main() {
@@ -46,7 +48,7 @@ func main() {
 	flag.StringVar(&b.peers, "peers", "", "`folder` of etcd, kube-apiserver, record, envtest-probe and kubeconform")
 	flag.StringVar(&b.shared, "shared", "../shared", "`folder` of corpus/ and tools/bulk")
 	flag.StringVar(&b.crdkit, "crdkit", "", "`program` to measure (default: build ./cmd/crdkit)")
-	flag.IntVar(&b.runs, "runs", 5, "how often each program runs")
+	flag.IntVar(&b.runs, "runs", 3, "how often each program runs, at least")
 	only := flag.String("only", "", "run the benchmarks that match this `regexp`: bulk, corpus, small, scale, crds, start, load, idle")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
@@ -73,12 +75,14 @@ func (b *bench) run(only string) (err error) {
 		return err
 	}
 
-	fmt.Printf("Medians of %d runs on %d %s cores.\n\n", b.runs, runtime.NumCPU(), runtime.GOARCH)
+	fmt.Printf("Medians of at least %d runs on %d %s cores.\n\n", b.runs, runtime.NumCPU(), runtime.GOARCH)
 	fmt.Println("| Work | crdkit | Peer | | Ratio |\n| --- | --- | --- | --- | --- |")
+	fewest := b.runs
 	for _, benchmark := range benchmarks {
 		if !wanted.MatchString(benchmark.name) {
 			continue
 		}
+		b.runs = fewest * benchmark.oftener
 		rows, err := benchmark.run(b, ctx)
 		if err != nil {
 			return fmt.Errorf("%s: %w", benchmark.name, err)

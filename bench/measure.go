@@ -97,7 +97,7 @@ type row struct {
 func (r row) String() string {
 	ratio := fmt.Sprintf("%.2f of the peer's", r.ours/r.theirs)
 	if r.speedup {
-		ratio = fmt.Sprintf("%.1f times as fast", r.theirs/r.ours)
+		ratio = fmt.Sprintf("%.3g times as fast", r.theirs/r.ours)
 	}
 	figure := func(value float64) string {
 		if value >= 100 {
