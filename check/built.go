@@ -1,15 +1,11 @@
 package check
 
 import (
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/repository"
-	"github.com/crdkit/crdkit/internal/shell"
 )
 
 // failBuild gives the verdict on a build that has no output.
@@ -55,18 +51,4 @@ func (v *verdict) noteUnset() {
 func (v *verdict) dependsOnUnset(cause dryrun.Cause) bool {
 	return cause.Rule != dryrun.UnknownField && slices.ContainsFunc(v.unsetFields, func(field string) bool { return dryrun.Within(cause.Field, field) }) ||
 		slices.ContainsFunc(v.unsetNames, func(name string) bool { return strings.Contains(cause.Message, "${"+name) })
-}
-
-var fixtureFolder = regexp.MustCompile(`(?i)^(.*?/)??_*(tests?|test-?data|fixtures?|e2e|golden)_*/`)
-
-// hintAtFixture tells how to leave out a folder whose manifests may be wrong on purpose.
-func (v *verdict) hintAtFixture() {
-	first := slices.IndexFunc(v.Findings, func(f Finding) bool { return f.Severity == Error })
-	if first < 0 {
-		return
-	}
-	if folder := fixtureFolder.FindString(v.source.File.Relative); folder != "" {
-		glob := shell.Quote(manifest.QuoteGlob(path.Clean(folder)))
-		v.Findings[first].Hint = strings.TrimPrefix(v.Findings[first].Hint+"; if this is a test fixture, add --exclude "+glob, "; ")
-	}
 }

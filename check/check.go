@@ -1,5 +1,5 @@
 // Package check gives the Kubernetes API server's verdict on manifests, with no
-// cluster, child process or network.
+// cluster. It runs git, or uses the network, only where Options ask for that.
 //
 // The verdict is what a fresh server answers to a dry-run create with strict
 // field validation, and the server's own code reaches it. What is wrong with a
@@ -63,6 +63,7 @@ type Report struct {
 	Outcome
 }
 
+// These have the fields of the JSON report, which docs/report.md describes.
 type (
 	// Object is the verdict on one object, with its place and its findings.
 	Object = report.Object
@@ -85,7 +86,8 @@ const (
 	Valid = report.Valid
 	// Invalid means that it would not, or that the object cannot be sent.
 	Invalid = report.Invalid
-	// Unchecked means that no definition of the object's kind is known.
+	// Unchecked means that no definition of the object's kind is known, or that
+	// it is a kustomization that could not be built here.
 	Unchecked = report.Unchecked
 	// Skipped means that it is not sent to a server, or was left out on request.
 	Skipped = report.Skipped

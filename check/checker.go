@@ -19,10 +19,8 @@ import (
 
 // checker is all that must be known before the first object can be judged.
 type checker struct {
-	options Options
-	tree    *repository.Tree
-	// files are the tree's.
-	files    []*manifest.File
+	options  Options
+	tree     *repository.Tree
 	webhooks []webhook
 	server   *dryrun.Server
 	schemas  *schemastore.Store
@@ -55,9 +53,8 @@ func newChecker(ctx context.Context, paths []string, options Options) (c *checke
 	if c.tree, err = c.read(ctx, side{paths: paths, exclude: options.Exclude}); err != nil {
 		return nil, err
 	}
-	c.files = c.tree.Files
 	c.reviewInput()
-	if err := requireObjectsInStream(c.files); err != nil {
+	if err := requireObjectsInStream(c.tree.Files); err != nil {
 		return nil, err
 	}
 	if err := c.define(ctx); err != nil {
@@ -98,7 +95,7 @@ func requireObjectsInStream(files []*manifest.File) error {
 
 func (c *checker) manifestsOf(ctx context.Context) dryrun.Source {
 	return func(kind schema.GroupKind) (found []map[string]any, err error) {
-		err = manifest.Scan(ctx, c.files, kind.Kind, func(object *manifest.Object) error {
+		err = manifest.Scan(ctx, c.tree.Files, kind.Kind, func(object *manifest.Object) error {
 			if object.GroupVersionKind().GroupKind() == kind && sound(object) {
 				found = append(found, object.Content)
 				c.parameterSecrets = append(c.parameterSecrets, secretsOf(object, nil)...)
@@ -122,7 +119,7 @@ func (c *checker) run(ctx context.Context, each func(Object) error) (Outcome, er
 		defer room.Release(size)
 		return c.judgeDocument(ctx, document)
 	}
-	if err := parallel.WarmingUp(ctx, manifest.Documents(c.files), judge, t.add); err != nil {
+	if err := parallel.WarmingUp(ctx, manifest.Documents(c.tree.Files), judge, t.add); err != nil {
 		return Outcome{}, err
 	}
 	return t.outcome()

@@ -17,8 +17,8 @@ func (c *checker) define(ctx context.Context) error {
 	}
 	last := map[string]*manifest.Object{}
 	c.redefined = map[place]string{}
-	return manifest.Scan(ctx, c.files, dryrun.CRDKind.Kind, func(crd *manifest.Object) error {
-		if crd.GroupVersionKind() != dryrun.CRDKind || !sound(crd) {
+	return manifest.Scan(ctx, c.tree.Files, manifest.CRDKind.Kind, func(crd *manifest.Object) error {
+		if crd.GroupVersionKind() != manifest.CRDKind || !sound(crd) {
 			return nil
 		}
 		if earlier := last[crd.Name]; earlier != nil && !reflect.DeepEqual(earlier.Content["spec"], crd.Content["spec"]) {
@@ -84,15 +84,15 @@ func readGiven(ctx context.Context, file givenFile) (givenFile, error) {
 		}
 		return file, nil
 	}
-	err := manifest.Scan(ctx, []*manifest.File{file.File}, dryrun.CRDKind.Kind, func(object *manifest.Object) error {
+	err := manifest.Scan(ctx, []*manifest.File{file.File}, manifest.CRDKind.Kind, func(object *manifest.Object) error {
 		switch {
-		case object.Skip != "" || object.Kind != dryrun.CRDKind.Kind && object.Kind != "":
+		case object.Skip != "" || object.Kind != manifest.CRDKind.Kind && object.Kind != "":
 		case object.Content == nil && len(object.Faults) > 0:
 			return object.Err()
-		case object.GroupVersionKind() == dryrun.CRDKind:
+		case object.GroupVersionKind() == manifest.CRDKind:
 			file.crds = append(file.crds, parsedCRD(object, true))
 		default:
-			file.reviews = append(file.reviews, Review{Message: fmt.Sprintf("%s is not an %s CRD, so it defines nothing", placeOf(object), dryrun.CRDKind.GroupVersion())})
+			file.reviews = append(file.reviews, Review{Message: fmt.Sprintf("%s is not an %s CRD, so it defines nothing", placeOf(object), manifest.CRDAPIVersion)})
 		}
 		return nil
 	})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/repository"
 )
 
@@ -55,9 +56,5 @@ func (g gap) line(count int, projects []string) Review {
 	if len(projects) > 0 && (g.omission == noCRD || g.omission == noCRDOrSchema) {
 		g.review = strings.Replace(g.review, "add one with --crds", "run crdkit vendor add "+strings.Join(projects, " && crdkit vendor add "), 1)
 	}
-	objects := "objects"
-	if count == 1 {
-		objects = "object"
-	}
-	return Review{Message: fmt.Sprintf("%s (%d %s) %s", g.subject, count, objects, g.review)}
+	return Review{Message: fmt.Sprintf("%s (%s) %s", g.subject, report.Counted(count, "object"), g.review)}
 }

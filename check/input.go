@@ -3,13 +3,10 @@ package check
 import (
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/crdkit/crdkit/internal/git"
 	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/repository"
@@ -30,42 +27,6 @@ func (c *checker) read(ctx context.Context, from side) (*repository.Tree, error)
 		return &repository.Tree{Files: files}, err
 	}
 	return repository.Resolve(ctx, files, repository.Options{Arguments: from.paths, Root: from.root, Variables: c.options.Variables})
-}
-
-// previousSide resolves Options.Previous. The caller calls done once it has read it.
-func (c *checker) previousSide(ctx context.Context, paths []string) (_ side, done func(), err error) {
-	revision, inGit := strings.CutPrefix(c.options.Previous, "git:")
-	if !inGit {
-		return side{paths: []string{c.options.Previous}, exclude: c.options.Exclude}, func() {}, nil
-	}
-	if before, within, ok := strings.Cut(revision, ":"); ok {
-		revision, paths = before, []string{within}
-	}
-	if slices.Contains(paths, "-") {
-		return side{}, nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", revision)
-	}
-	snapshot, err := git.Checkout(ctx, revision)
-	if err != nil {
-		return side{}, nil, err
-	}
-	done = func() { _ = snapshot.Remove() }
-	then := side{root: snapshot.Root, exclude: slices.Clone(c.options.Exclude)}
-	for _, now := range paths {
-		there, err := snapshot.Path(now)
-		if err != nil {
-			done()
-			return side{}, nil, err
-		}
-		if _, err := os.Stat(there); err == nil { // else it is new, and so are its objects
-			then.paths = append(then.paths, there)
-		}
-	}
-	for _, glob := range c.options.Exclude {
-		if there, err := snapshot.Path(glob); err == nil {
-			then.exclude = append(then.exclude, filepath.ToSlash(there))
-		}
-	}
-	return then, done, nil
 }
 
 // reviewInput names the parts of the input that were not turned into objects.

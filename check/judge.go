@@ -101,7 +101,7 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 			Message: "judged as a create: this name occurs more than once, and the file's path does not tell which previous object this is",
 		})
 	}
-	if earlier, ok := c.redefined[placeOf(object)]; ok && object.GroupVersionKind() == dryrun.CRDKind {
+	if earlier, ok := c.redefined[placeOf(object)]; ok && object.GroupVersionKind() == manifest.CRDKind {
 		v.add(Warning, dryrun.Cause{Rule: "redefined", Field: "metadata.name", Message: "differs from the CRD of this name at " + earlier + "; the later one wins"})
 	}
 	c.noteWebhooks(v, resource, previous != nil)

@@ -3,13 +3,17 @@ package check
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/crdkit/crdkit/internal/git"
 	"github.com/crdkit/crdkit/internal/manifest"
 )
 
@@ -66,7 +70,7 @@ func (c *checker) readHistory(ctx context.Context, paths []string) (*history, er
 	if len(h.before) == 0 {
 		c.reviews = append(c.reviews, Review{Message: c.options.Previous + " holds no objects, so all were judged as creates"})
 	}
-	return h, manifest.Scan(ctx, c.files, "", func(object *manifest.Object) error {
+	return h, manifest.Scan(ctx, c.tree.Files, "", func(object *manifest.Object) error {
 		for _, id := range h.identities(object) {
 			h.now[id]++
 		}
@@ -104,4 +108,40 @@ func (h *history) pair(object *manifest.Object, namespaced bool) (previous map[s
 		return nil, true
 	}
 	return runtime.DeepCopyJSON(h.before[id][0]), false
+}
+
+// previousSide resolves Options.Previous. The caller calls done once it has read it.
+func (c *checker) previousSide(ctx context.Context, paths []string) (_ side, done func(), err error) {
+	revision, inGit := strings.CutPrefix(c.options.Previous, "git:")
+	if !inGit {
+		return side{paths: []string{c.options.Previous}, exclude: c.options.Exclude}, func() {}, nil
+	}
+	if before, within, ok := strings.Cut(revision, ":"); ok {
+		revision, paths = before, []string{within}
+	}
+	if slices.Contains(paths, "-") {
+		return side{}, nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", revision)
+	}
+	snapshot, err := git.Checkout(ctx, revision)
+	if err != nil {
+		return side{}, nil, err
+	}
+	done = func() { _ = snapshot.Remove() }
+	then := side{root: snapshot.Root, exclude: slices.Clone(c.options.Exclude)}
+	for _, now := range paths {
+		there, err := snapshot.Path(now)
+		if err != nil {
+			done()
+			return side{}, nil, err
+		}
+		if _, err := os.Stat(there); err == nil { // else it is new, and so are its objects
+			then.paths = append(then.paths, there)
+		}
+	}
+	for _, glob := range c.options.Exclude {
+		if there, err := snapshot.Path(glob); err == nil {
+			then.exclude = append(then.exclude, filepath.ToSlash(there))
+		}
+	}
+	return then, done, nil
 }

@@ -33,7 +33,7 @@ type tally struct {
 
 func newTally(c *checker, each func(Object) error) *tally {
 	t := &tally{checker: c, each: each, gaps: map[gap]int{}, projects: map[string][]string{}}
-	for _, file := range c.files {
+	for _, file := range c.tree.Files {
 		t.total += file.Size
 	}
 	return t

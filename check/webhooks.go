@@ -24,7 +24,7 @@ type webhook struct {
 }
 
 func (c *checker) findWebhooks(ctx context.Context) error {
-	return manifest.Scan(ctx, c.files, "ingWebhookConfiguration", func(object *manifest.Object) error {
+	return manifest.Scan(ctx, c.tree.Files, "ingWebhookConfiguration", func(object *manifest.Object) error {
 		if object.GroupVersionKind().Group != admissionv1.GroupName || !sound(object) {
 			return nil
 		}

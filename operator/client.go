@@ -1,18 +1,12 @@
 package operator
 
 import (
-	"context"
 	"errors"
-	"io"
-	"net"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -25,35 +19,3 @@ func newClient(config *rest.Config) (client.Client, error) {
 	}
 	return client.New(config, client.Options{Scheme: scheme})
 }
-
-// retryTimeout is how long a fault may last and still count as passing.
-const retryTimeout = time.Minute
-
-// retry repeats a step while it fails in a way that may pass by itself.
-func retry(ctx context.Context, step func() error) error {
-	deadline := time.Now().Add(retryTimeout)
-	pauses := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 2 * time.Second}
-	for {
-		err := step()
-		if !passing(err) || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(err, ctx.Err())
-		case <-time.After(pauses.Step()):
-		}
-	}
-}
-
-func passing(err error) bool {
-	if _, ok := errors.AsType[*net.OpError](err); ok {
-		return true
-	}
-	return lostRace(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) ||
-		apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
-}
-
-// lostRace says whether another writer came first.
-func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }

@@ -51,8 +51,6 @@ type FileCRDFactory struct {
 	FS fs.FS
 }
 
-var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
-
 // CRDs implements CRDFactory. It takes no notice of the types.
 func (f FileCRDFactory) CRDs(context.Context, *runtime.Scheme, ...client.Object) (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
 	if f.FS == nil {
@@ -82,14 +80,14 @@ func decodeCRDs(name string, text []byte) (crds []*apiextensionsv1.CustomResourc
 			return nil, err
 		}
 		for _, object := range document.Objects() {
-			if object.Skip != "" || object.Kind != "" && object.Kind != crdKind.Kind {
+			if object.Skip != "" || object.Kind != "" && object.Kind != manifest.CRDKind.Kind {
 				continue
 			}
 			if err := object.Err(); err != nil {
 				return nil, err
 			}
-			if object.APIVersion != crdKind.GroupVersion().String() {
-				return nil, fmt.Errorf("%s:%d: the CRD is %s, not %s", name, object.Line, object.APIVersion, crdKind.GroupVersion())
+			if object.APIVersion != manifest.CRDAPIVersion {
+				return nil, fmt.Errorf("%s:%d: the CRD is %s, not %s", name, object.Line, object.APIVersion, manifest.CRDAPIVersion)
 			}
 			crd := new(apiextensionsv1.CustomResourceDefinition)
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Content, crd, true); err != nil {
@@ -121,7 +119,7 @@ func WriteCRDs(ctx context.Context, folder string, factory CRDFactory, scheme *r
 			Metadata        metav1.ObjectMeta                            `json:"metadata"`
 			Spec            apiextensionsv1.CustomResourceDefinitionSpec `json:"spec"`
 		}{
-			metav1.TypeMeta{APIVersion: crdKind.GroupVersion().String(), Kind: crdKind.Kind},
+			metav1.TypeMeta{APIVersion: manifest.CRDAPIVersion, Kind: manifest.CRDKind.Kind},
 			metav1.ObjectMeta{Name: crd.Name, Labels: crd.Labels, Annotations: crd.Annotations},
 			crd.Spec,
 		})

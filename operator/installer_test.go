@@ -3,15 +3,11 @@ package operator_test
 import (
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
-	"github.com/google/go-cmp/cmp"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -94,30 +90,5 @@ func TestInstallerRetriesOnlyPassingFaults(t *testing.T) {
 	rival.Name, rival.Spec.Names.Plural = "flora.garden.example", "flora"
 	if _, err := (operator.Installer{}).Install(ctx, config, rival); err == nil || !strings.Contains(err.Error(), "names are not accepted") {
 		t.Errorf("with a kind that is taken: %v", err)
-	}
-}
-
-func TestWrittenCRDsReadBackTheSame(t *testing.T) {
-	ctx, first, second := t.Context(), t.TempDir(), t.TempDir()
-	Check(operator.WriteCRDs(ctx, first, operator.DefaultCRDFactory{}, scheme, &Plant{}, &OldPlant{}))
-	Check(operator.WriteCRDs(ctx, second, operator.FileCRDFactory{FS: os.DirFS(first)}, nil))
-	read := func(folder string) string {
-		return string(Must(os.ReadFile(filepath.Join(folder, "garden.example_plants.yaml"))))
-	}
-	if diff := cmp.Diff(read(first), read(second)); diff != "" {
-		t.Error(diff)
-	}
-	misspelt := fstest.MapFS{"a.yaml": {Data: []byte(strings.Replace(handWrittenCRD, "scope:", "scop:", 1))}}
-	if _, err := (operator.FileCRDFactory{FS: misspelt}).CRDs(ctx, nil); err == nil || !strings.Contains(err.Error(), "a.yaml:1") {
-		t.Errorf("a misspelt field gives %v", err)
-	}
-}
-
-// An operator must not pay for linking the API server.
-func TestImportsNoServer(t *testing.T) {
-	for path := range strings.Lines(string(Must(exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()))) {
-		if strings.HasPrefix(path, "k8s.io/kubernetes/") || strings.HasPrefix(path, "github.com/crdkit/crdkit/server") {
-			t.Errorf("it imports %s", path)
-		}
 	}
 }

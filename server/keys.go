@@ -56,12 +56,3 @@ func (k keys) adminConfig(listener net.Listener) *rest.Config {
 		TLSClientConfig: rest.TLSClientConfig{CAData: k.Authority.Cert, CertData: k.Admin.Cert, KeyData: k.Admin.Key},
 	}
 }
-
-// reachableAt is where a client on this machine finds a listener.
-func reachableAt(listener net.Listener) *net.TCPAddr {
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return &address
-}

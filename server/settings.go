@@ -49,23 +49,3 @@ func newSettings(listener net.Listener, store storage, k keys, options Options, 
 	o.Features.EnablePriorityAndFairness = false // a plain limit on requests in flight costs far less
 	return apiserver.Config{Options: o, Etcd: store.member.Client}, err
 }
-
-// ownNames are those by which a listener can be reached.
-func ownNames(listener net.Listener) []string {
-	names := []string{"localhost", "127.0.0.1", "::1", "kubernetes", "kubernetes.default", "kubernetes.default.svc", reachableAt(listener).IP.String()}
-	if named, ok := listener.(namedListener); ok && named.host != "" {
-		names = append(names, named.host)
-	}
-	if listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
-		if host, err := os.Hostname(); err == nil {
-			names = append(names, host)
-		}
-		addresses, _ := net.InterfaceAddrs() // without them, clients can still use a name
-		for _, address := range addresses {
-			if network, ok := address.(*net.IPNet); ok {
-				names = append(names, network.IP.String())
-			}
-		}
-	}
-	return names
-}

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -30,10 +28,7 @@ type storage struct {
 	folder *datadir.Folder
 }
 
-const (
-	anyLoopbackPort = "127.0.0.1:0"
-	etcdTimeout     = 10 * time.Second
-)
+const etcdTimeout = 10 * time.Second
 
 func (s *Server) openStorage(ctx context.Context, options Options, scratch string) (store storage, err error) {
 	if cluster := options.Etcd; len(cluster.URLs) > 0 {
@@ -102,35 +97,4 @@ func (s storage) keepInCluster(ctx context.Context, key string, initial []byte) 
 		return initial, err
 	}
 	return response.Responses[0].GetResponseRange().Kvs[0].Value, nil
-}
-
-// listen opens the address that was asked for, or the one of the last run.
-func (s storage) listen(ctx context.Context, address string) (net.Listener, error) {
-	advice := ""
-	if address == "" && s.folder != nil {
-		if last, err := os.ReadFile(s.folder.Path("address")); err == nil {
-			address, advice = strings.TrimSpace(string(last)), "; the data folder was last served there, and clients expect it"
-		}
-	}
-	if address == "" {
-		address = anyLoopbackPort
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w%s", err, advice)
-	}
-	host, _, _ := net.SplitHostPort(address)
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	if s.folder != nil {
-		if err := s.folder.Write("address", []byte(net.JoinHostPort(host, port)+"\n")); err != nil {
-			return nil, errors.Join(err, listener.Close())
-		}
-	}
-	return namedListener{listener, host}, nil
-}
-
-// namedListener remembers the host as it was given, for the certificate.
-type namedListener struct {
-	net.Listener
-	host string
 }

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdkit/crdkit/internal/atomicfile"
-	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/manifest"
 )
 
 var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
@@ -59,7 +59,7 @@ func (s *saver) save(ctx context.Context, crds []*live.CRD, out io.Writer) error
 		if err != nil {
 			return err
 		}
-		content["apiVersion"], content["kind"] = crdfile.APIVersion, crdfile.Kind
+		content["apiVersion"], content["kind"] = manifest.CRDAPIVersion, manifest.CRDKind.Kind
 		if err := s.out.write(definitionOnly(&unstructured.Unstructured{Object: content})); err != nil {
 			return err
 		}

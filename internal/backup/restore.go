@@ -18,9 +18,9 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/crdready"
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/manifest"
 )
 
 // unfinished marks an object that still lacks its status or owners, so that a
@@ -65,7 +65,7 @@ func Restore(ctx context.Context, cluster *live.Cluster, path string, options Op
 	for _, step := range []func(context.Context, *unstructured.Unstructured) error{r.create, r.finish} {
 		err := readFile(path, func(object *unstructured.Unstructured) error {
 			if err := step(ctx, object); err != nil && ctx.Err() == nil {
-				if object.GetKind() == crdfile.Kind {
+				if object.GetKind() == manifest.CRDKind.Kind {
 					return fmt.Errorf("%s: %w", describe(object), err)
 				}
 				r.Failures = append(r.Failures, fmt.Sprintf("%s: %v", describe(object), err))
@@ -107,7 +107,7 @@ func (r *restorer) resourceOf(object *unstructured.Unstructured) (dynamic.Resour
 }
 
 func (r *restorer) create(ctx context.Context, saved *unstructured.Unstructured) error {
-	isCRD := saved.GetAPIVersion() == crdfile.APIVersion
+	isCRD := saved.GetAPIVersion() == manifest.CRDAPIVersion
 	isCustom := !isCRD && saved.GetAPIVersion() != "v1"
 	var existing *unstructured.Unstructured
 	resource, err := r.resourceOf(saved)

@@ -53,7 +53,7 @@ defaults for the flags.`,
 	flags.StringSliceVar(&c.Skip, "skip", nil, "leave out a `KIND`, Kind.group or apiVersion/Kind (repeatable, or with commas)")
 	flags.StringArrayVar(&c.Exclude, "exclude", nil, "leave out files and folders that match `GLOB` (repeatable)")
 	flags.StringArrayVar(&c.IgnoreFields, "ignore-field", nil, "pass over faults in `KIND:PATH`, such as a field that a webhook fills in (repeatable)")
-	flags.BoolVar(&c.requireChecked, "require-checked", false, "exit 1 if any object's kind has no definition")
+	flags.BoolVar(&c.requireChecked, "require-checked", false, "exit 1 if any object is unchecked, as when its kind has no CRD")
 	flags.BoolVar(&c.warningsAsErrors, "warnings-as-errors", false, "exit 1 if there are warnings")
 	addKubernetesVersion(cmd, &c.KubernetesVersion)
 	c.addFlags(cmd)

@@ -15,8 +15,8 @@ func newEnvtest() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "envtest",
 		Short: "Print a folder to use as KUBEBUILDER_ASSETS",
-		Long: `Print a folder in which crdkit stands in for etcd, kube-apiserver and kubectl, so
-that envtest suites run unchanged, with no download.
+		Long: `Print a folder in which crdkit stands in for etcd and kube-apiserver, with a link
+to your kubectl, so that envtest suites run unchanged, with no download.
 
 Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.`,
 		Example: `  KUBEBUILDER_ASSETS=$(crdkit envtest) go test ./...

@@ -31,7 +31,7 @@ func List(ctx context.Context, config *rest.Config) (crds []*apiextensionsv1.Cus
 	pages.PageSize = pageSize
 	err = pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
 		crd := object.(*apiextensionsv1.CustomResourceDefinition)
-		crd.APIVersion, crd.Kind, crd.ManagedFields = APIVersion, Kind, nil
+		crd.APIVersion, crd.Kind, crd.ManagedFields = manifest.CRDAPIVersion, manifest.CRDKind.Kind, nil
 		crds = append(crds, crd)
 		return nil
 	})
@@ -41,8 +41,8 @@ func List(ctx context.Context, config *rest.Config) (crds []*apiextensionsv1.Cus
 	return crds, nil
 }
 
-// ReadCluster is List with a text for each CRD, in which findings can have positions.
-func ReadCluster(ctx context.Context, config *rest.Config, wanted func(*apiextensionsv1.CustomResourceDefinition) bool) ([]CRD, error) {
+// readCluster is List with a text for each CRD, in which findings can have positions.
+func readCluster(ctx context.Context, config *rest.Config, wanted func(*apiextensionsv1.CustomResourceDefinition) bool) ([]CRD, error) {
 	live, err := List(ctx, config)
 	if err != nil {
 		return nil, err

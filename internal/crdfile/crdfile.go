@@ -14,12 +14,6 @@ import (
 	"github.com/crdkit/crdkit/internal/manifest"
 )
 
-// The apiVersion and kind of a CRD.
-const (
-	APIVersion = "apiextensions.k8s.io/v1"
-	Kind       = "CustomResourceDefinition"
-)
-
 // ErrNone is returned for input that holds no CRD.
 var ErrNone = errors.New("no CustomResourceDefinition")
 
@@ -43,8 +37,8 @@ func Read(ctx context.Context, paths []string, options manifest.Options) ([]CRD,
 // ReadFiles is Read for files that are already listed.
 func ReadFiles(ctx context.Context, files []*manifest.File) ([]CRD, error) {
 	byName := map[string]CRD{}
-	err := manifest.Scan(ctx, files, Kind, func(object *manifest.Object) error {
-		if object.Skip != "" || object.Kind != Kind && object.Kind != "" {
+	err := manifest.Scan(ctx, files, manifest.CRDKind.Kind, func(object *manifest.Object) error {
+		if object.Skip != "" || object.Kind != manifest.CRDKind.Kind && object.Kind != "" {
 			return nil
 		}
 		crd, err := Decode(object)
@@ -76,8 +70,8 @@ func Decode(object *manifest.Object) (CRD, error) {
 	if err == nil {
 		err = json.Unmarshal(encoded, crd)
 	}
-	if object.APIVersion != APIVersion {
-		err = fmt.Errorf("it is %s, and Kubernetes serves only %s", object.APIVersion, APIVersion)
+	if object.APIVersion != manifest.CRDAPIVersion {
+		err = fmt.Errorf("it is %s, and Kubernetes serves only %s", object.APIVersion, manifest.CRDAPIVersion)
 	}
 	if err != nil {
 		return CRD{}, fmt.Errorf("%s:%d: CRD %s: %w", object.File.Path, object.Line, object.Name, err)

@@ -42,7 +42,7 @@ func ReadSides(ctx context.Context, old, current string, stdin io.Reader, connec
 		if err != nil {
 			return nil, nil, err
 		}
-		sides[i], err = ReadCluster(ctx, config, func(live *apiextensionsv1.CustomResourceDefinition) bool {
+		sides[i], err = readCluster(ctx, config, func(live *apiextensionsv1.CustomResourceDefinition) bool {
 			return slices.ContainsFunc(sides[1-i], func(other CRD) bool { return other.Spec.Group == live.Spec.Group })
 		})
 		if err != nil {

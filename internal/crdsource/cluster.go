@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/crdfile"
+	"github.com/crdkit/crdkit/internal/manifest"
 )
 
 func readCluster(ctx context.Context, connect func() (*rest.Config, error)) ([]File, error) {
@@ -41,8 +42,8 @@ func stableFiles(crds []*apiextensionsv1.CustomResourceDefinition) (files []File
 			client.CABundle = nil // injected, and rotated
 		}
 		content, err := yaml.Marshal(map[string]any{
-			"apiVersion": crdfile.APIVersion,
-			"kind":       crdfile.Kind,
+			"apiVersion": manifest.CRDAPIVersion,
+			"kind":       manifest.CRDKind.Kind,
 			"metadata":   metav1.ObjectMeta{Name: crd.Name, Labels: crd.Labels, Annotations: crd.Annotations},
 			"spec":       crd.Spec,
 		})

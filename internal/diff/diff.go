@@ -82,7 +82,7 @@ func (c *comparison) object(crd crdfile.CRD, side []crdfile.CRD) report.Object {
 	slices.SortStableFunc(c.findings, func(a, b report.Finding) int { return cmp.Compare(a.Line, b.Line) })
 	object := report.Object{
 		File: crd.Source.File.Path, Line: crd.Source.Line, Template: crd.Source.Template,
-		APIVersion: crdfile.APIVersion, Kind: crdfile.Kind, Name: crd.Name,
+		APIVersion: manifest.CRDAPIVersion, Kind: manifest.CRDKind.Kind, Name: crd.Name,
 		Status: report.Valid, Findings: append([]report.Finding{}, c.findings...),
 	}
 	for _, other := range side {

@@ -8,15 +8,13 @@ import (
 	"strings"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
-)
 
-// CRDKind is the kind of the objects that Define takes.
-var CRDKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+	"github.com/crdkit/crdkit/internal/manifest"
+)
 
 // CRD is a CustomResourceDefinition to serve.
 type CRD struct {
@@ -135,7 +133,7 @@ func (d *definition) load(ctx context.Context, content map[string]any) error {
 // installable says why the server would not install a CRD. Unknown fields do
 // not stop that: the server drops them unless it is asked to be strict.
 func (s *Server) installable(ctx context.Context, content map[string]any) error {
-	crds, err := s.Resource(ctx, CRDKind.GroupVersion().String(), CRDKind.Kind)
+	crds, err := s.Resource(ctx, manifest.CRDAPIVersion, manifest.CRDKind.Kind)
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package envtest lets crdkit stand in for the programs that controller-runtime's
-// envtest starts. A folder of links gives crdkit their names, and Main runs the
+// envtest starts. A folder of links gives crdkit their names, and Program gives the
 // one that the process was started as.
 package envtest
 

@@ -7,12 +7,8 @@ import (
 	"io"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/crdkit/crdkit/internal/manifest"
 )
-
-var crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
 // Read returns the objects of files and folders. Any fault in their text is an error.
 func Read(ctx context.Context, paths []string, stdin io.Reader) (objects []*manifest.Object, err error) {
@@ -44,7 +40,9 @@ func Read(ctx context.Context, paths []string, stdin io.Reader) (objects []*mani
 }
 
 // IsCRD says whether an object is a CustomResourceDefinition.
-func IsCRD(object *manifest.Object) bool { return object.GroupVersionKind().GroupKind() == crdKind }
+func IsCRD(object *manifest.Object) bool {
+	return object.GroupVersionKind().GroupKind() == manifest.CRDKind.GroupKind()
+}
 
 // CRDs picks the CRDs among objects. Of two with one name, the later wins.
 func CRDs(objects []*manifest.Object) (crds []*manifest.Object) {

@@ -77,7 +77,7 @@ type placed struct {
 
 func mayBeCRD(object *manifest.Object) bool {
 	broken := len(object.Faults) > 0 && (object.Content == nil || object.Kind == "")
-	return object.Skip == "" && (object.Kind == crdfile.Kind || broken)
+	return object.Skip == "" && (object.Kind == manifest.CRDKind.Kind || broken)
 }
 
 type linter struct {

@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/finding"
+	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/report"
 )
 
@@ -20,14 +20,14 @@ var overBudget = regexp.MustCompile(`^Forbidden: .*estimated \w+ cost`)
 // askServer reports the server's answer to a create. The other rules rely on a
 // CRD being well formed: refused for nothing but unknown fields and the cost of CEL.
 func (s *subject) askServer(ctx context.Context) (wellFormed bool, err error) {
-	if s.source.APIVersion != crdfile.APIVersion {
+	if s.source.APIVersion != manifest.CRDAPIVersion {
 		s.add(report.Error, note{
-			serverRefusal, "apiVersion", fmt.Sprintf("no matches for kind %q in version %q", crdfile.Kind, s.source.APIVersion),
-			"use " + crdfile.APIVersion + ", which has a schema in each of spec.versions",
+			serverRefusal, "apiVersion", fmt.Sprintf("no matches for kind %q in version %q", manifest.CRDKind.Kind, s.source.APIVersion),
+			"use " + manifest.CRDAPIVersion + ", which has a schema in each of spec.versions",
 		})
 		return false, nil
 	}
-	crds, err := s.server.Resource(ctx, crdfile.APIVersion, crdfile.Kind)
+	crds, err := s.server.Resource(ctx, manifest.CRDAPIVersion, manifest.CRDKind.Kind)
 	if err != nil {
 		return false, err
 	}

@@ -17,6 +17,12 @@ const (
 	RuleEncoding     = "encoding"
 )
 
+// CRDAPIVersion is the only one in which CustomResourceDefinitions are served.
+const CRDAPIVersion = "apiextensions.k8s.io/v1"
+
+// CRDKind is their kind.
+var CRDKind = schema.FromAPIVersionAndKind(CRDAPIVersion, "CustomResourceDefinition")
+
 // Object is one thing that would be sent to a server, or a stand-in for text that is broken or skipped.
 type Object struct {
 	File *File

@@ -110,5 +110,5 @@ func (s *skimmer) endDocument() bool {
 		return true
 	}
 	s.found = append(s.found, SkimmedCRD{Defines: schema.GroupKind{Group: h.group, Kind: h.name}, Line: h.line})
-	return h.apiVersion == "apiextensions.k8s.io/v1" && h.kind == "CustomResourceDefinition" && h.group != "" && h.name != ""
+	return h.apiVersion == CRDAPIVersion && h.kind == CRDKind.Kind && h.group != "" && h.name != ""
 }

@@ -22,7 +22,8 @@ const (
 	Valid Status = "valid"
 	// Invalid means that it would not, or that the object cannot be sent.
 	Invalid Status = "invalid"
-	// Unchecked means that no definition of the object's kind is known.
+	// Unchecked means that no definition of the object's kind is known, or that
+	// it is a kustomization that could not be built here.
 	Unchecked Status = "unchecked"
 	// Skipped means that it is not sent to a server, or was left out on request.
 	Skipped Status = "skipped"

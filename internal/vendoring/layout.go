@@ -26,7 +26,7 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 	laid, origins := tree{}, map[string]string{}
 	for _, file := range files {
 		// Other files beside CRDs may be templates, or anything else.
-		if !bytes.Contains(bytes.ReplaceAll(file.Content, []byte{0}, nil), []byte(crdfile.Kind)) {
+		if !bytes.Contains(bytes.ReplaceAll(file.Content, []byte{0}, nil), []byte(manifest.CRDKind.Kind)) {
 			continue
 		}
 		var objects []*manifest.Object
@@ -37,7 +37,7 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 			objects = append(objects, document.Objects()...)
 		}
 		for _, object := range objects {
-			if object.Kind != crdfile.Kind || object.Skip != "" || isPatch(object) {
+			if object.Kind != manifest.CRDKind.Kind || object.Skip != "" || isPatch(object) {
 				continue
 			}
 			crd, err := crdfile.Decode(object)

@@ -13,6 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/diff"
 	"github.com/crdkit/crdkit/internal/dryrun"
+	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/report"
 	_ "github.com/crdkit/crdkit/internal/seeded"
 	. "github.com/crdkit/crdkit/internal/testkit"
@@ -66,7 +67,7 @@ func (e *experiment) install(spec object) *installed {
 	text := fmt.Sprintf(`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "kilns.example.com"},
 		"spec": {"group": "example.com", "scope": "Cluster", "names": {"plural": "kilns", "kind": "Kiln"}, "versions": [
 		{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s}}}}]}}`, asJSON(spec))
-	definitions := Must(e.server.Resource(ctx, crdfile.APIVersion, crdfile.Kind))
+	definitions := Must(e.server.Resource(ctx, manifest.CRDAPIVersion, manifest.CRDKind.Kind))
 	if len(Must(definitions.Judge(ctx, dryrun.Request{Content: parse[object](text)})).Causes) > 0 {
 		return nil
 	}

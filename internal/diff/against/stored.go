@@ -20,7 +20,7 @@ type Schema struct{ server *dryrun.Server }
 // NewSchema compiles nothing until it is used.
 func NewSchema(crd *apiextensionsv1.CustomResourceDefinition) (Schema, error) {
 	crd = crd.DeepCopy()
-	crd.APIVersion, crd.Kind = crdfile.APIVersion, crdfile.Kind
+	crd.APIVersion, crd.Kind = manifest.CRDAPIVersion, manifest.CRDKind.Kind
 	server, err := serve([]crdfile.CRD{{CustomResourceDefinition: crd, Source: &manifest.Object{File: &manifest.File{Path: crd.Name}, Line: 1}}}, "")
 	return Schema{server}, err
 }
