@@ -50,6 +50,8 @@ const (
 	cancelGrace  = 10 * time.Second
 	// drainTimeout is how long requests in flight have to finish at shutdown.
 	drainTimeout = time.Second
+	// stopTimeout bounds upstream's shutdown, which waits for ever if etcd has gone.
+	stopTimeout = 15 * time.Second
 )
 
 // NewOptions returns the stock program's defaults.
@@ -177,8 +179,12 @@ func (s *Server) Close() error {
 	case <-time.After(drainTimeout):
 	}
 	s.connections.closeAll()
-	<-s.stopped
-	return s.err
+	select {
+	case <-s.stopped:
+		return s.err
+	case <-time.After(stopTimeout):
+		return errors.Join(fmt.Errorf("the API server did not stop within %s; is etcd down?", stopTimeout), s.connections.Close())
+	}
 }
 
 // delegate is the next server in the chain.

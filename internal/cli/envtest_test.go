@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -83,6 +84,17 @@ func TestEnvtestRunsControllersOnRequest(t *testing.T) {
 		_, err := accounts.Get(t.Context(), "default", metav1.GetOptions{})
 		return err
 	})
+}
+
+func TestEnvtestStopsWithoutItsEtcd(t *testing.T) {
+	useAssets(t)
+	env := &envtest.Environment{ControlPlaneStopTimeout: time.Minute}
+	startEnvtest(t, env)
+	Check(env.ControlPlane.Etcd.Stop())
+	time.Sleep(11 * time.Second) // until the server is stuck in renewing its lease
+	if err := env.ControlPlane.APIServer.Stop(); err != nil {
+		t.Error(err)
+	}
 }
 
 // abandon is a program that starts envtest, prints its URLs and never stops it.
