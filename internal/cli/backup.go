@@ -51,7 +51,7 @@ func newRestore() *cobra.Command {
 		Long: `Bring back a backup's CRDs, namespaces and objects, with their status, and point
 owner references at the new UIDs. What exists is kept. It is safe to run again.`,
 		Example: "  crdkit restore before-upgrade.yaml",
-		Args:    cobra.ExactArgs(1),
+		Args:    arguments(cobra.ExactArgs(1)),
 	}
 	cmd.RunE = addClusterFlags(cmd).run(func(ctx context.Context, r clusterRun, args []string) error {
 		options.Progress = r.progress.Set

@@ -24,7 +24,7 @@ OLD and NEW are each a file, a folder, - for standard input, git:REF:PATH, or
 cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
 		Example: `  crdkit diff git:main:config/crd config/crd -o markdown
   crdkit diff cluster crds/ --against deploy/`,
-		Args: cobra.ExactArgs(2),
+		Args: arguments(cobra.ExactArgs(2)),
 	}
 	cluster := addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

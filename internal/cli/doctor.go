@@ -25,7 +25,7 @@ and name the first layer that fails, with the evidence and the next step. It cha
 nothing. CRD may end in /VERSION, and NAME may start with NAMESPACE/.`,
 		Example: `  crdkit doctor
   crdkit doctor database shop/orders --controller database-system/database-operator`,
-		Args: cobra.MaximumNArgs(2),
+		Args: arguments(cobra.MaximumNArgs(2)),
 	}
 	cmd.RunE = addClusterFlags(cmd).run(func(ctx context.Context, r clusterRun, args []string) error {
 		if format != "text" && format != "json" {

@@ -23,7 +23,7 @@ Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.`
 
   # Outranks a Makefile's own KUBEBUILDER_ASSETS
   eval "$(crdkit envtest -p env)" && make test`,
-		Args: cobra.NoArgs,
+		Args: arguments(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if form != "path" && form != "env" {
 				return fmt.Errorf("cannot print %q; choose path or env", form)

@@ -29,7 +29,7 @@ A CRD change that is breaking, or that a live object does not pass, stops it
 before any write. Nothing is ever deleted.`,
 		Example: `  crdkit install deploy/
   helm show crds ./chart | crdkit install --dry-run -`,
-		Args: cobra.MinimumNArgs(1),
+		Args: arguments(cobra.MinimumNArgs(1)),
 	}
 	cluster := addClusterFlags(cmd)
 	cmd.RunE = cluster.run(func(ctx context.Context, r clusterRun, paths []string) error {

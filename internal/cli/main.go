@@ -92,3 +92,13 @@ could not run.`,
 	root.AddCommand(newVersion(), newClusterFlagsTopic())
 	return root
 }
+
+// arguments shows the command's usage where cobra would only give a count.
+func arguments(allowed cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if allowed(cmd, args) != nil {
+			return fmt.Errorf("got %s; the usage is: %s", report.Counted(len(args), "argument"), cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -27,8 +27,11 @@ lower case and core kinds under v1/. Without --crds it takes the project's CRDs:
 those that crdkit.yaml names, and the vendored ones.`,
 		Example: `  crdkit schema --crds crds/ --builtin -d json-schemas
   kubeconform -strict -schema-location 'json-schemas/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json' deploy/`,
-		Args: cobra.NoArgs,
+		Args: arguments(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if folder == "" {
+				return errors.New("name the folder to write with -d")
+			}
 			file, err := config.Find()
 			if err != nil {
 				return err
@@ -58,7 +61,6 @@ those that crdkit.yaml names, and the vendored ones.`,
 	cmd.Flags().StringArrayVar(&paths, "crds", nil, "file or folder of CRDs at `PATH` (repeatable)")
 	cmd.Flags().BoolVar(&options.BuiltIn, "builtin", false, "also write the built-in kinds' schemas")
 	cmd.Flags().StringVarP(&folder, "dir", "d", "", "the `DIR` to write to")
-	_ = cmd.MarkFlagRequired("dir")
 	addKubernetesVersion(cmd, &options.KubernetesVersion)
 	return cmd
 }
