@@ -13,8 +13,9 @@ func skimYAML(file io.Reader, buffer []byte) ([]SkimmedCRD, bool) {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(buffer, 0)
 	var s skimmer
-	for number := 1; lines.Scan(); number++ {
-		if line := lines.Bytes(); (s.afterValue || !bytes.HasPrefix(line, tooDeepToMatter)) && !s.read(line, number) {
+	lines.Split(s.nextLine)
+	for lines.Scan() {
+		if s.number++; !s.read(lines.Bytes()) {
 			return nil, false
 		}
 	}
@@ -24,15 +25,16 @@ func skimYAML(file io.Reader, buffer []byte) ([]SkimmedCRD, bool) {
 	return s.found, true
 }
 
-var (
-	// tooDeepToMatter is past spec.names.kind, even with four spaces a level.
-	tooDeepToMatter = []byte("         ")
-	plainWord       = regexp.MustCompile(`^(?:([A-Za-z][\w./-]*)|"([\w./-]+)"|'([\w./-]+)')$`)
-)
+// tooDeepToMatter is past spec.names.kind, even with four spaces a level.
+const tooDeepToMatter = "         "
+
+var plainWord = regexp.MustCompile(`^(?:([A-Za-z][\w./-]*)|"([\w./-]+)"|'([\w./-]+)')$`)
 
 // skimmer follows the few keys that say what a document defines.
 type skimmer struct {
 	found []SkimmedCRD
+	// number counts lines.
+	number int
 	head
 }
 
@@ -48,8 +50,23 @@ type head struct {
 	lastIndent int
 }
 
+// nextLine is [bufio.ScanLines], less the deep lines that are nearly all of a CRD.
+func (s *skimmer) nextLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	rest := data
+	for !s.afterValue && len(rest) > len(tooDeepToMatter) && string(rest[:len(tooDeepToMatter)]) == tooDeepToMatter {
+		end := bytes.IndexByte(rest, '\n')
+		if end < 0 {
+			break
+		}
+		rest = rest[end+1:]
+		s.number++
+	}
+	advance, line, err = bufio.ScanLines(rest, atEOF)
+	return len(data) - len(rest) + advance, line, err
+}
+
 // read returns false for a line that only a parser can be trusted with.
-func (s *skimmer) read(line []byte, number int) bool {
+func (s *skimmer) read(line []byte) bool {
 	content := bytes.TrimLeft(line, " ")
 	indent := len(line) - len(content)
 	switch {
@@ -60,7 +77,7 @@ func (s *skimmer) read(line []byte, number int) bool {
 	case s.afterValue && indent > s.lastIndent:
 		return false
 	case s.line == 0:
-		s.line = number
+		s.line = s.number
 	}
 	s.afterValue, s.lastIndent = false, indent
 	key, value, isKey := bytes.Cut(content, []byte(":"))
