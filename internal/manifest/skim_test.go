@@ -88,6 +88,38 @@ func TestSkimAgreesWithTheParser(t *testing.T) {
 	}
 }
 
+func TestSkimFollowsQuotesOverLines(t *testing.T) {
+	skim := func(conversion, versions string) ([]SkimmedCRD, bool) {
+		path := filepath.Join(t.TempDir(), "kilns.yaml")
+		text := strings.NewReplacer("  conversion:\n", "  conversion:\n"+conversion+"\n", "  versions:\n  - name: v1", versions).Replace(kilnCRD)
+		Check(os.WriteFile(path, []byte(text), 0o600))
+		return Must(List(t.Context(), []string{path}, Options{}))[0].SkimCRDs()
+	}
+	if crds, ok := skim("    note: 'it''s\n          long'", "  versions:"); !ok || Must(crds[0].Parse())["kind"] != CRDKind.Kind {
+		t.Errorf("a wrapped text: got %v and %t", crds, ok)
+	}
+	if crds, ok := skim(`    note: "`, `  versions: "`); ok {
+		t.Errorf("skimmed %v from inside quotes", crds)
+	}
+	// A quote on a line too deep to be read is found out when the CRD is used.
+	crds, ok := skim("    deep:\n          note: \"", `  versions: x"`)
+	if !ok {
+		t.Fatal("gave up")
+	}
+	if _, err := crds[0].Parse(); err == nil || !strings.Contains(err.Error(), "kilns.yaml:2: this reads like the CRD of Kiln.pottery.example") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSkimGivesUpOnAnIndentedDocument(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "kilns.yaml")
+	indented := strings.ReplaceAll("\n"+strings.ReplaceAll(kilnCRD, "Kiln", "Wheel"), "\n", "\n          ")
+	Check(os.WriteFile(path, []byte(kilnCRD+"\n---"+indented+"\n"), 0o600))
+	if crds, ok := Must(List(t.Context(), []string{path}, Options{}))[0].SkimCRDs(); ok {
+		t.Errorf("skimmed only %v", crds)
+	}
+}
+
 func TestSkimsWhatVendorWrites(t *testing.T) {
 	content := readOne(t, kilnCRD).Content
 	content["status"] = strings.Repeat("long ", lineBufferBytes)

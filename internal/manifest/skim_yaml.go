@@ -48,12 +48,15 @@ type head struct {
 	// afterValue is set from a value that was taken to the next line, which may continue it.
 	afterValue bool
 	lastIndent int
+	// quote is the mark of a text that an earlier line left open.
+	quote []byte
 }
 
 // nextLine is [bufio.ScanLines], less the deep lines that are nearly all of a CRD.
 func (s *skimmer) nextLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	rest := data
-	for !s.afterValue && len(rest) > len(tooDeepToMatter) && string(rest[:len(tooDeepToMatter)]) == tooDeepToMatter {
+	maySkip := s.line != 0 && !s.afterValue && s.quote == nil
+	for maySkip && len(rest) > len(tooDeepToMatter) && string(rest[:len(tooDeepToMatter)]) == tooDeepToMatter {
 		end := bytes.IndexByte(rest, '\n')
 		if end < 0 {
 			break
@@ -70,6 +73,11 @@ func (s *skimmer) read(line []byte) bool {
 	content := bytes.TrimLeft(line, " ")
 	indent := len(line) - len(content)
 	switch {
+	case s.quote != nil && len(content) > 0:
+		if bytes.Count(content, s.quote)%2 == 1 {
+			s.quote = nil
+		}
+		return indent > s.lastIndent
 	case len(content) == 0 || content[0] == '#':
 		return bytes.IndexByte(content, '\r') < 0
 	case string(line) == separator:
@@ -79,7 +87,7 @@ func (s *skimmer) read(line []byte) bool {
 	case s.line == 0:
 		s.line = s.number
 	}
-	s.afterValue, s.lastIndent = false, indent
+	s.afterValue, s.lastIndent, s.quote = false, indent, openQuote(content)
 	key, value, isKey := bytes.Cut(content, []byte(":"))
 	switch {
 	case indent == 0:
@@ -97,6 +105,15 @@ func (s *skimmer) read(line []byte) bool {
 		return string(key) != "<<" && (string(key) != "kind" || s.take(&s.name, value))
 	}
 	return true
+}
+
+// openQuote returns the mark of a quoted text that begins in content and goes on.
+func openQuote(content []byte) []byte {
+	at := bytes.IndexAny(content, `"'`)
+	if at < 0 || at > 0 && content[at-1] != ' ' || bytes.Count(content, content[at:at+1])%2 == 0 {
+		return nil
+	}
+	return []byte{content[at]}
 }
 
 func (s *skimmer) readTop(value []byte) bool {
