@@ -18,7 +18,8 @@ import (
 
 const (
 	writers, creates = 16, 5000
-	watchers, events = 100, 300
+	// Enough events that one stall, of about five, does not decide the 99th percentile.
+	watchers, events = 100, 1500
 	eventInterval    = 20 * time.Millisecond
 )
 
