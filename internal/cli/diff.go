@@ -22,7 +22,7 @@ error, and exit 1), to review (a warning) or safe (shown with --all).
 
 OLD and NEW are each a file, a folder, - for standard input, git:REF:PATH, or
 cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
-		Example: `  crdkit diff git:main:config/crd config/crd -o markdown
+		Example: `  crdkit diff git:main:config/crd/bases config/crd/bases -o markdown
   crdkit diff cluster crds/ --against deploy/`,
 		Args: arguments(cobra.ExactArgs(2)),
 	}

@@ -71,7 +71,7 @@ Exit status: 0 if nothing is wrong, 1 if something wrong was found, 2 if crdkit
 could not run.`,
 		Example: `  crdkit check deploy/
   helm template ./chart | crdkit check -
-  crdkit serve --crds config/crd -- go test ./...`,
+  crdkit serve --crds config/crd/bases -- go test ./...`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

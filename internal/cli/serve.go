@@ -35,7 +35,7 @@ With a COMMAND, crdkit runs it with KUBECONFIG set, then cleans up and exits
 with its status. Without one, it prints how to set KUBECONFIG, and serves until
 it is interrupted. Your own kubeconfig is never touched.`,
 		Example: `  # Tests in any language, against a server of their own
-  crdkit serve --crds config/crd -- npm test
+  crdkit serve --crds config/crd/bases -- npm test
 
   # A store that outlives a restart
   crdkit serve --data-dir data --kubeconfig admin.kubeconfig`,

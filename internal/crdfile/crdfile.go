@@ -25,7 +25,7 @@ type CRD struct {
 }
 
 // Read returns the CRDs in files and folders, by name. Of two with one name the
-// later wins. Other objects are left out, and a CRD that cannot be read is an error.
+// later wins. Other objects are left out. A CRD that cannot be read, or a patch for one, is an error.
 func Read(ctx context.Context, paths []string, options manifest.Options) ([]CRD, error) {
 	files, err := manifest.List(ctx, paths, options)
 	if err != nil {
@@ -37,17 +37,21 @@ func Read(ctx context.Context, paths []string, options manifest.Options) ([]CRD,
 // ReadFiles is Read for files that are already listed.
 func ReadFiles(ctx context.Context, files []*manifest.File) ([]CRD, error) {
 	byName := map[string]CRD{}
+	var sources []*manifest.Object
 	err := manifest.Scan(ctx, files, manifest.CRDKind.Kind, func(object *manifest.Object) error {
 		if object.Skip != "" || object.Kind != manifest.CRDKind.Kind && object.Kind != "" {
 			return nil
 		}
 		crd, err := Decode(object)
 		if err == nil {
-			byName[crd.Name] = crd
+			byName[crd.Name], sources = crd, append(sources, object)
 		}
 		return err
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := manifest.RefuseCRDPatches(sources); err != nil {
 		return nil, err
 	}
 	if len(byName) == 0 {

@@ -36,7 +36,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader) (objects []*mani
 			return nil, fmt.Errorf("%s holds no objects", path)
 		}
 	}
-	return objects, nil
+	return objects, manifest.RefuseCRDPatches(objects)
 }
 
 // IsCRD says whether an object is a CustomResourceDefinition.

@@ -42,10 +42,11 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 		return nil, err
 	}
 	var sources []placed
+	var crds []*manifest.Object
 	next := map[*manifest.File]int{}
 	err = manifest.Scan(ctx, files, "", func(object *manifest.Object) error {
 		if mayBeCRD(object) {
-			sources = append(sources, placed{object, next[object.File]})
+			sources, crds = append(sources, placed{object, next[object.File]}), append(crds, object)
 		}
 		next[object.File]++
 		return nil
@@ -55,6 +56,9 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	}
 	if len(sources) == 0 {
 		return nil, crdfile.ErrNone
+	}
+	if err := manifest.RefuseCRDPatches(crds); err != nil {
+		return nil, err
 	}
 
 	// Work is spread by CRD, not by document: one List may hold a whole cluster's.

@@ -37,7 +37,7 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 			objects = append(objects, document.Objects()...)
 		}
 		for _, object := range objects {
-			if object.Kind != manifest.CRDKind.Kind || object.Skip != "" || isPatch(object) {
+			if object.Kind != manifest.CRDKind.Kind || object.Skip != "" || object.IsCRDPatch() {
 				continue
 			}
 			crd, err := crdfile.Decode(object)
@@ -67,12 +67,6 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 		return nil, errors.New("it holds no CustomResourceDefinition; are the path and the groups right?")
 	}
 	return laid, nil
-}
-
-// isPatch picks out the kustomize patches that projects keep beside their CRDs.
-func isPatch(object *manifest.Object) bool {
-	spec, _ := object.Content["spec"].(map[string]any)
-	return object.Content != nil && spec["names"] == nil
 }
 
 func compact(content map[string]any) ([]byte, error) {
