@@ -88,12 +88,15 @@ func TestSkimAgreesWithTheParser(t *testing.T) {
 	}
 }
 
+func skimText(t *testing.T, text string) ([]SkimmedCRD, bool) {
+	path := filepath.Join(t.TempDir(), "kilns.yaml")
+	Check(os.WriteFile(path, []byte(text), 0o600))
+	return list(t, Options{}, path)[0].SkimCRDs()
+}
+
 func TestSkimFollowsQuotesOverLines(t *testing.T) {
 	skim := func(conversion, versions string) ([]SkimmedCRD, bool) {
-		path := filepath.Join(t.TempDir(), "kilns.yaml")
-		text := strings.NewReplacer("  conversion:\n", "  conversion:\n"+conversion+"\n", "  versions:\n  - name: v1", versions).Replace(kilnCRD)
-		Check(os.WriteFile(path, []byte(text), 0o600))
-		return Must(List(t.Context(), []string{path}, Options{}))[0].SkimCRDs()
+		return skimText(t, strings.NewReplacer("  conversion:\n", "  conversion:\n"+conversion+"\n", "  versions:\n  - name: v1", versions).Replace(kilnCRD))
 	}
 	if crds, ok := skim("    note: 'it''s\n          long'", "  versions:"); !ok || Must(crds[0].Parse())["kind"] != CRDKind.Kind {
 		t.Errorf("a wrapped text: got %v and %t", crds, ok)
@@ -112,10 +115,8 @@ func TestSkimFollowsQuotesOverLines(t *testing.T) {
 }
 
 func TestSkimGivesUpOnAnIndentedDocument(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "kilns.yaml")
 	indented := strings.ReplaceAll("\n"+strings.ReplaceAll(kilnCRD, "Kiln", "Wheel"), "\n", "\n          ")
-	Check(os.WriteFile(path, []byte(kilnCRD+"\n---"+indented+"\n"), 0o600))
-	if crds, ok := Must(List(t.Context(), []string{path}, Options{}))[0].SkimCRDs(); ok {
+	if crds, ok := skimText(t, kilnCRD+"\n---"+indented+"\n"); ok {
 		t.Errorf("skimmed only %v", crds)
 	}
 }
@@ -125,9 +126,7 @@ func TestSkimsWhatVendorWrites(t *testing.T) {
 	content["status"] = strings.Repeat("long ", lineBufferBytes)
 	compact := string(Must(json.Marshal(content))) + "\n"
 	for text, want := range map[string]bool{compact: true, compact + compact: false, strings.Replace(compact, `"conversion":{`, `"conversion":{"a":1,"versions":[],`, 1): false} {
-		path := filepath.Join(t.TempDir(), "kilns.yaml")
-		Check(os.WriteFile(path, []byte(text), 0o600))
-		crds, ok := Must(List(t.Context(), []string{path}, Options{}))[0].SkimCRDs()
+		crds, ok := skimText(t, text)
 		if ok != want || ok && (crds[0].Defines.String() != "Kiln.pottery.example" || !reflect.DeepEqual(Must(crds[0].Parse()), content)) {
 			t.Errorf("got %v and %t from %.300s", crds, ok, text)
 		}
