@@ -131,9 +131,10 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk).CombinedOutput(); err != nil {
 		t.Skipf("needs to mount a small disk: %s", output)
 	}
-	t.Cleanup(func() { Check(exec.Command("umount", disk).Run()) })
+	t.Cleanup(func() { Check(exec.Command("umount", "--lazy", disk).Run()) })
 	options := server.Options{DataDir: filepath.Join(disk, "data"), CRDs: []string{noteCRD}}
-	s := servertest.StartWith(t, options)
+	s := Must(server.Start(t.Context(), options))
+	t.Cleanup(func() { _ = s.Close() }) // its error is checked below
 	client := notes(s.Config(), "default")
 	var w writers
 	stop := w.run(t, client, client)
@@ -152,6 +153,14 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 		t.Errorf("Close: %v", err)
 	}
 	Check(os.Remove(filler))
-	servertest.StartWith(t, options)
+	again, err := server.Start(t.Context(), options)
+	if err != nil && strings.Contains(err.Error(), "holds its files until this process ends") {
+		copied := t.TempDir() // what the next process would find
+		Check(os.CopyFS(copied, os.DirFS(options.DataDir)))
+		options.DataDir = copied
+		again, err = server.Start(t.Context(), options)
+	}
+	Check(err)
+	t.Cleanup(func() { Check(again.Close()) })
 	w.verify(t, client)
 }

@@ -51,11 +51,15 @@ func (s *Server) openStorage(ctx context.Context, options Options, scratch strin
 	if store.member, err = etcd.Start(ctx, embedded); err != nil {
 		return store, err
 	}
+	failure := func() error { return fmt.Errorf("storage failed: %w", store.member.Err()) }
 	s.onClose(func() error {
 		store.member.Close()
+		if err := store.member.Err(); err != nil && !errors.Is(context.Cause(s.ended), err) {
+			return failure() // it came during Close
+		}
 		return nil
 	})
-	s.failOn(store.member.Failed(), func() error { return fmt.Errorf("storage failed: %w", store.member.Err()) })
+	s.failOn(store.member.Failed(), failure)
 	// A few parts of upstream insist on dialling. They get a pipe, so that no port
 	// gives access to the data. The name only tells servers apart.
 	store.transport = storagebackend.TransportConfig{

@@ -183,7 +183,7 @@ func (s *Server) Close() error {
 	case <-s.stopped:
 		return s.err
 	case <-time.After(stopTimeout):
-		return errors.Join(fmt.Errorf("the API server did not stop within %s; is etcd down?", stopTimeout), s.connections.Close())
+		return errors.Join(fmt.Errorf("the API server did not stop within %s; is etcd down?", stopTimeout), s.connections.abandon())
 	}
 }
 

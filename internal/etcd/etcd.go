@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"time"
@@ -37,6 +38,7 @@ type Member struct {
 	// Client calls the member directly, without gRPC.
 	Client *clientv3.Client
 
+	folder     string
 	etcd       *embed.Etcd
 	rpc        *grpc.Server
 	pipe       *bufconn.Listener
@@ -53,11 +55,21 @@ const (
 
 var shrinkLogSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = logSegmentBytes })
 
+// wedged holds the folders of members that failed. etcd would wait for ever for their locks.
+var wedged sync.Map
+
 // Start returns once the member takes writes.
 func Start(ctx context.Context, options Options) (*Member, error) {
 	shrinkLogSegments()
+	folder, err := filepath.Abs(options.Folder)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := wedged.Load(folder); ok {
+		return nil, fmt.Errorf("etcd failed in %s, and holds its files until this process ends", options.Folder)
+	}
 	failed, fail := context.WithCancelCause(context.Background())
-	m := &Member{failed: failed}
+	m := &Member{folder: folder, failed: failed}
 
 	started := make(chan error, 1)
 	go func() { // a goroutine of its own, since a fatal error ends the one that meets it
@@ -65,7 +77,6 @@ func Start(ctx context.Context, options Options) (*Member, error) {
 		m.etcd, err = embed.StartEtcd(newConfig(options, fail))
 		started <- err
 	}()
-	var err error
 	select {
 	case err = <-started:
 	case <-failed.Done():
@@ -170,5 +181,6 @@ func (m *Member) Close() {
 	select {
 	case <-closed:
 	case <-m.failed.Done(): // it may hold locks for good
+		wedged.Store(m.folder, nil)
 	}
 }
