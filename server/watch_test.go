@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,6 +22,9 @@ import (
 	"github.com/crdkit/crdkit/server/servertest"
 )
 
+// pastEtcd is more watches than etcd serves of one resource.
+const pastEtcd = 8
+
 // The first few watches are served by etcd and the others by the cache. None may be able to tell.
 func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 	leavesNothing(t)
@@ -37,7 +41,7 @@ func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 		var watchers []watcher
 		var events []string
 		revisions := []string{Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()}
-		for step := range 8 {
+		for step := range pastEtcd {
 			from := rapid.IntRange(0, step).Draw(rt, "from")
 			options := metav1.ListOptions{LabelSelector: selector, ResourceVersion: revisions[from]}
 			if from == 0 {
@@ -68,13 +72,47 @@ func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 	}
 }
 
+// A cache that has just started drops a watcher as soon as it is ten events behind.
+func TestNewCacheKeepsItsWatchersThroughABurst(t *testing.T) {
+	t.Parallel()
+	const burst = 40
+	config := servertest.Start(t, noteCRD)
+	client, crds := notes(config, "default"), dynamic.NewForConfigOrDie(config).Resource(crdResource)
+	for round := range 10 {
+		from := Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()
+		selector, watches := fmt.Sprint("round=", round), make([]watch.Interface, pastEtcd)
+		for i := range watches {
+			watches[i] = Must(client.Watch(t.Context(), metav1.ListOptions{LabelSelector: selector, ResourceVersion: []string{from, "", "0"}[i%3]}))
+			defer watches[i].Stop()
+		}
+		var events []string
+		var clients sync.WaitGroup
+		for i := range burst {
+			object := note(fmt.Sprintf("n%d-%02d", round, i), "")
+			object.SetLabels(map[string]string{"round": fmt.Sprint(round)})
+			events = append(events, "ADDED "+object.GetName())
+			clients.Go(func() { Must(client.Create(t.Context(), object, metav1.CreateOptions{})) })
+		}
+		clients.Wait()
+		for i, w := range watches {
+			if got := slices.Sorted(slices.Values(next(w, burst))); !slices.Equal(got, events) {
+				t.Fatalf("in round %d watcher %d got only %q", round, i, got)
+			}
+		}
+		// A changed CRD gets new storage, and so a new cache.
+		Must(crds.Patch(t.Context(), "notes.desk.example", types.JSONPatchType,
+			fmt.Appendf(nil, `[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/description","value":"round %d"}]`, round), metav1.PatchOptions{}))
+		<-watches[0].ResultChan()
+	}
+}
+
 // etcd reports no progress to a stream on which one watch waits for the next revision.
 func TestCacheKeepsUpBesideAnIdleWatch(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t, noteCRD)
 	client := notes(config, "default")
 	Must(client.Create(t.Context(), note("first", ""), metav1.CreateOptions{}))
-	for range 5 {
+	for range pastEtcd {
 		defer Must(client.Watch(t.Context(), metav1.ListOptions{})).Stop()
 	}
 	secrets := kubernetes.NewForConfigOrDie(config).CoreV1().Secrets("default")
@@ -96,7 +134,7 @@ func TestWatchFromLongAgoGetsEveryEvent(t *testing.T) {
 	for i := range 500 {
 		events = append(events, "ADDED "+Must(client.Create(t.Context(), note(fmt.Sprint("n", i), ""), metav1.CreateOptions{})).GetName())
 	}
-	for i := range 6 {
+	for i := range pastEtcd {
 		w := Must(client.Watch(t.Context(), metav1.ListOptions{ResourceVersion: from}))
 		defer w.Stop()
 		if got := next(w, len(events)); !slices.Equal(got, events) {
@@ -126,7 +164,7 @@ func TestWatchesEndWhenTheirCRDChanges(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t, noteCRD)
 	var watches []watch.Interface
-	for range 6 {
+	for range pastEtcd {
 		watches = append(watches, Must(notes(config, "default").Watch(t.Context(), metav1.ListOptions{})))
 	}
 	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Patch(t.Context(), "notes.desk.example", types.JSONPatchType,

@@ -19,9 +19,8 @@ import (
 // encoding every event for itself. The server's own informers take up to three.
 const directWatches = 3
 
-// replayable is how many revisions back a cache may start. What happened since comes
-// as one burst, and the cache drops a watcher that is more than ten events behind.
-const replayable = 8
+// replayable is how many revisions back a cache may start. Its history holds at least as many events.
+const replayable = 100
 
 // watchCache is upstream's, started only for a resource that has many watchers.
 type watchCache struct {
