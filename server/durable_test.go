@@ -126,12 +126,27 @@ func TestRefusesFoldersThatItMustNotOpen(t *testing.T) {
 	}
 }
 
+// A server whose etcd has failed keeps goroutines for good, so this one gets a process of its own.
 func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
+	const smallDisk = "CRDKIT_TEST_DISK"
+	if disk := os.Getenv(smallDisk); disk != "" {
+		fillUnderServer(t, disk)
+		return
+	}
+	t.Parallel()
 	disk := t.TempDir()
 	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk).CombinedOutput(); err != nil {
 		t.Skipf("needs to mount a small disk: %s", output)
 	}
 	t.Cleanup(func() { Check(exec.Command("umount", "--lazy", disk).Run()) })
+	alone := exec.CommandContext(t.Context(), Must(os.Executable()), "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
+	alone.Env = append(os.Environ(), smallDisk+"="+disk)
+	if output, err := alone.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Fatalf("%v:\n%s", err, output)
+	}
+}
+
+func fillUnderServer(t *testing.T, disk string) {
 	options := server.Options{DataDir: filepath.Join(disk, "data"), CRDs: []string{noteCRD}}
 	s := Must(server.Start(t.Context(), options))
 	t.Cleanup(func() { _ = s.Close() }) // its error is checked below
