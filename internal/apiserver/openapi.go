@@ -52,6 +52,8 @@ type documents struct {
 func serveOpenAPIOnDemand(front *genericserver.GenericAPIServer, config genericserver.Config) {
 	running, stop := context.WithCancel(context.Background())
 	front.RegisterDestroyFunc(stop)
+	// Nothing needs these 6 MB again before buildV3. The builder has left a closure that holds them too.
+	config.OpenAPIV3Config.Definitions, config.OpenAPIV3Config.GetOperationIDAndTagsFromRoute = nil, nil
 	d := &documents{config: config, front: front, kube: delegate(front), extensions: delegate(delegate(front)), running: running}
 	d.crds = sync.OnceValues(d.watchCRDs)
 	v2, v3 := onDemand(d.buildV2), onDemand(d.buildV3)
@@ -88,6 +90,8 @@ func (d *documents) buildV2() (http.Handler, error) {
 }
 
 func (d *documents) buildV3() (http.Handler, error) {
+	_, fresh := newOpenAPIConfigs()
+	d.config.OpenAPIV3Config.Definitions = fresh.Definitions
 	install := routes.OpenAPI{V3Config: d.config.OpenAPIV3Config}.InstallV3
 	install(d.kube.Handler.GoRestfulContainer, d.kube.Handler.NonGoRestfulMux)
 	service := install(d.extensions.Handler.GoRestfulContainer, d.extensions.Handler.NonGoRestfulMux)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/child"
 	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/memory"
 	"github.com/crdkit/crdkit/server"
 )
 
@@ -88,7 +89,9 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 		return err
 	}
 
+	packed := memory.Pack()
 	s, err := server.Start(ctx, c.Options)
+	packed()
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -14,6 +14,8 @@ import (
 const (
 	// busyHeadroom is how much more garbage than usual may gather during work.
 	busyHeadroom = 80 << 20
+	// packingHeadroom is the least that does not slow a server's start.
+	packingHeadroom = 8 << 20
 	// busyBytes is more than an idle server allocates in a second.
 	busyBytes = 2 << 20
 	// restSeconds without work keep a pause between two requests from counting as idle.
@@ -46,6 +48,20 @@ func setPace() {
 	debug.SetGCPercent(int(100 + 100*headroom.Load()/max(read("/gc/heap/live:bytes"), smallestHeap)))
 }
 
+// Pack collects often until done is called. It is for building what will last, which
+// would otherwise lie thinly among garbage, on pages that can never be given back.
+func Pack() (done func()) {
+	allow(packingHeadroom)
+	return func() { allow(busyHeadroom) }
+}
+
+func allow(garbage uint64) {
+	if tuning {
+		headroom.Store(garbage)
+		setPace()
+	}
+}
+
 // FollowLoad runs for the life of the process.
 func FollowLoad() {
 	if !tuning {
@@ -59,8 +75,7 @@ func FollowLoad() {
 		before := allocated
 		if allocated = read("/gc/heap/allocs:bytes"); allocated-before > busyBytes {
 			quiet = 0
-			headroom.Store(busyHeadroom)
-			setPace()
+			allow(busyHeadroom)
 		} else if quiet++; quiet == patience {
 			headroom.Store(0)
 			debug.FreeOSMemory()
