@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
@@ -23,6 +22,7 @@ import (
 	"github.com/crdkit/crdkit/internal/logs"
 	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/release"
+	"github.com/crdkit/crdkit/internal/tempdir"
 )
 
 // Options describe a server. The zero value is a throwaway one on a free
@@ -101,12 +101,12 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "crdkit-")
+	scratch, err := tempdir.New()
 	if err != nil {
 		return err
 	}
-	s.onClose(func() error { return os.RemoveAll(scratch) })
-	store, err := s.openStorage(ctx, options, scratch)
+	s.onClose(scratch.Remove)
+	store, err := s.openStorage(ctx, options, scratch.Path)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (s *Server) start(ctx context.Context, options Options) error {
 		return err
 	}
 	s.config = keys.adminConfig(listener)
-	settings, err := newSettings(listener, store, keys, options, scratch)
+	settings, err := newSettings(listener, store, keys, options, scratch.Path)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
