@@ -20,7 +20,7 @@ func (w *write) answer(ctx context.Context) Answer {
 	decoding := counted(slices.Concat(w.decoded.unknown, w.decoded.malformed))
 	refusals := counted(besides(w.causes, w.decoded.malformed))
 	// If only causes that do not count kept the CEL rules from running, they run now.
-	if len(refusals) == 1 && refusals[0].stopsRules() {
+	if len(refusals) == 1 && refusals[0].StopsRules() {
 		refusals = nil
 		for _, fault := range w.rules(ctx, w.object, w.live) {
 			refusals = append(refusals, fieldCause(fault.Type, fault.Field, fault.ErrorBody()))
@@ -38,7 +38,7 @@ func (w *write) answer(ctx context.Context) Answer {
 
 // counted drops the causes that the request ignores.
 func (w *write) counted(causes []Cause) []Cause {
-	return slices.DeleteFunc(slices.Clone(causes), func(c Cause) bool { return w.ignore != nil && !c.stopsRules() && w.ignore(c) })
+	return slices.DeleteFunc(slices.Clone(causes), func(c Cause) bool { return w.ignore != nil && !c.StopsRules() && w.ignore(c) })
 }
 
 // besides drops the causes that lie in malformed values, since they are about

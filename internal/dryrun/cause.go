@@ -106,7 +106,7 @@ func warningCause(text string) Cause {
 	return Cause{Rule: ServerWarning, Message: text}
 }
 
-// stopsRules says whether a cause is upstream's note that the CEL rules did not run.
-func (c Cause) stopsRules() bool {
+// StopsRules says whether a cause is upstream's note that the CEL rules did not run.
+func (c Cause) StopsRules() bool {
 	return strings.Contains(c.Message, "some validation rules were not checked because the object was invalid")
 }

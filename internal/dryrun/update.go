@@ -52,7 +52,7 @@ func (w *write) restore(ctx context.Context, request Request) {
 		}
 		settle(live)
 		w.live, w.previous = live, Accepted
-		if slices.ContainsFunc(w.counted(earlier.causes), func(c Cause) bool { return !c.stopsRules() }) {
+		if slices.ContainsFunc(w.counted(earlier.causes), func(c Cause) bool { return !c.StopsRules() }) {
 			w.previous = Ratcheted
 		}
 	}
