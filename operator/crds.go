@@ -17,11 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/atomicfile"
 	"github.com/crdkit/crdkit/internal/crdgen"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/yamltext"
 )
 
 // CRDFactory makes an operator's CRDs.
@@ -114,7 +114,7 @@ func WriteCRDs(ctx context.Context, folder string, factory CRDFactory, scheme *r
 		if faults := validation.IsDNS1123Subdomain(crd.Spec.Names.Plural + "." + crd.Spec.Group); len(faults) > 0 {
 			return fmt.Errorf("CRD %q: %s", crd.Name, faults[0])
 		}
-		text, err := yaml.Marshal(struct {
+		text, err := yamltext.Marshal(struct {
 			metav1.TypeMeta `json:",inline"`
 			Metadata        metav1.ObjectMeta                            `json:"metadata"`
 			Spec            apiextensionsv1.CustomResourceDefinitionSpec `json:"spec"`

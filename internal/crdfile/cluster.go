@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
-	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/yamltext"
 )
 
 // pageSize is small because a CRD can be megabytes.
@@ -53,7 +53,7 @@ func readCluster(ctx context.Context, config *rest.Config, wanted func(*apiexten
 			continue
 		}
 		delete(crd.Annotations, corev1.LastAppliedConfigAnnotation)
-		text, err := yaml.Marshal(crd)
+		text, err := yamltext.Marshal(crd)
 		if err != nil {
 			return nil, err
 		}

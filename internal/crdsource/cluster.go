@@ -10,10 +10,10 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/yamltext"
 )
 
 func readCluster(ctx context.Context, connect func() (*rest.Config, error)) ([]File, error) {
@@ -41,7 +41,7 @@ func stableFiles(crds []*apiextensionsv1.CustomResourceDefinition) (files []File
 		if client := conversionClient(crd); client != nil {
 			client.CABundle = nil // injected, and rotated
 		}
-		content, err := yaml.Marshal(map[string]any{
+		content, err := yamltext.Marshal(map[string]any{
 			"apiVersion": manifest.CRDAPIVersion,
 			"kind":       manifest.CRDKind.Kind,
 			"metadata":   metav1.ObjectMeta{Name: crd.Name, Labels: crd.Labels, Annotations: crd.Annotations},

@@ -14,9 +14,9 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/yamltext"
 )
 
 // guardedFiles is the disk as one build sees it. Kustomize learns of a remote base
@@ -84,7 +84,7 @@ func (g *guardedFiles) amend(content []byte) ([]byte, error) {
 	if g.build.keepsOrigins = slices.Contains(k.BuildMetadata, types.OriginAnnotations); !g.build.keepsOrigins {
 		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
 	}
-	amended, err := kubeyaml.Marshal(k)
+	amended, err := yamltext.Marshal(k)
 	if err != nil {
 		return nil, err
 	}
