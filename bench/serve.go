@@ -60,8 +60,9 @@ func (b *bench) start(ctx context.Context) ([]row, error) {
 	}, nil
 }
 
-// usage is what a server's processes hold and have used.
-type usage struct{ resident, anonymous, cpuSeconds float64 }
+// usage is what a server's processes hold and have used. Pages that are mapped
+// from files do not count: the kernel shares them, and takes them back at will.
+type usage struct{ anonymous, cpuSeconds float64 }
 
 func (s *server) usage() (u usage, err error) {
 	for _, process := range s.processes {
@@ -77,7 +78,7 @@ func (s *server) usage() (u usage, err error) {
 		if err != nil {
 			return u, err
 		}
-		u = usage{u.resident + float64(status.VmRSS>>20), u.anonymous + float64(status.RssAnon>>20), u.cpuSeconds + stat.CPUTime()}
+		u = usage{u.anonymous + float64(status.RssAnon>>20), u.cpuSeconds + stat.CPUTime()}
 	}
 	return u, nil
 }
@@ -110,8 +111,7 @@ func (b *bench) idle(ctx context.Context) ([]row, error) {
 	})
 	cpu := func(i int) float64 { return 100 * (after[i].cpuSeconds - before[i].cpuSeconds) / window.Seconds() }
 	return []row{
-		{"`serve`, idle: resident memory", "stock", "MB", after[0].resident, after[1].resident, false},
-		{"The part that is not mapped from files", "stock", "MB", after[0].anonymous, after[1].anonymous, false},
+		{"`serve`, idle: its own memory", "stock", "MB", after[0].anonymous, after[1].anonymous, false},
 		{"`serve`, idle: CPU", "stock", "% of a core", cpu(0), cpu(1), false},
 	}, err
 }

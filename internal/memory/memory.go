@@ -68,7 +68,6 @@ func FollowLoad() {
 		return
 	}
 	time.Sleep(time.Second)
-	unmapProgram()
 	allocated, patience := read("/gc/heap/allocs:bytes"), 1
 	for quiet := 0; ; {
 		time.Sleep(time.Second)
@@ -79,7 +78,6 @@ func FollowLoad() {
 		} else if quiet++; quiet == patience {
 			headroom.Store(0)
 			debug.FreeOSMemory()
-			unmapProgram()
 			quiet, patience = restSeconds, restSeconds
 		}
 	}
