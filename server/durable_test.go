@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -124,6 +126,64 @@ func TestRefusesFoldersThatItMustNotOpen(t *testing.T) {
 	if len(Must(os.ReadDir(newer))) != 1 || len(Must(os.ReadDir(foreign))) != 1 {
 		t.Error("a folder that was refused has been written to")
 	}
+}
+
+func TestRefusesDamagedFoldersUntouched(t *testing.T) {
+	t.Parallel()
+	intact := t.TempDir()
+	first := servertest.StartWith(t, server.Options{DataDir: intact, CRDs: []string{noteCRD}})
+	Must(notes(first.Config(), "default").Create(t.Context(), note("kept", "some text"), metav1.CreateOptions{}))
+	Check(first.Close())
+	remove := func(name string) func(string) {
+		return func(folder string) { Check(os.RemoveAll(filepath.Join(folder, name))) }
+	}
+	replace := func(name, old, replacement string) func(string) {
+		return func(folder string) {
+			path := filepath.Join(folder, name)
+			WriteFile(path, strings.ReplaceAll(string(Must(os.ReadFile(path))), old, replacement))
+		}
+	}
+	const db = "etcd/member/snap/db"
+	for want, damage := range map[string]func(folder string){
+		"the database (member/snap/db) is damaged: it is missing": remove("etcd"),
+		"the log (member/wal) is damaged: it is missing":          remove("etcd/member/wal"),
+		"keys.json is missing":                                    remove("keys.json"),
+		"keys.json is damaged":                                    replace("keys.json", `"tokens"`, `"tokenz"`),
+		`default/kept" cannot be read: it is not valid JSON`:      replace(db, "some text", "some\x00text"),
+		"cannot be read: it is not valid protobuf":                replace(db, "\x0bkube-public", "\xffkube-public"),
+	} {
+		folder := t.TempDir()
+		Check(os.CopyFS(folder, os.DirFS(intact)))
+		damage(folder)
+		before := readTree(folder)
+		s, err := server.Start(t.Context(), server.Options{DataDir: folder})
+		if err == nil {
+			Check(s.Close())
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+		if !maps.Equal(before, readTree(folder)) {
+			t.Errorf("%s: the folder has changed", want)
+		}
+	}
+
+	// The way out that the message names.
+	remove("keys.json")(intact)
+	remove("address")(intact)
+	again := servertest.StartWith(t, server.Options{DataDir: intact})
+	Must(notes(again.Config(), "default").Get(t.Context(), "kept", metav1.GetOptions{}))
+}
+
+func readTree(folder string) map[string]string {
+	files := map[string]string{}
+	Check(filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if files[path] = ""; err == nil && !entry.IsDir() {
+			files[path] = string(Must(os.ReadFile(path)))
+		}
+		return err
+	}))
+	return files
 }
 
 // A server whose etcd has failed keeps goroutines for good, so this one gets a process of its own.

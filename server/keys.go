@@ -2,14 +2,19 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
+	"os"
 
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 
+	"github.com/crdkit/crdkit/internal/datadir"
 	"github.com/crdkit/crdkit/internal/pki"
 )
 
@@ -42,11 +47,42 @@ func loadKeys(ctx context.Context, store storage) (k keys, err error) {
 	if err != nil {
 		return k, err
 	}
-	var loaded keys
-	if err := json.Unmarshal(kept, &loaded); err != nil {
+	return parseKeys(kept)
+}
+
+func parseKeys(encoded []byte) (k keys, err error) {
+	err = json.Unmarshal(encoded, &k)
+	for _, pair := range []pki.Pair{k.Authority, k.Admin} {
+		if err == nil {
+			_, err = tls.X509KeyPair(pair.Cert, pair.Key)
+		}
+	}
+	if err == nil {
+		_, err = keyutil.ParsePrivateKeyPEM(k.Tokens)
+	}
+	if err != nil {
 		return k, fmt.Errorf("the server's %s is damaged: %w", keysName, err)
 	}
-	return loaded, nil
+	return k, nil
+}
+
+// checkKeys refuses a folder that has lost its keys, before etcd writes to it.
+func checkKeys(folder *datadir.Folder) error {
+	encoded, err := os.ReadFile(folder.Path(keysName))
+	switch {
+	case err == nil:
+		_, err = parseKeys(encoded)
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	case folder.Has("address"): // it is written after the keys
+		err = fmt.Errorf("the server's %s is missing", keysName)
+	default:
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w. Restore it from a copy, or delete the files %s and address to get new keys, with which no earlier kubeconfig or token works", err, keysName)
+	}
+	return nil
 }
 
 func (k keys) adminConfig(listener net.Listener) *rest.Config {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/server/egressselector"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
+	"github.com/crdkit/crdkit/internal/apiserver"
 	"github.com/crdkit/crdkit/internal/datadir"
 	"github.com/crdkit/crdkit/internal/etcd"
 )
@@ -46,7 +47,10 @@ func (s *Server) openStorage(ctx context.Context, options Options, scratch strin
 			return store, err
 		}
 		s.onClose(store.folder.Close)
-		embedded = etcd.Options{Folder: store.folder.Path("etcd"), Durable: true}
+		if err := checkKeys(store.folder); err != nil {
+			return store, fmt.Errorf("data folder %s: %w", options.DataDir, err)
+		}
+		embedded = etcd.Options{Folder: store.folder.Path("etcd"), Durable: true, MustExist: store.folder.Has(keysName), CheckValue: apiserver.CheckStored}
 	}
 	if store.member, err = etcd.Start(ctx, embedded); err != nil {
 		return store, err

@@ -2,11 +2,13 @@ package apiserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +53,8 @@ type object interface {
 }
 
 const serviceCIDRHook = "start-kubernetes-service-cidr-controller"
+
+const seedTimeout = 30 * time.Second
 
 var serviceCIDRs = networkingv1.Resource("servicecidrs")
 
@@ -110,6 +114,9 @@ func addRBAC(add func(schema.GroupResource, object)) {
 
 // plant stores the seeds that are missing.
 func (s *seeds) plant(ctx context.Context, stores *stores) error {
+	// etcd's client would wait for ever for a server that is not there.
+	ctx, cancel := context.WithTimeout(ctx, seedTimeout)
+	defer cancel()
 	s.keepsServiceCIDR = stores.find(serviceCIDRs) != nil
 	var mu sync.Mutex
 	var writes errgroup.Group
@@ -134,7 +141,9 @@ func (s *seeds) plant(ctx context.Context, stores *stores) error {
 			})
 		}
 	}
-	if err := writes.Wait(); err != nil {
+	if err := writes.Wait(); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("storing the default objects: etcd did not answer in time: %w", err)
+	} else if err != nil {
 		return fmt.Errorf("storing the default objects: %w", err)
 	}
 	return nil

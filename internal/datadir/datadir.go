@@ -7,6 +7,9 @@
 //	keys.json  the certificate authority, the administrator's pair and the key that signs tokens
 //	address    where the server listened last
 //	etcd/      etcd's data
+//
+// A first start makes them in the order format, etcd/, keys.json, address, and
+// serves only then. Until keys.json exists, an etcd/ without data counts as absent.
 package datadir
 
 import (
@@ -60,6 +63,9 @@ func (f *Folder) open() (err error) {
 	if _, err = f.Keep("format", fmt.Appendln(nil, Format)); err != nil {
 		return errors.Join(err, f.Close())
 	}
+	if !f.Has("etcd") {
+		syncFolder(filepath.Join(f.path, "..")) // the folder itself may be new
+	}
 	return nil
 }
 
@@ -100,7 +106,25 @@ func (f *Folder) Keep(name string, initial []byte) ([]byte, error) {
 
 // Write replaces a file in one step, for its owner alone.
 func (f *Folder) Write(name string, content []byte) error {
-	return atomicfile.Write(f.Path(name), 0o600, bytes.NewReader(content))
+	if err := atomicfile.Write(f.Path(name), 0o600, bytes.NewReader(content)); err != nil {
+		return err
+	}
+	syncFolder(f.path)
+	return nil
+}
+
+// Has reports whether a name exists in the folder.
+func (f *Folder) Has(name string) bool {
+	_, err := os.Lstat(f.Path(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// syncFolder makes a folder's entries survive a power cut, on the systems that can.
+func syncFolder(path string) {
+	if folder, err := fileutil.OpenDir(path); err == nil {
+		_ = fileutil.Fsync(folder)
+		_ = folder.Close()
+	}
 }
 
 // Close lets another server have the folder.

@@ -2,11 +2,13 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -16,6 +18,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
@@ -31,6 +34,10 @@ type Options struct {
 	Durable bool
 	// Listen are URLs for clients in other processes. With none, no port is opened.
 	Listen []url.URL
+	// MustExist says that a member has run in Folder, so that no data there means lost data.
+	MustExist bool
+	// CheckValue, if set, is asked before the start whether each stored value is intact.
+	CheckValue func(key, value []byte) error
 }
 
 // Member is a running etcd.
@@ -51,6 +58,11 @@ const (
 	// logSegmentBytes replaces etcd's 64 MB, of which each member allocates two up front.
 	logSegmentBytes = 8 << 20
 	quotaBytes      = 8 << 30
+	// A start may take startTimeout, and a second more for each slowReadBytes of the database.
+	startTimeout  = 30 * time.Second
+	slowReadBytes = 8 << 20
+	// stopTimeout bounds the wait for a member that is stopped, or whose start is cancelled.
+	stopTimeout = 15 * time.Second
 )
 
 var shrinkLogSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = logSegmentBytes })
@@ -58,7 +70,8 @@ var shrinkLogSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = logSegment
 // wedged holds the folders of members that failed. etcd would wait for ever for their locks.
 var wedged sync.Map
 
-// Start returns once the member takes writes.
+// Start returns once the member takes writes. A folder that is damaged gives an
+// error, and is left as it was.
 func Start(ctx context.Context, options Options) (*Member, error) {
 	shrinkLogSegments()
 	folder, err := filepath.Abs(options.Folder)
@@ -71,18 +84,13 @@ func Start(ctx context.Context, options Options) (*Member, error) {
 	failed, fail := context.WithCancelCause(context.Background())
 	m := &Member{folder: folder, failed: failed}
 
-	started := make(chan error, 1)
-	go func() { // a goroutine of its own, since a fatal error ends the one that meets it
-		var err error
-		m.etcd, err = embed.StartEtcd(newConfig(options, fail))
-		started <- err
-	}()
-	select {
-	case err = <-started:
-	case <-failed.Done():
-		err = context.Cause(failed)
+	timeout := startTimeout
+	if db, err := os.Stat(datadir.ToBackendFileName(folder)); err == nil {
+		timeout += time.Duration(db.Size()/slowReadBytes) * time.Second
 	}
-	if err != nil {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it was not ready within %s", timeout))
+	defer cancel()
+	if err := m.open(ctx, options, fail); err != nil {
 		return nil, fmt.Errorf("starting etcd in %s: %w", options.Folder, err)
 	}
 
@@ -98,6 +106,30 @@ func Start(ctx context.Context, options Options) (*Member, error) {
 	}
 	m.background.Go(func() { m.boundHistory(running) })
 	return m, nil
+}
+
+// open checks the folder and starts etcd in it.
+func (m *Member) open(ctx context.Context, options Options, fail func(error)) error {
+	opened := make(chan error, 1)
+	go func() { // a goroutine of its own, since a fatal error ends the one that meets it
+		opened <- catchPanic(func() (err error) {
+			if err = prepareFolder(options); err == nil {
+				m.etcd, err = embed.StartEtcd(newConfig(options, fail))
+			}
+			return err
+		})
+	}()
+	// etcd cannot be interrupted here, so it gets time to reach a point where it can be closed.
+	patient, giveUp := context.WithCancel(m.failed)
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, giveUp) })()
+	select {
+	case err := <-opened:
+		return err
+	case <-patient.Done():
+		wedged.Store(m.folder, nil)
+		return cmp.Or(m.Err(), context.Cause(ctx))
+	}
 }
 
 func newConfig(options Options, fail func(error)) *embed.Config {
@@ -141,7 +173,7 @@ func (m *Member) elect(ctx context.Context) error {
 		if server.Leader() != server.MemberID() && server.AppliedIndex() >= server.CommittedIndex() {
 			// Raft ignores it until the member has replayed its log.
 			if err := server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}); err != nil {
-				return err
+				return cmp.Or(context.Cause(ctx), err)
 			}
 		}
 		select {
@@ -149,7 +181,7 @@ func (m *Member) elect(ctx context.Context) error {
 			return nil
 		case <-time.After(2 * time.Millisecond):
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		case <-m.failed.Done():
 			return m.Err()
 		}
@@ -181,6 +213,8 @@ func (m *Member) Close() {
 	select {
 	case <-closed:
 	case <-m.failed.Done(): // it may hold locks for good
+		wedged.Store(m.folder, nil)
+	case <-time.After(stopTimeout):
 		wedged.Store(m.folder, nil)
 	}
 }
