@@ -21,18 +21,13 @@ import (
 var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
 
 // Save writes the CRDs and their objects to a file that only its owner can read, or
-// leaves the file as it was. With no path it reads everything and writes nothing.
-// It returns the number of objects.
-func Save(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, path string, progress func(done, total int64)) (int64, error) {
-	s := saver{cluster: cluster, progress: progress, namespaces: map[string]bool{}}
-	if path == "" {
-		err := s.save(ctx, crds, io.Discard)
-		return s.objects, err
-	}
+// leaves the file as it was. It returns the number of objects.
+func Save(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, path string, progress func(done, total int64)) (objects int64, _ error) {
 	content, into := io.Pipe()
 	saved := make(chan error, 1)
 	go func() {
-		err := s.save(ctx, crds, into)
+		var err error
+		objects, err = Write(ctx, cluster, crds, into, progress)
 		into.CloseWithError(err)
 		saved <- err
 	}()
@@ -41,6 +36,13 @@ func Save(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, path str
 	if cause := <-saved; cause != nil && !errors.Is(cause, err) {
 		err = cause
 	}
+	return objects, err
+}
+
+// Write is Save to a stream. After an error the stream lacks its last line, so Restore refuses it.
+func Write(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, out io.Writer, progress func(done, total int64)) (int64, error) {
+	s := saver{cluster: cluster, progress: progress, namespaces: map[string]bool{}}
+	err := s.save(ctx, crds, out)
 	return s.objects, err
 }
 
@@ -110,5 +112,6 @@ func definitionOnly(object *unstructured.Unstructured) *unstructured.Unstructure
 	delete(object.Object, "status")
 	object.SetOwnerReferences(nil)
 	object.SetFinalizers(nil)
+	object.SetGeneration(0)
 	return object
 }

@@ -13,30 +13,38 @@ import (
 )
 
 // findOwners points an object's references at today's objects of those names.
-func (r *restorer) findOwners(ctx context.Context, saved *unstructured.Unstructured) (owners []metav1.OwnerReference, err error) {
+// It also returns a warning for each reference that it leaves out.
+func (r *restorer) findOwners(ctx context.Context, saved *unstructured.Unstructured) (owners []metav1.OwnerReference, orphans []string, err error) {
 	for _, owner := range saved.GetOwnerReferences() {
 		if r.options.DryRun && r.inFile[owner.UID] {
 			continue
 		}
-		key := fmt.Sprintf("%s %s %s/%s", owner.APIVersion, owner.Kind, saved.GetNamespace(), owner.Name)
-		if _, known := r.owners[key]; !known {
-			uid, err := r.uidOf(ctx, owner, saved.GetNamespace())
-			if err != nil {
-				return nil, fmt.Errorf("looking for its owner %s %s: %w", owner.Kind, owner.Name, err)
-			}
-			r.owners[key] = uid
-		}
+		uid, err := r.cachedUIDOf(ctx, owner, saved.GetNamespace())
 		switch {
-		case r.owners[key] != "":
-			owner.UID = r.owners[key]
+		case err != nil:
+			return nil, orphans, fmt.Errorf("looking for its owner %s %s: %w", owner.Kind, owner.Name, err)
+		case uid != "":
+			owner.UID = uid
 			owners = append(owners, owner)
 		case r.inFile[owner.UID]: // it stays unfinished, for the next run
-			return nil, fmt.Errorf("its owner %s %s was not restored", owner.Kind, owner.Name)
+			return nil, orphans, fmt.Errorf("its owner %s %s was not restored", owner.Kind, owner.Name)
 		default:
-			r.Orphans = append(r.Orphans, fmt.Sprintf("%s: its owner %s %s was not found, so the reference is left out", describe(saved), owner.Kind, owner.Name))
+			orphans = append(orphans, fmt.Sprintf("%s: its owner %s %s was not found, so the reference is left out", describe(saved), owner.Kind, owner.Name))
 		}
 	}
-	return owners, nil
+	return owners, orphans, nil
+}
+
+func (r *restorer) cachedUIDOf(ctx context.Context, owner metav1.OwnerReference, namespace string) (types.UID, error) {
+	key := fmt.Sprintf("%s %s %s/%s", owner.APIVersion, owner.Kind, namespace, owner.Name)
+	if uid, known := r.ownerUIDs.Load(key); known {
+		return uid.(types.UID), nil
+	}
+	uid, err := r.uidOf(ctx, owner, namespace)
+	if err == nil {
+		r.ownerUIDs.Store(key, uid)
+	}
+	return uid, err
 }
 
 // uidOf is empty for an owner that is gone or going.

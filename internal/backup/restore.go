@@ -1,31 +1,25 @@
 package backup
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"time"
+	"io"
+	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
-	"k8s.io/client-go/util/retry"
 
-	"github.com/crdkit/crdkit/internal/crdready"
 	"github.com/crdkit/crdkit/internal/live"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/parallel"
 )
 
-// unfinished marks an object that still lacks its status or owners, so that a
-// second run can tell it from one that was there before.
-const unfinished = "crdkit-restore-unfinished"
+// DefaultWorkers is the default of Options.Workers.
+const DefaultWorkers = 8
 
 // Options tune Restore.
 type Options struct {
@@ -33,6 +27,10 @@ type Options struct {
 	Overwrite bool
 	// DryRun only reads.
 	DryRun bool
+	// Workers is how many objects are restored at once. It does not change the Result.
+	Workers int
+	// Stdin is read if the path is "-".
+	Stdin io.Reader
 	// Progress is optional.
 	Progress func(done, total int64)
 }
@@ -45,153 +43,161 @@ type Result struct {
 	Failures, Orphans []string
 }
 
-// Restore reads the file through before it writes anything. It then creates
-// objects without their owners, and links them once all exist: the garbage
-// collector would take one whose owner had not come yet.
+// Restore reads the backup through before it writes anything. It then creates the CRDs,
+// the Namespaces, and the objects without their owners. It links them once all exist:
+// the garbage collector would take one whose owner had not come yet.
 func Restore(ctx context.Context, cluster *live.Cluster, path string, options Options) (Result, error) {
-	r := restorer{
-		cluster: cluster, options: options, inFile: map[types.UID]bool{}, pending: map[string]bool{}, owners: map[string]types.UID{},
-		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(cluster.Kube.Discovery())),
-	}
-	var done, total int64
-	err := readFile(path, func(object *unstructured.Unstructured) error {
-		r.inFile[object.GetUID()] = true
-		total += 2
-		return ctx.Err()
-	})
+	in, err := openInput(ctx, path, options.Stdin)
 	if err != nil {
 		return Result{}, err
 	}
-	for _, step := range []func(context.Context, *unstructured.Unstructured) error{r.create, r.finish} {
-		err := readFile(path, func(object *unstructured.Unstructured) error {
-			if err := step(ctx, object); err != nil && ctx.Err() == nil {
-				if object.GetKind() == manifest.CRDKind.Kind {
-					return fmt.Errorf("%s: %w", describe(object), err)
-				}
-				r.Failures = append(r.Failures, fmt.Sprintf("%s: %v", describe(object), err))
-			}
-			if done++; options.Progress != nil {
-				options.Progress(done, total)
-			}
-			return ctx.Err()
-		})
-		if err != nil {
-			return r.Result, err
+	defer in.close()
+	options.Workers = cmp.Or(options.Workers, DefaultWorkers)
+	r := &restorer{
+		cluster: cluster, options: options, input: in, inFile: map[types.UID]bool{},
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(cluster.Kube.Discovery())),
+	}
+	if err := r.scan(ctx); err != nil {
+		return Result{}, err
+	}
+	for _, stage := range []stage{crdStage, namespaceStage, objectStage} {
+		if err := r.run(ctx, r.create, func(e entry) bool { return e.stage == stage }); err != nil {
+			return r.result, err
+		}
+		if stage == crdStage {
+			r.mapper.Reset()
 		}
 	}
-	return r.Result, nil
+	err = r.run(ctx, r.finish, func(e entry) bool { return e.needsFinish })
+	return r.result, err
+}
+
+// stage orders the creates. Each stage ends before the next begins.
+type stage uint8
+
+const (
+	crdStage stage = iota
+	namespaceStage
+	objectStage
+)
+
+func stageOf(object *unstructured.Unstructured) stage {
+	switch object.GetAPIVersion() {
+	case manifest.CRDAPIVersion:
+		return crdStage
+	case "v1":
+		return namespaceStage
+	default:
+		return objectStage
+	}
+}
+
+// entry is what is kept in memory of a document.
+type entry struct {
+	stage       stage
+	needsFinish bool
+}
+
+// outcome is what one step did with one object.
+type outcome struct {
+	restored, kept bool
+	// needsFinish is set if the object still lacks its status or owners.
+	needsFinish bool
+	orphans     []string
 }
 
 type restorer struct {
-	Result
 	cluster *live.Cluster
 	options Options
+	input   *input
 	mapper  meta.ResettableRESTMapper
+	// entries has one item for each document, and inFile their UIDs.
+	entries []entry
 	inFile  map[types.UID]bool
-	// pending are the objects to finish, and owners the UIDs that were looked up.
-	pending map[string]bool
-	owners  map[string]types.UID
+	// ownerUIDs caches the owners that were looked up.
+	ownerUIDs sync.Map
+
+	result                Result
+	stepsDone, stepsTotal int64
+}
+
+// scan checks that the backup is whole, and notes what is in it.
+func (r *restorer) scan(ctx context.Context) error {
+	seen := map[string]bool{}
+	decode := func(_ context.Context, d document) (*unstructured.Unstructured, error) { return d.decode() }
+	return parallel.Ordered(ctx, r.input.documents(), decode, func(object *unstructured.Unstructured) error {
+		name := describe(object)
+		if seen[name] {
+			r.options.Workers = 1 // the order in an edited file decides which copy wins
+		}
+		seen[name], r.inFile[object.GetUID()] = true, true
+		r.entries = append(r.entries, entry{stage: stageOf(object)})
+		r.stepsTotal += 2
+		return nil
+	})
+}
+
+// run takes one step for each wanted document in parallel, and records the outcomes in
+// the file's order. A refused object is recorded too, but a refused CRD ends the restore.
+func (r *restorer) run(ctx context.Context, step func(context.Context, *unstructured.Unstructured) (outcome, error), wanted func(entry) bool) error {
+	documents := func(yield func(document, error) bool) {
+		for d, err := range r.input.documents() {
+			if err == nil && d.index >= len(r.entries) {
+				err = fmt.Errorf("%s changed while it was read", d.file)
+			}
+			if (err != nil || wanted(r.entries[d.index])) && !yield(d, err) {
+				return
+			}
+		}
+	}
+	type report struct {
+		outcome
+		index   int
+		failure error
+	}
+	work := func(ctx context.Context, d document) (report, error) {
+		object, err := d.decode()
+		if err != nil {
+			return report{}, err
+		}
+		done, err := step(ctx, object)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", describe(object), err)
+		}
+		return report{done, d.index, err}, nil
+	}
+	return parallel.WithWorkers(ctx, r.options.Workers, documents, work, func(done report) error {
+		entry := &r.entries[done.index]
+		if done.failure != nil && entry.stage == crdStage {
+			return done.failure
+		}
+		r.record(entry, done.outcome, done.failure)
+		return nil
+	})
+}
+
+func (r *restorer) record(e *entry, done outcome, failure error) {
+	if done.restored {
+		r.result.Restored++
+	}
+	if done.kept {
+		r.result.Kept++
+	}
+	if failure != nil {
+		r.result.Failures = append(r.result.Failures, failure.Error())
+	}
+	r.result.Orphans = append(r.result.Orphans, done.orphans...)
+
+	// Each document counts as two steps. One that needs no finish does both at once.
+	if r.stepsDone++; !e.needsFinish && !done.needsFinish {
+		r.stepsDone++
+	}
+	e.needsFinish = done.needsFinish
+	if r.options.Progress != nil {
+		r.options.Progress(r.stepsDone, r.stepsTotal)
+	}
 }
 
 func describe(object *unstructured.Unstructured) string {
 	return object.GroupVersionKind().GroupKind().String() + " " + live.Name(object)
-}
-
-func (r *restorer) resourceOf(object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
-	kind := object.GroupVersionKind()
-	mapping, err := r.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	if err != nil {
-		return nil, err
-	}
-	return r.cluster.Dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace()), nil
-}
-
-func (r *restorer) create(ctx context.Context, saved *unstructured.Unstructured) error {
-	isCRD := saved.GetAPIVersion() == manifest.CRDAPIVersion
-	isCustom := !isCRD && saved.GetAPIVersion() != "v1"
-	var existing *unstructured.Unstructured
-	resource, err := r.resourceOf(saved)
-	if err == nil {
-		existing, err = resource.Get(ctx, saved.GetName(), metav1.GetOptions{})
-	}
-	if absent := apierrors.IsNotFound(err) || r.options.DryRun && meta.IsNoMatchError(err); err != nil && !absent {
-		return err
-	}
-	if existing != nil && existing.GetDeletionTimestamp() != nil {
-		return errors.New("it is being deleted: restore again once it is gone")
-	}
-
-	resumed := existing != nil && existing.GetAnnotations()[unfinished] != ""
-	needsFinish := resumed || isCustom && (saved.Object["status"] != nil || len(saved.GetOwnerReferences()) > 0)
-	if existing != nil && !resumed && (!isCustom || !r.options.Overwrite) {
-		r.Kept++
-	} else {
-		if !r.options.DryRun && !resumed {
-			if err := put(ctx, resource, saved, existing, needsFinish); err != nil {
-				return err
-			}
-		}
-		r.Restored++
-		r.pending[describe(saved)] = needsFinish
-	}
-	if !isCRD || r.options.DryRun {
-		return nil
-	}
-	waiting, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	defer r.mapper.Reset()
-	return crdready.Wait(waiting, r.cluster.Config, saved.GetName())
-}
-
-func put(ctx context.Context, resource dynamic.ResourceInterface, saved, existing *unstructured.Unstructured, mark bool) (err error) {
-	object := saved.DeepCopy()
-	object.SetUID("")
-	object.SetOwnerReferences(nil)
-	if mark {
-		annotations := map[string]string{unfinished: "true"}
-		maps.Copy(annotations, object.GetAnnotations())
-		object.SetAnnotations(annotations)
-	}
-	// Strict, since a CRD that has changed would drop fields in silence.
-	if existing == nil {
-		_, err = resource.Create(ctx, object, metav1.CreateOptions{FieldManager: "crdkit", FieldValidation: metav1.FieldValidationStrict})
-		return err
-	}
-	object.SetResourceVersion(existing.GetResourceVersion())
-	_, err = resource.Update(ctx, object, metav1.UpdateOptions{FieldManager: "crdkit", FieldValidation: metav1.FieldValidationStrict})
-	return err
-}
-
-func (r *restorer) finish(ctx context.Context, saved *unstructured.Unstructured) error {
-	if !r.pending[describe(saved)] {
-		return nil
-	}
-	owners, err := r.findOwners(ctx, saved)
-	if err != nil || r.options.DryRun {
-		return err
-	}
-	resource, err := r.resourceOf(saved)
-	if err != nil {
-		return err
-	}
-	options := metav1.UpdateOptions{FieldManager: "crdkit"}
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		object, err := resource.Get(ctx, saved.GetName(), metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		// Without a subresource, the status came with the object.
-		if status := saved.Object["status"]; status != nil && !reflect.DeepEqual(status, object.Object["status"]) {
-			object.Object["status"] = status
-			if updated, err := resource.UpdateStatus(ctx, object, options); err == nil {
-				object = updated
-			} else if !apierrors.IsNotFound(err) {
-				return err
-			}
-		}
-		object.SetOwnerReferences(owners)
-		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", unfinished)
-		_, err = resource.Update(ctx, object, options)
-		return err
-	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -21,27 +23,49 @@ func newBackup() *cobra.Command {
 	}
 	cluster, all := addClusterFlags(cmd), addAll(cmd)
 	cmd.RunE = cluster.run(func(ctx context.Context, r clusterRun, names []string) error {
-		if path == "" || path == "-" {
+		if path == "" {
 			return errors.New("name the file to write with -f")
 		}
 		crds, err := r.find(ctx, names, *all)
 		if err != nil {
 			return err
 		}
-		target := path
-		if dryRun {
-			target = ""
+		var count int64
+		toStdout := isStdout(path)
+		switch {
+		case dryRun:
+			count, err = backup.Write(ctx, r.Cluster, crds, io.Discard, r.progress.Set)
+		case toStdout:
+			count, err = backup.Write(ctx, r.Cluster, crds, os.Stdout, r.progress.Set)
+		default:
+			count, err = backup.Save(ctx, r.Cluster, crds, path, r.progress.Set)
 		}
-		count, err := backup.Save(ctx, r.Cluster, crds, target, r.progress.Set)
-		if err == nil {
-			r.say(fmt.Sprintf("saved %s and %s to %s%s", report.Counted(len(crds), "CRD"), report.Counted(int(count), "object"), path, ifDry(dryRun)))
+		if err != nil {
+			return err
 		}
-		return err
+		saved := fmt.Sprintf("saved %s and %s", report.Counted(len(crds), "CRD"), report.Counted(int(count), "object"))
+		if toStdout { // the summary must not become part of the backup
+			r.progress.Clear()
+			fmt.Fprintln(os.Stderr, saved+" to standard output"+ifDry(dryRun))
+		} else {
+			r.say(saved + " to " + path + ifDry(dryRun))
+		}
+		return nil
 	})
-	cmd.Flags().StringVarP(&path, "file", "f", "", "the `FILE` to write")
+	cmd.Flags().StringVarP(&path, "file", "f", "", "the `FILE` to write, or - for standard output")
 	addDryRun(cmd, &dryRun)
 	return cmd
 }
+
+// isStdout reports whether a path is "-" or another name for standard output, such as /dev/stdout.
+func isStdout(path string) bool {
+	named, namedErr := os.Stat(path)
+	stdout, err := os.Stdout.Stat()
+	return path == "-" || namedErr == nil && err == nil && os.SameFile(named, stdout)
+}
+
+// maxRestoreWorkers bounds memory, since each worker has documents read ahead for it.
+const maxRestoreWorkers = 256
 
 func newRestore() *cobra.Command {
 	var options backup.Options
@@ -49,12 +73,16 @@ func newRestore() *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Bring back a backup, with status and owners",
 		Long: `Bring back a backup's CRDs, namespaces and objects, with their status, and point
-owner references at the new UIDs. What exists is kept. It is safe to run again.`,
-		Example: "  crdkit restore before-upgrade.yaml",
+owner references at the new UIDs. What exists is kept. It is safe to run again.
+FILE may be a pipe, or - for standard input.`,
+		Example: "  crdkit restore before-upgrade.yaml\n  gunzip -c before-upgrade.yaml.gz | crdkit restore -",
 		Args:    arguments(cobra.ExactArgs(1)),
 	}
 	cmd.RunE = addClusterFlags(cmd).run(func(ctx context.Context, r clusterRun, args []string) error {
-		options.Progress = r.progress.Set
+		if options.Workers < 1 || options.Workers > maxRestoreWorkers {
+			return fmt.Errorf("--workers must be from 1 to %d", maxRestoreWorkers)
+		}
+		options.Stdin, options.Progress = os.Stdin, r.progress.Set
 		result, err := backup.Restore(ctx, r.Cluster, args[0], options)
 		for _, line := range result.Orphans {
 			r.say("warning: " + line)
@@ -72,6 +100,7 @@ owner references at the new UIDs. What exists is kept. It is safe to run again.`
 		return nil
 	})
 	cmd.Flags().BoolVar(&options.Overwrite, "overwrite", false, "replace custom resources that exist")
+	cmd.Flags().IntVar(&options.Workers, "workers", backup.DefaultWorkers, "how many objects are restored at once")
 	addDryRun(cmd, &options.DryRun)
 	return cmd
 }

@@ -29,19 +29,24 @@ func Each[T any](items []T) iter.Seq2[T, error] {
 // order, on one goroutine. It stops at the error of the earliest item, and leaves
 // nothing running.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
-	return ordered(ctx, 0, items, work, use)
+	return ordered(ctx, runtime.GOMAXPROCS(0), 0, items, work, use)
 }
 
 // WarmingUp is Ordered for work whose first items often wait for each other, as for
 // a CRD to compile. Many of those are under way at once, so that no core is idle.
 func WarmingUp[In, Out any](ctx context.Context, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
-	return ordered(ctx, lookahead/2, items, work, use)
+	return ordered(ctx, runtime.GOMAXPROCS(0), lookahead/2, items, work, use)
+}
+
+// WithWorkers is Ordered for work that waits for a server, so that the number of cores is no measure.
+func WithWorkers[In, Out any](ctx context.Context, workers int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
+	return ordered(ctx, max(workers, 1), 0, items, work, use)
 }
 
 // helperItems is how many items a helper takes. Later on, more goroutines than cores only cost time.
 const helperItems = 32
 
-func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
+func ordered[In, Out any](ctx context.Context, cores, helpersPerCore int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
 	type outcome struct {
 		result Out
 		err    error
@@ -50,7 +55,6 @@ func ordered[In, Out any](ctx context.Context, helpersPerCore int, items iter.Se
 		item    In
 		outcome chan outcome
 	}
-	cores := runtime.GOMAXPROCS(0)
 	todo, inOrder := make(chan job, cores*lookahead), make(chan job, cores*lookahead)
 	group, ctx := errgroup.WithContext(ctx)
 
