@@ -250,6 +250,19 @@ func TestDamagedLogOfSeveralFiles(t *testing.T) {
 	intact.wantKeys(t, 10)
 }
 
+func TestCompactedFolderStarts(t *testing.T) {
+	s := store(t.TempDir())
+	s.put(t, 0, 20)
+	member := Must(Start(t.Context(), Options{Folder: string(s)}))
+	Must(member.Client.Grant(t.Context(), 3600))
+	Must(member.Client.Put(t.Context(), keyAt(3), valueOf(keyAt(3))))
+	deleted := Must(member.Client.Delete(t.Context(), keyAt(10), clientv3.WithRange(keyAt(15)))).Header.Revision
+	Must(member.Client.Delete(t.Context(), keyAt(15), clientv3.WithFromKey()))
+	Must(member.Client.Compact(t.Context(), deleted, clientv3.WithCompactPhysical()))
+	member.Close()
+	s.wantKeys(t, 10)
+}
+
 // bbolt's own check is the reference for checkPages: it would end the process
 // on a file that was wrongly accepted.
 func TestRandomDamageToPages(t *testing.T) {
