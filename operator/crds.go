@@ -126,7 +126,7 @@ func WriteCRDs(ctx context.Context, folder string, factory CRDFactory, scheme *r
 		if err != nil {
 			return err
 		}
-		if err := atomicfile.Write(filepath.Join(folder, name+".yaml"), 0o644, bytes.NewReader(append([]byte("---\n"), text...))); err != nil {
+		if err := atomicfile.WriteContext(ctx, filepath.Join(folder, name+".yaml"), 0o644, bytes.NewReader(append([]byte("---\n"), text...))); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,8 @@ const kubeconfigName = "crdkit"
 
 // WriteKubeconfig writes an administrator's kubeconfig in one step, for its owner
 // alone. A file that it wrote before keeps the users and contexts that were added
-// to it. One that names other clusters is refused.
+// to it. One that names other clusters is refused. A symbolic link is followed,
+// and a FIFO or a device is written to; Close ends the wait for a FIFO's reader.
 func (s *Server) WriteKubeconfig(path string) error {
 	if err := s.writeKubeconfig(path); err != nil {
 		return fmt.Errorf("writing the kubeconfig %s: %w", path, err)
@@ -27,8 +28,11 @@ func (s *Server) WriteKubeconfig(path string) error {
 	return nil
 }
 
-func (s *Server) writeKubeconfig(path string) error {
-	content, err := os.ReadFile(path)
+func (s *Server) writeKubeconfig(path string) (err error) {
+	var content []byte
+	if !atomicfile.IsStream(path) {
+		content, err = os.ReadFile(path)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
@@ -46,5 +50,5 @@ func (s *Server) writeKubeconfig(path string) error {
 	if content, err = clientcmd.Write(*config); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, 0o600, bytes.NewReader(content))
+	return atomicfile.WriteContext(s.ended, path, 0o600, bytes.NewReader(content))
 }

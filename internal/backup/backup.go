@@ -31,7 +31,7 @@ func Save(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, path str
 		into.CloseWithError(err)
 		saved <- err
 	}()
-	err := atomicfile.Write(path, 0o600, content)
+	err := atomicfile.WriteContext(ctx, path, 0o600, content)
 	content.CloseWithError(err)
 	if cause := <-saved; cause != nil && !errors.Is(cause, err) {
 		err = cause

@@ -2,14 +2,11 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -97,24 +94,13 @@ func Find() (Config, error) {
 	}
 }
 
-// unknownKey matches how the YAML library words it, with a Go type's name.
-var unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
-
 func parse(text []byte) (config Config, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	err = decoder.Decode(&config)
+	err = Decode(text, &config)
 	// A newer format explains any key that is unknown here.
 	if config.Version > Format {
 		return Config{}, fmt.Errorf("format version %d is newer than this crdkit, which reads %d: upgrade crdkit", config.Version, Format)
 	}
-	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return Config{}, errors.New(unknownKey.ReplaceAllString(strings.Join(faults.Errors, "; "), `unknown key "$1"`))
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return Config{}, err
-	}
-	return config, nil
+	return config, err
 }
 
 func (c *Config) anchor(folder, absolute string) {

@@ -20,6 +20,13 @@ func (c *Config) SaveSource(name string, source Source) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if text, err = singleDocument(text); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	mode := fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm() // a source's URL may hold a password
+	}
 	var document, wanted yaml.Node
 	if err := errors.Join(yaml.Unmarshal(text, &document), wanted.Encode(source)); err != nil {
 		return err
@@ -46,7 +53,7 @@ func (c *Config) SaveSource(name string, source Source) error {
 	if err := errors.Join(encoder.Encode(&document), encoder.Close()); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(path, 0o644, &edited); err != nil {
+	if err := atomicfile.Write(path, mode, &edited); err != nil {
 		return err
 	}
 	if c.Vendor == nil {

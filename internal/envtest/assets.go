@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,11 +62,30 @@ func (a *Assets) link(name, target string) error {
 	if runtime.GOOS == "windows" {
 		link = os.Link // symbolic links need a privilege there
 	}
-	if err := link(target, temporary); err != nil {
-		return err
+	if !isSameFile(path, target) {
+		if err := link(target, temporary); err != nil {
+			return err
+		}
+		// Another run may have finished first, and removed our temporary link.
+		if err := os.Rename(temporary, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return errors.Join(err, os.Remove(temporary))
+		}
 	}
 	a.programs = append(a.programs, name)
-	return os.Rename(temporary, path)
+	// The program is in place, so no run needs its temporary link any more.
+	entries, err := os.ReadDir(a.Folder)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), filepath.Base(path)+".") {
+			_ = os.Remove(filepath.Join(a.Folder, entry.Name()))
+		}
+	}
+	return err
+}
+
+func isSameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func (a *Assets) path(name string) string {

@@ -4,17 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/crdkit/crdkit/internal/atomicfile"
 )
 
 func fileName(kind schema.GroupVersionKind) string {
@@ -35,19 +34,16 @@ func checkNames(kind schema.GroupVersionKind) error {
 }
 
 func writeFiles(ctx context.Context, folder string, files map[string]*node) (written int, err error) {
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return 0, err
-	}
-	root, err := os.OpenRoot(folder)
+	output, err := atomicfile.OpenFolder(folder)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = root.Close() }()
+	defer func() { _ = output.Close() }()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := ctx.Err(); err != nil {
 			return written, err
 		}
-		if err := writeFile(root, name, files[name]); err != nil {
+		if err := writeFile(ctx, output, name, files[name]); err != nil {
 			return written, fmt.Errorf("writing %s in %s: %w", name, folder, err)
 		}
 		written++
@@ -56,7 +52,7 @@ func writeFiles(ctx context.Context, folder string, files map[string]*node) (wri
 }
 
 // writeFile renames into place, so that an editor never reads half a schema.
-func writeFile(root *os.Root, name string, document *node) error {
+func writeFile(ctx context.Context, output *atomicfile.Folder, name string, document *node) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -64,16 +60,5 @@ func writeFile(root *os.Root, name string, document *node) error {
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	temporary := path.Join(path.Dir(name), "."+rand.Text())
-	err := root.WriteFile(temporary, text.Bytes(), 0o644)
-	if err == nil {
-		err = root.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = root.Remove(temporary)
-	}
-	return err
+	return output.Write(ctx, name, text.Bytes())
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/natefinch/atomic"
+	"github.com/crdkit/crdkit/internal/atomicfile"
 )
 
 // diskCache keeps downloads between runs. An entry is a checksum line and a
@@ -47,7 +47,7 @@ func (c diskCache) write(u *url.URL, body []byte) {
 	}
 	name := entryName(u)
 	entry := append([]byte(checksum(name, body)+"\n"), body...)
-	_ = atomic.WriteFile(filepath.Join(c.dir, name), bytes.NewReader(entry))
+	_ = atomicfile.Write(filepath.Join(c.dir, name), 0o600, bytes.NewReader(entry))
 }
 
 // entryName ignores the user and password, which change with every CI job.

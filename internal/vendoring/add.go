@@ -90,7 +90,7 @@ func (p *Project) Add(ctx context.Context, name string, source config.Source, op
 	if err != nil {
 		return Added{}, err
 	}
-	return Added{source.Version, len(files)}, p.store(name, source, fetched, files)
+	return Added{source.Version, len(files)}, p.store(ctx, name, source, fetched, files)
 }
 
 func fetch(ctx context.Context, source config.Source, options crdsource.Options) (crdsource.Fetched, tree, error) {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crdkit/crdkit/internal/atomicfile"
+	"github.com/crdkit/crdkit/internal/config"
 )
 
 const (
@@ -42,7 +43,8 @@ func readLock(path string) (lock, error) {
 	l := lock{Version: lockFormat}
 	text, err := os.ReadFile(path)
 	if err == nil {
-		err = yaml.Unmarshal(text, &l)
+		// Unknown keys are refused, so a link to some other YAML file cannot get that file replaced.
+		err = config.Decode(text, &l)
 	}
 	if l.Version > lockFormat {
 		return l, fmt.Errorf("%s: format version %d is newer than this crdkit, which reads %d: upgrade crdkit", path, l.Version, lockFormat)

@@ -3,18 +3,15 @@
 package vendoring
 
 import (
-	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
 
+	"github.com/crdkit/crdkit/internal/atomicfile"
 	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/crdsource"
 )
 
 // Project is the folder of a crdkit.yaml.
@@ -51,7 +48,7 @@ func (p *Project) current(name string) (tree, error) {
 	files := tree{}
 	var faults []error
 	for _, file := range slices.Sorted(maps.Keys(pinned.Files)) {
-		content, err := os.ReadFile(p.config.Path(file))
+		content, err := p.read(file)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			faults = append(faults, fmt.Errorf("%s is missing", file))
@@ -65,69 +62,17 @@ func (p *Project) current(name string) (tree, error) {
 	return files, errors.Join(faults...)
 }
 
-// store makes a tree a source's files. It heeds no context: all that can fail
-// for want of room comes first, and the renames that follow are quick.
-func (p *Project) store(name string, source config.Source, fetched crdsource.Fetched, files tree) error {
-	if err := p.checkOwnership(name, files); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(p.config.Path("schemas"), 0o755); err != nil {
-		return err
-	}
-	// A root, so that not even a link leads out of the folder.
-	root, err := os.OpenRoot(p.config.Path("schemas"))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	inside := func(file string) string { return file[len("schemas/"):] }
+var errNotPlain = errors.New("is not a plain file")
 
-	pinned, suffix := pin{Version: source.Version, Commit: fetched.Commit, Files: map[string]string{}}, "."+rand.Text()
-	for file, content := range files {
-		pinned.Files[file] = digest(content)
-		defer func() { _ = root.Remove(inside(file) + suffix) }()
-		if err := errors.Join(root.MkdirAll(path.Dir(inside(file)), 0o755), root.WriteFile(inside(file)+suffix, content, 0o644)); err != nil {
-			return err
-		}
+// read returns a vendored file's content. It refuses a FIFO or a device, which could block.
+func (p *Project) read(file string) ([]byte, error) {
+	if atomicfile.IsStream(p.config.Path(file)) {
+		return nil, fmt.Errorf("%s %w", file, errNotPlain)
 	}
-	if _, err := root.Stat(".gitattributes"); errors.Is(err, fs.ErrNotExist) {
-		if err := root.WriteFile(".gitattributes", []byte("# Digests are of exact bytes.\n*/crds/*.yaml -text\n"), 0o644); err != nil {
-			return err
-		}
-	}
-	for file := range files {
-		if err := root.Rename(inside(file)+suffix, inside(file)); err != nil {
-			return err
-		}
-	}
-	for file := range p.lock.Sources[name].Files {
-		if _, stays := files[file]; !stays {
-			if err := root.Remove(inside(file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-	}
-	p.lock.Sources[name] = pinned
-	// A source that was taken out of crdkit.yaml leaves the lock with the next write.
-	maps.DeleteFunc(p.lock.Sources, func(other string, _ pin) bool { return other != name && !p.has(other) })
-	return errors.Join(p.lock.write(p.config.Path(lockName)), p.config.SaveSource(name, source))
+	return os.ReadFile(p.config.Path(file))
 }
 
 func (p *Project) has(name string) bool {
 	_, ok := p.config.Vendor[name]
 	return ok
-}
-
-// checkOwnership refuses to overwrite another source's file, or the user's own.
-func (p *Project) checkOwnership(name string, files tree) error {
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		owner := p.lock.owner(file)
-		if owner != name && p.has(owner) {
-			return fmt.Errorf("%s belongs to the source %s; leave its group out with --group", file, owner)
-		}
-		if content, err := os.ReadFile(p.config.Path(file)); owner == "" && err == nil && !bytes.Equal(content, files[file]) {
-			return fmt.Errorf("%s exists and was not vendored; move it away first", file)
-		}
-	}
-	return nil
 }

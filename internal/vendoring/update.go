@@ -96,7 +96,7 @@ func (p *Project) Update(ctx context.Context, name string, options UpdateOptions
 			return result, err
 		}
 	}
-	return result, p.store(name, source, fetched, files)
+	return result, p.store(ctx, name, source, fetched, files)
 }
 
 // newer is the newest release, or the source's own version if that is ahead, as a pre-release may be.
