@@ -12,9 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	cliflag "k8s.io/component-base/cli/flag"
 
-	"github.com/crdkit/crdkit/internal/child"
+	"github.com/crdkit/crdkit/internal/atomicfile"
+	"github.com/crdkit/crdkit/internal/child/foreground"
 	"github.com/crdkit/crdkit/internal/config"
 	"github.com/crdkit/crdkit/internal/memory"
+	"github.com/crdkit/crdkit/internal/tempdir"
 	"github.com/crdkit/crdkit/server"
 )
 
@@ -77,13 +79,18 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	var stream string
+	if c.kubeconfig != "" && atomicfile.IsStream(c.kubeconfig) {
+		// KUBECONFIG must name a file that can be read back.
+		stream, c.kubeconfig = c.kubeconfig, ""
+	}
 	if c.kubeconfig == "" {
-		folder, err := os.MkdirTemp("", "crdkit-")
+		folder, err := tempdir.New()
 		if err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(folder) }()
-		c.kubeconfig = filepath.Join(folder, "kubeconfig")
+		defer func() { _ = folder.Remove() }()
+		c.kubeconfig = filepath.Join(folder.Path, "kubeconfig")
 	}
 	if c.kubeconfig, err = filepath.Abs(c.kubeconfig); err != nil {
 		return err
@@ -105,10 +112,19 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 	}
 	if c.DataDir == "" && len(c.Etcd.URLs) == 0 {
 		// Its keys die with the server, and whoever waits for the next one must not find it.
-		defer func() { _ = os.Remove(c.kubeconfig) }()
+		defer func() { _ = atomicfile.Remove(c.kubeconfig) }()
+	}
+	if stream != "" {
+		// A FIFO may never get a reader, and only closing the server ends the wait.
+		keepOpen := context.AfterFunc(ctx, func() { _ = s.Close() })
+		err := s.WriteKubeconfig(stream)
+		keepOpen()
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
 	}
 	if len(command) > 0 {
-		return c.runCommand(ctx, command)
+		return c.runCommand(ctx, s, command)
 	}
 	fmt.Fprintf(os.Stderr, "Serving on %s until interrupted.\n", s.Config().Host)
 	fmt.Println(export("KUBECONFIG", c.kubeconfig))
@@ -119,8 +135,8 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 	return nil
 }
 
-func (c *serveCommand) runCommand(ctx context.Context, command []string) error {
-	status, err := child.Run(ctx, command, "KUBECONFIG="+c.kubeconfig)
+func (c *serveCommand) runCommand(ctx context.Context, s *server.Server, command []string) error {
+	status, err := foreground.Run(ctx, s.Done(), command, "KUBECONFIG="+c.kubeconfig)
 	if err != nil || status == 0 {
 		return err
 	}

@@ -13,7 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/crdkit/crdkit/internal/child"
 	"github.com/crdkit/crdkit/internal/config"
+	"github.com/crdkit/crdkit/internal/tempdir"
 )
 
 // releaseName is fixed because charts put it in labels.
@@ -55,19 +57,19 @@ func locateChart(address, folder string) (chart, error) {
 // helm runs in an empty folder, where no file can pass for the chart, and with
 // an empty kubeconfig.
 func (c chart) helm(ctx context.Context, verb []string, flags ...string) (_ []byte, err error) {
-	scratch, err := os.MkdirTemp("", "crdkit-")
+	scratch, err := tempdir.New()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	kubeconfig := filepath.Join(scratch, ".kubeconfig")
+	defer func() { err = errors.Join(err, scratch.Remove()) }()
+	kubeconfig := filepath.Join(scratch.Path, ".kubeconfig")
 	if err := os.WriteFile(kubeconfig, nil, 0o600); err != nil {
 		return nil, err
 	}
 	run := func(more ...string) ([]byte, error) {
-		command := program(ctx, "helm", slices.Concat(verb, c.args, flags, more)...)
-		command.Dir, command.Env = scratch, confinedTo(kubeconfig)
-		return output(ctx, command)
+		command := child.Detached(ctx, "helm", slices.Concat(verb, c.args, flags, more)...)
+		command.Dir, command.Env = scratch.Path, confinedTo(kubeconfig)
+		return command.Output()
 	}
 	content, err := run()
 	if err != nil && c.mayLackTLS && strings.Contains(err.Error(), "HTTP response to HTTPS client") {

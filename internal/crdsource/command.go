@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/crdkit/crdkit/internal/child"
 )
 
 func runCommand(ctx context.Context, line, folder string) ([]File, error) {
-	command := shell(ctx, line)
+	command := child.Shell(ctx, line)
 	command.Dir = folder
-	content, err := output(ctx, command)
-	if command.Process != nil {
-		_ = killGroup(command) // as a rule, nothing is left of it
-	}
+	content, err := command.Output()
+	_ = command.Kill() // as a rule, nothing is left of it
 	if err != nil {
 		return nil, fmt.Errorf("running the command: %w", err)
 	}

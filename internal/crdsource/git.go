@@ -6,62 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/git"
 )
-
-// scratchRepository is a temporary bare repository whose origin is upstream.
-// It does not use package git, which trims output and knows no limits.
-type scratchRepository struct {
-	folder, remote string
-}
-
-func withScratchRepository(ctx context.Context, remote string, use func(scratchRepository) error) error {
-	folder, err := os.MkdirTemp("", "crdkit-")
-	if err != nil {
-		return err
-	}
-	r := scratchRepository{folder, remote}
-	if _, err = r.git(ctx, "", "init", "--quiet", "--bare", "--template="); err == nil {
-		_, err = r.git(ctx, "", "config", "--", "remote.origin.url", remote)
-	}
-	if err == nil {
-		err = use(r)
-	}
-	return errors.Join(err, os.RemoveAll(folder))
-}
-
-func (r scratchRepository) git(ctx context.Context, input string, args ...string) ([]byte, error) {
-	// The address has been checked, but where it redirects to has not.
-	plainHTTP := "protocol.http.allow=never"
-	if strings.HasPrefix(strings.ToLower(r.remote), "http://") {
-		plainHTTP = "http.followRedirects=false"
-	}
-	command := program(ctx, "git", append([]string{
-		"--git-dir=" + r.folder, "-c", plainHTTP, "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-	}, args...)...)
-	command.Dir, command.Stdin = r.folder, strings.NewReader(input)
-	// In a hook, git's variables lead to the user's own repository.
-	command.Env = append(
-		environmentWithout("GIT_DIR=", "GIT_WORK_TREE=", "GIT_COMMON_DIR=", "GIT_INDEX_FILE=", "GIT_OBJECT_DIRECTORY=",
-			"GIT_ALTERNATE_OBJECT_DIRECTORIES=", "GIT_QUARANTINE_PATH=", "GIT_NAMESPACE=", "GIT_SHALLOW_FILE=", "GIT_CONFIG="),
-		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
-	content, err := output(ctx, command)
-	if err != nil {
-		return nil, fmt.Errorf("git %s: %w", args[0], err)
-	}
-	return content, nil
-}
 
 // errBlobsRefused marks a server that leaves blobs out, but does not send them singly.
 var errBlobsRefused = errors.New("fetching the files")
 
 func readRepository(ctx context.Context, remote, tag string, patterns []string) (fetched Fetched, err error) {
 	for _, filter := range []string{"--filter=blob:none", "--no-filter"} {
-		err = withScratchRepository(ctx, remote, func(r scratchRepository) (err error) {
-			fetched, err = r.read(ctx, tag, filter, patterns)
+		err = git.WithScratch(ctx, remote, func(r git.Scratch) (err error) {
+			fetched, err = readTag(ctx, r, tag, filter, patterns)
 			return err
 		})
 		if !errors.Is(err, errBlobsRefused) {
@@ -74,17 +32,17 @@ func readRepository(ctx context.Context, remote, tag string, patterns []string) 
 	return fetched, nil
 }
 
-func (r scratchRepository) read(ctx context.Context, tag, filter string, patterns []string) (Fetched, error) {
+func readTag(ctx context.Context, r git.Scratch, tag, filter string, patterns []string) (Fetched, error) {
 	ref := "refs/tags/" + tag
-	if _, err := r.git(ctx, "", "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", filter, "origin", ref+":"+ref); err != nil {
+	if err := r.Fetch(ctx, ref, filter); err != nil {
 		return Fetched{}, err
 	}
-	answer, err := r.git(ctx, "", "rev-parse", "--verify", ref+"^{commit}")
+	answer, err := r.Run(ctx, "", "rev-parse", "--verify", ref+"^{commit}")
 	if err != nil {
 		return Fetched{}, err
 	}
 	commit := strings.TrimSpace(string(answer))
-	blobOf, err := r.regularFiles(ctx, commit)
+	blobOf, err := regularFiles(ctx, r, commit)
 	if err != nil {
 		return Fetched{}, err
 	}
@@ -96,16 +54,16 @@ func (r scratchRepository) read(ctx context.Context, tag, filter string, pattern
 	for i, name := range names {
 		blobs[i] = blobOf[name]
 	}
-	if err := r.fetchMissing(ctx, commit, blobs); err != nil {
+	if err := fetchMissing(ctx, r, commit, blobs); err != nil {
 		return Fetched{}, fmt.Errorf("%w: %w", errBlobsRefused, err)
 	}
-	files, err := r.readBlobs(ctx, names, blobs)
+	files, err := readBlobs(ctx, r, names, blobs)
 	return Fetched{Files: files, Commit: commit}, err
 }
 
 // regularFiles maps names to blobs, and leaves out symbolic links and submodules.
-func (r scratchRepository) regularFiles(ctx context.Context, commit string) (map[string]string, error) {
-	listing, err := r.git(ctx, "", "ls-tree", "-r", "-z", commit)
+func regularFiles(ctx context.Context, r git.Scratch, commit string) (map[string]string, error) {
+	listing, err := r.Run(ctx, "", "ls-tree", "-r", "-z", commit)
 	blobOf := map[string]string{}
 	for line := range strings.SplitSeq(string(listing), "\x00") {
 		about, name, _ := strings.Cut(line, "\t")
@@ -117,8 +75,8 @@ func (r scratchRepository) regularFiles(ctx context.Context, commit string) (map
 }
 
 // fetchMissing gets blobs in one request. Left alone, git would make one for each.
-func (r scratchRepository) fetchMissing(ctx context.Context, commit string, blobs []string) error {
-	listing, err := r.git(ctx, "", "rev-list", "--objects", "--missing=print", commit)
+func fetchMissing(ctx context.Context, r git.Scratch, commit string, blobs []string) error {
+	listing, err := r.Run(ctx, "", "rev-list", "--objects", "--missing=print", commit)
 	if err != nil {
 		return err
 	}
@@ -134,15 +92,15 @@ func (r scratchRepository) fetchMissing(ctx context.Context, commit string, blob
 		return nil
 	}
 	// Otherwise the server hears that we have the commit, and may send nothing.
-	if _, err = r.git(ctx, "", "config", "fetch.negotiationAlgorithm", "noop"); err == nil {
-		_, err = r.git(ctx, missing.String(), "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
+	if _, err = r.Run(ctx, "", "config", "fetch.negotiationAlgorithm", "noop"); err == nil {
+		_, err = r.Run(ctx, missing.String(), "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
 	}
 	return err
 }
 
 // readBlobs returns the committed bytes, which no attribute or filter has touched.
-func (r scratchRepository) readBlobs(ctx context.Context, names, blobs []string) (files []File, err error) {
-	rest, err := r.git(ctx, strings.Join(blobs, "\n")+"\n", "cat-file", "--batch=%(objectsize)")
+func readBlobs(ctx context.Context, r git.Scratch, names, blobs []string) (files []File, err error) {
+	rest, err := r.Run(ctx, strings.Join(blobs, "\n")+"\n", "cat-file", "--batch=%(objectsize)")
 	if err != nil {
 		return nil, err
 	}
@@ -158,8 +116,8 @@ func (r scratchRepository) readBlobs(ctx context.Context, names, blobs []string)
 }
 
 func listTags(ctx context.Context, remote string) (tags []string, err error) {
-	err = withScratchRepository(ctx, remote, func(r scratchRepository) error {
-		listing, err := r.git(ctx, "", "ls-remote", "--tags", "--refs", "origin")
+	err = git.WithScratch(ctx, remote, func(r git.Scratch) error {
+		listing, err := r.Run(ctx, "", "ls-remote", "--tags", "--refs", "origin")
 		for line := range strings.Lines(string(listing)) {
 			if _, tag, ok := strings.Cut(strings.TrimSpace(line), "\trefs/tags/"); ok {
 				tags = append(tags, tag)

@@ -55,6 +55,26 @@ func TestGitReadsTheTagAndSeesItMove(t *testing.T) {
 	wantFailure(t, config.Source{From: folder, Version: "v1.0.0", Path: config.List{"crds/link.yaml"}}, here, "matches no")
 }
 
+func TestGitTakesTheRemotesHashFunction(t *testing.T) {
+	for remote, digits := range map[string]int{"sha1": 40, "sha256": 64} {
+		t.Setenv("GIT_DEFAULT_HASH", remote)
+		folder, run := upstream(t)
+		run("config", "uploadpack.allowFilter", "true")
+		backend := &cgi.Handler{Path: Must(exec.LookPath("git")), Args: []string{"http-backend"},
+			Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
+		for _, local := range []string{"sha1", "sha256"} {
+			t.Setenv("GIT_DEFAULT_HASH", local)
+			for _, from := range []string{"file://" + folder, "git+" + serve(t, backend.ServeHTTP) + "/.git"} {
+				source := config.Source{From: from, Path: config.List{"other.yaml"}}
+				source.Version = Must(Latest(t.Context(), source, Options{}))
+				if commit := wantFiles(t, source, Options{}, "other.yaml=other").Commit; len(commit) != digits {
+					t.Errorf("%s from %s: got commit %q", local, remote, commit)
+				}
+			}
+		}
+	}
+}
+
 func TestGitOverHTTP(t *testing.T) {
 	folder, run := upstream(t)
 	run("config", "uploadpack.allowFilter", "true")
@@ -70,9 +90,9 @@ func TestGitOverHTTP(t *testing.T) {
 	for version, wantRefusal := range map[string]bool{"2": false, "0": true} {
 		t.Setenv("GIT_CONFIG_VALUE_0", version)
 		wantFiles(t, source, Options{}, "crds/a.yaml=a\n\n", "crds/b c.yaml=")
-		err := withScratchRepository(t.Context(), remoteOf(source.From, ""), func(r scratchRepository) error {
-			_, err := r.read(t.Context(), "v1.0.0", "--filter=blob:none", source.Path)
-			if listing := Must(r.git(t.Context(), "", "rev-list", "--objects", "--missing=print", "v1.0.0")); !strings.Contains(string(listing), "?") {
+		err := git.WithScratch(t.Context(), remoteOf(source.From, ""), func(r git.Scratch) error {
+			_, err := readTag(t.Context(), r, "v1.0.0", "--filter=blob:none", source.Path)
+			if listing := Must(r.Run(t.Context(), "", "rev-list", "--objects", "--missing=print", "v1.0.0")); !strings.Contains(string(listing), "?") {
 				t.Errorf("protocol %s: every blob was fetched", version)
 			}
 			return err

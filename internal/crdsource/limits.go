@@ -20,7 +20,7 @@ const (
 	longestWait    = time.Minute
 	maxRedirects   = 10
 
-	// maxBytes bounds a download, a program's output, and the sum of a source's files.
+	// maxBytes bounds a download, and the sum of a source's files.
 	maxBytes = 256 << 20
 	// maxUnpackedBytes bounds all that an archive holds, wanted or not.
 	maxUnpackedBytes = 2 << 30

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -13,7 +12,9 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdkit/crdkit/internal/child"
 	"github.com/crdkit/crdkit/internal/crdfile"
+	"github.com/crdkit/crdkit/internal/tempdir"
 	"github.com/crdkit/crdkit/server"
 )
 
@@ -25,18 +26,18 @@ func runOperator(ctx context.Context, line string, options Options) (_ []File, e
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, api.Close()) }()
-	scratch, err := os.MkdirTemp("", "crdkit-")
+	scratch, err := tempdir.New()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	kubeconfig := filepath.Join(scratch, "kubeconfig")
+	defer func() { err = errors.Join(err, scratch.Remove()) }()
+	kubeconfig := filepath.Join(scratch.Path, "kubeconfig")
 	if err := api.WriteKubeconfig(kubeconfig); err != nil {
 		return nil, err
 	}
 
-	log := new(tail)
-	command := shell(ctx, line)
+	log := new(child.Tail)
+	command := child.Shell(ctx, line)
 	command.Dir, command.Env, command.Stdout, command.Stderr = options.Folder, confinedTo(kubeconfig), log, log
 	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("starting the operator: %w", err)
@@ -48,13 +49,13 @@ func runOperator(ctx context.Context, line string, options Options) (_ []File, e
 	}()
 	err = awaitCRDs(ctx, api.Config(), exited)
 	// A kill gives it no chance to remove its CRDs on the way out.
-	_ = killGroup(command)
+	_ = command.Kill()
 	<-exited
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, log.explain(fmt.Errorf("waiting for the operator's CRDs: %w", err))
+		return nil, log.Explain(fmt.Errorf("waiting for the operator's CRDs: %w", err))
 	}
 
 	crds, err := crdfile.List(ctx, api.Config())
@@ -62,7 +63,7 @@ func runOperator(ctx context.Context, line string, options Options) (_ []File, e
 		return nil, err
 	}
 	if len(crds) == 0 {
-		return nil, log.explain(fmt.Errorf("the operator ended (%v) and registered no CRD", command.ProcessState))
+		return nil, log.Explain(fmt.Errorf("the operator ended (%v) and registered no CRD", command.ProcessState))
 	}
 	for _, crd := range crds {
 		forgetLocalWebhook(crd)
