@@ -55,7 +55,7 @@ cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
 		}
 		return writer.close()
 	}
-	cmd.Flags().StringArrayVar(&objects.Paths, "against", nil, "name the objects at `PATH` that the old CRDs accept and the new refuse (repeatable)")
+	cmd.Flags().StringArrayVar(&objects.Paths, "against", nil, "name the objects at `PATH` that have new errors under the new CRDs (repeatable)")
 	addKubernetesVersion(cmd, &objects.KubernetesVersion)
 	out.addFlags(cmd)
 	out.addAllFlag(cmd)

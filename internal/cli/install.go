@@ -62,7 +62,7 @@ before any write. Nothing is ever deleted.`,
 	flags.StringVarP(&cluster.overrides.Context.Namespace, "namespace", "n", "", "`NAMESPACE` of objects that name none")
 	flags.BoolVar(&force, "force", false, "apply breaking changes too")
 	flags.BoolVar(&wait, "wait", true, "wait for Deployments before custom resources are applied")
-	flags.DurationVar(&options.Wait, "timeout", 5*time.Minute, "how long to wait for Deployments")
+	flags.DurationVar(&options.Wait, "timeout", 5*time.Minute, "how long to wait for Deployments, and for a CRD that they install")
 	addDryRun(cmd, &options.DryRun)
 	return cmd
 }

@@ -38,7 +38,7 @@ func (e *exam) controller(ctx context.Context) {
 	}) {
 		evidence := []string{fmt.Sprintf("%d of %d replicas are available", deployment.Status.AvailableReplicas, *deployment.Spec.Replicas)}
 		for _, c := range deployment.Status.Conditions {
-			evidence = append(evidence, fmt.Sprintf("%s=%s, %s: %s", c.Type, c.Status, c.Reason, c.Message))
+			evidence = append(evidence, conditionLine(string(c.Type), string(c.Status), c.Reason, c.Message))
 		}
 		e.fault("not-available", "the Deployment "+live.Name(deployment)+" is not Available", kubectl(deployment.Namespace, "describe deployment", deployment.Name), evidence...)
 		return

@@ -17,7 +17,7 @@ func (e *exam) definition(context.Context) {
 	crd := e.crd
 	says := func(kind apiextensionsv1.CustomResourceDefinitionConditionType) string {
 		if c := apihelpers.FindCRDCondition(crd, kind); c != nil {
-			return fmt.Sprintf("%s=%s, %s: %s", c.Type, c.Status, c.Reason, c.Message)
+			return conditionLine(string(c.Type), string(c.Status), c.Reason, c.Message)
 		}
 		return ""
 	}

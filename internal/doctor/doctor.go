@@ -46,8 +46,11 @@ type Fault struct {
 	Next     string   `json:"next"`
 }
 
-// maxFaults bounds those that are kept for one CRD.
-const maxFaults = 20
+// These limit what is shown for one CRD.
+const (
+	maxFaults         = 20
+	maxConditionNotes = 3
+)
 
 // exam is the examination of one CRD.
 type exam struct {
@@ -60,6 +63,8 @@ type exam struct {
 	// account is the controller's ServiceAccount, once that is found.
 	account account
 	more    int
+	// conditionNotes counts the objects whose conditions deserve a note, shown or not.
+	conditionNotes int
 }
 
 // Run examines each CRD, layer by layer.

@@ -3,6 +3,7 @@ package doctor
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -145,6 +146,45 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 				return nil
 			})
 		})
+	}
+}
+
+func TestConditionsAreMatchedByExactName(t *testing.T) {
+	t.Parallel()
+	c := healthy(t)
+	diagnose := func(conditions string, options Options) Diagnosis {
+		var items []string
+		for condition := range strings.FieldsSeq(conditions) {
+			name, status, _ := strings.Cut(condition, "=")
+			items = append(items, fmt.Sprintf("{type: %s, status: %q}", name, status))
+		}
+		c.Patch(kiln+"/status", "{status: {conditions: ["+strings.Join(items, ", ")+"]}}")
+		return Must(Run(t.Context(), c.Cluster, options))[0]
+	}
+	Eventually(t, "the role takes effect", func() error { return Holds(len(diagnose("Ready=True", Options{}).Faults) == 0) })
+
+	for _, failing := range strings.Fields("Ready=False Available=False Stalled=True Degraded=True Failed=True Error=True Invalid=True NotReady=True Unavailable=True") {
+		d := diagnose("Reconciling=True "+failing, Options{})
+		if len(d.Faults) != 1 || d.Faults[0].Rule != "condition" || !slices.Equal(d.Faults[0].Evidence, []string{failing, "Reconciling=True"}) {
+			t.Errorf("%s: got %+v", failing, d)
+		}
+	}
+	for _, test := range []struct {
+		conditions, name string
+		noted            bool
+	}{
+		{"Ready=True Drifted=False FailoverReady=True ErrorBudgetMet=True Stalled=False NotReady=False", "", false},
+		{"Available=True RollingOut=False Reconciling=False", "", false},
+		{"Ready=True Synced=False", "big", true},
+		{"Ready=True Reconciling=True", "", true},
+		{"Ready=Unknown", "", true},
+		{"Accepted=False", "", true},
+	} {
+		d := diagnose(test.conditions, Options{Name: test.name})
+		noted := slices.Contains(d.Notes, "default/big has the conditions "+strings.ReplaceAll(test.conditions, " ", "; "))
+		if len(d.Faults) > 0 || noted != test.noted {
+			t.Errorf("%s: got %+v", test.conditions, d)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/diff/against"
 	"github.com/crdkit/crdkit/internal/live"
 )
@@ -24,15 +24,10 @@ const (
 	recent = 15 * time.Minute
 )
 
-var (
-	errNoObject = errors.New("there is no object to try")
-	// Conditions are good when true, except for these.
-	badWhenTrue = regexp.MustCompile(`Degraded|Stalled|Fail|Error|Conflict|Invalid|Unavailable`)
-	neutral     = regexp.MustCompile(`ing$|Paused|Suspend|Fallback|Active|Complete|Deprecated|Upgradeable`)
-)
+var errNoObject = errors.New("there is no object to try")
 
 func (e *exam) objects(ctx context.Context) {
-	schema, err := against.NewSchema(e.crd)
+	schemas, err := against.NewSchemas([]crdfile.CRD{{CustomResourceDefinition: e.crd}}, "")
 	if !e.could("its objects", err) {
 		return
 	}
@@ -46,15 +41,28 @@ func (e *exam) objects(ctx context.Context) {
 			}
 			found = true
 			e.object(object, warnings[object.GetUID()])
-			if faults, err := schema.Faults(ctx, object); e.could("validity under the schema", err) && faults != "" {
-				e.fault("invalid", live.Name(object)+" is no longer valid under the schema", "correct the object: it could not be created or restored as it is", faults)
-			}
+			e.checkSchema(ctx, schemas, object)
 		}
 		return nil
 	})
+	if hidden := e.conditionNotes - maxConditionNotes; hidden > 0 {
+		e.Notes = append(e.Notes, fmt.Sprintf("the conditions of %d more are not shown; name an object to see its own", hidden))
+	}
 	if e.could("its objects", err) && !found && e.options.Name != "" {
 		e.fault("no-object", fmt.Sprintf("there is no %s named %s", e.crd.Spec.Names.Kind, e.options.Name), "check the name and the namespace")
 	}
+}
+
+func (e *exam) checkSchema(ctx context.Context, schemas against.Schemas, object *unstructured.Unstructured) {
+	causes, err := schemas.Validate(ctx, against.FromCluster(object))
+	if !e.could("validity under the schema", err) || len(causes) == 0 {
+		return
+	}
+	var evidence []string
+	for _, cause := range causes {
+		evidence = append(evidence, strings.TrimPrefix(cause.Field+": "+cause.Message, ": "))
+	}
+	e.fault("invalid", live.Name(object)+" is no longer valid under the schema", "correct the object: it could not be created or restored as it is", evidence...)
 }
 
 func (e *exam) object(object *unstructured.Unstructured, warnings []string) {
@@ -65,30 +73,21 @@ func (e *exam) object(object *unstructured.Unstructured, warnings []string) {
 		return
 	}
 	observed, known, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
-	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-	var failing []string
-	inConditions := int64(0)
-	for _, item := range conditions {
-		condition, _ := item.(map[string]any)
-		text := func(key string) string { value, _ := condition[key].(string); return value }
-		generation, _ := condition["observedGeneration"].(int64)
-		inConditions = max(inConditions, generation)
-		if inverted := badWhenTrue.MatchString(text("type")); inverted && text("status") == "True" || !inverted && !neutral.MatchString(text("type")) && text("status") == "False" {
-			failing = append(failing, fmt.Sprintf("%s=%s, %s: %s", text("type"), text("status"), text("reason"), text("message")))
-		}
-	}
+	conditions := readConditions(object)
 	if !known {
-		observed, known = inConditions, inConditions > 0
+		observed, known = conditions.observedGeneration, conditions.observedGeneration > 0
 	}
 	if known && observed < object.GetGeneration() {
 		e.fault("behind", name+" has a change that the controller has not seen", readLog+", and see that it watches this namespace",
 			fmt.Sprintf("generation %d, observedGeneration %d", object.GetGeneration(), observed))
 	}
-	if len(failing) > 0 {
-		e.fault("condition", name+" has a failing condition", "mend what the condition names, or "+readLog, failing...)
+	if len(conditions.failing) > 0 {
+		e.fault("condition", name+" has a failing condition", "fix what the condition names, or "+readLog, append(conditions.failing, conditions.others...)...)
+	} else {
+		e.noteConditions(name, conditions)
 	}
 	if len(warnings) > 0 {
-		e.fault("warning-events", name+" has recent warnings", "mend what the events name, such as a refused child or a missing dependency", warnings...)
+		e.fault("warning-events", name+" has recent warnings", "fix what the events name, such as a refused child or a missing dependency", warnings...)
 	}
 }
 

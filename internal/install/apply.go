@@ -37,8 +37,8 @@ var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourc
 type Options struct {
 	// Namespace is where objects without one go. The default is "default".
 	Namespace string
-	// Wait is how long Deployments, and the webhooks behind them, may take to come
-	// up before custom resources are sent. With zero, webhooks are registered last.
+	// Wait limits each wait before a custom resource is applied: for Deployments, for a CRD
+	// that one of them installs, and for a webhook. With zero, webhooks are registered last.
 	Wait time.Duration
 	// DryRun has the server try each write, and keep none.
 	DryRun bool
@@ -49,7 +49,7 @@ type Options struct {
 type installer struct {
 	Options
 	client  dynamic.Interface
-	mapper  meta.RESTMapper
+	mapper  meta.ResettableRESTMapper
 	objects []*manifest.Object
 }
 
@@ -134,7 +134,7 @@ func (in installer) namespaceOf(object *manifest.Object) string {
 }
 
 func (in installer) applyOther(ctx context.Context, object *manifest.Object) error {
-	resource, err := in.resourceOf(object)
+	resource, err := in.waitForResource(ctx, object)
 	if err == nil {
 		_, err = apply(ctx, resource, object, in.DryRun)
 	}
@@ -162,12 +162,11 @@ func webhookIsDown(err error) bool {
 
 // dependsOnBundle says whether a dry run's refusal may come from what the dry run did not keep.
 func (in installer) dependsOnBundle(object *manifest.Object, refusal error) bool {
-	return slices.ContainsFunc(in.objects, func(other *manifest.Object) bool {
-		if IsCRD(other) {
-			kind, _, _ := unstructured.NestedString(other.Content, "spec", "names", "kind")
-			return kind == object.Kind && strings.HasSuffix(other.Name, "."+object.GroupVersionKind().Group)
-		}
-		return apierrors.IsNotFound(refusal) && other.Kind == "Namespace" && other.Name == in.namespaceOf(object)
+	if in.bundleDefines(object) || meta.IsNoMatchError(refusal) && in.operatorMayInstallCRD(object) {
+		return true
+	}
+	return apierrors.IsNotFound(refusal) && slices.ContainsFunc(in.objects, func(other *manifest.Object) bool {
+		return other.Kind == "Namespace" && other.Name == in.namespaceOf(object)
 	})
 }
 

@@ -1,16 +1,6 @@
 package install
 
 import (
-	"context"
-	"fmt"
-	"slices"
-	"time"
-
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/crdkit/crdkit/internal/manifest"
@@ -48,34 +38,4 @@ func stageOf(object *manifest.Object) stage {
 		return builtIn
 	}
 	return custom
-}
-
-func (in installer) awaitDeployments(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, in.Wait)
-	defer cancel()
-	for _, object := range in.objects {
-		if object.GroupVersionKind() != appsv1.SchemeGroupVersion.WithKind("Deployment") {
-			continue
-		}
-		resource, err := in.resourceOf(object)
-		if err != nil {
-			return placed(object, err)
-		}
-		in.Say(object, "is awaited")
-		err = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-			found, err := resource.Get(ctx, object.Name, metav1.GetOptions{})
-			if err != nil {
-				return false, err
-			}
-			var deployment appsv1.Deployment
-			err = runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &deployment)
-			return deployment.Status.ObservedGeneration >= deployment.Generation && slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
-				return c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionTrue
-			}), err
-		})
-		if err != nil {
-			return placed(object, fmt.Errorf("it did not become Available, so no custom resource was applied: %w", err))
-		}
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/diff"
 	"github.com/crdkit/crdkit/internal/diff/against"
+	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/install"
 	"github.com/crdkit/crdkit/internal/live"
 	"github.com/crdkit/crdkit/internal/manifest"
@@ -35,19 +36,19 @@ func Examine(ctx context.Context, cluster *live.Cluster, objects []*manifest.Obj
 
 func examine(ctx context.Context, cluster *live.Cluster, object *manifest.Object) ([]report.Object, error) {
 	// The server's merge keeps what others set, such as an injected conversion webhook.
-	merged, refusal := install.Try(ctx, cluster.Dynamic, object)
+	merged, applyErr := install.Try(ctx, cluster.Dynamic, object)
 	old, err := cluster.CRDs.Get(ctx, object.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, refusal
+		return nil, applyErr
 	}
 	if err != nil {
 		return nil, err
 	}
-	if refusal != nil {
+	if applyErr != nil {
 		if len(old.Status.StoredVersions) > 1 {
-			return nil, fmt.Errorf("%w\nto drop a stored version, first run: crdkit migrate %s", refusal, old.Name)
+			return nil, fmt.Errorf("%w\nto drop a stored version, first run: crdkit migrate %s", applyErr, old.Name)
 		}
-		return nil, refusal
+		return nil, applyErr
 	}
 	current := new(live.CRD)
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(merged.Object, current); err != nil {
@@ -56,51 +57,53 @@ func examine(ctx context.Context, cluster *live.Cluster, object *manifest.Object
 	if current.Generation == old.Generation {
 		return nil, nil
 	}
-	changes := diff.Compare([]crdfile.CRD{{CustomResourceDefinition: old, Source: object}}, []crdfile.CRD{{CustomResourceDefinition: current, Source: object}})
-	refused, err := tryObjects(ctx, cluster, old, current)
+	before, after := crdfile.CRD{CustomResourceDefinition: old, Source: object}, crdfile.CRD{CustomResourceDefinition: current, Source: object}
+	changes := diff.Compare([]crdfile.CRD{before}, []crdfile.CRD{after})
+	refused, err := tryObjects(ctx, cluster, before, after)
 	return append(changes, refused...), err
 }
 
 // tryObjects reads them in a version that both CRDs serve. With none, the diff is breaking already.
-func tryObjects(ctx context.Context, cluster *live.Cluster, old, current *live.CRD) (refused []report.Object, err error) {
+func tryObjects(ctx context.Context, cluster *live.Cluster, old, current crdfile.CRD) (refused []report.Object, err error) {
 	shared := ""
 	for _, version := range old.Spec.Versions {
-		if version.Served && apihelpers.HasServedCRDVersion(current, version.Name) && (shared == "" || version.Storage) {
+		if version.Served && apihelpers.HasServedCRDVersion(current.CustomResourceDefinition, version.Name) && (shared == "" || version.Storage) {
 			shared = version.Name
 		}
 	}
 	if shared == "" {
 		return nil, nil
 	}
-	before, err := against.NewSchema(old)
+	upgrade, err := against.NewUpgrade([]crdfile.CRD{old}, []crdfile.CRD{current}, "")
 	if err != nil {
 		return nil, err
 	}
-	after, err := against.NewSchema(current)
-	if err != nil {
-		return nil, err
-	}
-	err = cluster.Pages(ctx, cluster.Resource(old, shared), func(page []unstructured.Unstructured, _ int64) error {
+	err = cluster.Pages(ctx, cluster.Resource(old.CustomResourceDefinition, shared), func(page []unstructured.Unstructured, _ int64) error {
 		for i := range page {
-			object := &page[i]
-			faults, err := after.Faults(ctx, object)
+			object := against.FromCluster(&page[i])
+			causes, err := upgrade.NewErrors(ctx, object)
 			if err != nil {
 				return err
 			}
-			if faults == "" {
-				continue
-			}
-			if already, err := before.Faults(ctx, object); err != nil {
-				return err
-			} else if already != faults {
-				refused = append(refused, report.Object{
-					File: "cluster", Index: len(refused), Status: report.Invalid,
-					APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(),
-					Findings: []report.Finding{{Severity: report.Error, Rule: diff.ObjectRefused, Message: faults, Hint: "change this object first, or loosen the new CRD"}},
-				})
+			if len(causes) > 0 {
+				refused = append(refused, refusal(object, len(refused), causes))
 			}
 		}
 		return nil
 	})
 	return refused, err
+}
+
+func refusal(object *manifest.Object, index int, causes []dryrun.Cause) report.Object {
+	refused := report.Object{
+		File: "cluster", Index: index, Status: report.Invalid,
+		APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
+	}
+	for _, cause := range causes {
+		refused.Findings = append(refused.Findings, report.Finding{
+			Severity: report.Error, Rule: diff.ObjectRefused, Field: cause.Field, Message: cause.Message,
+			Hint: "change this object first, or loosen the new CRD",
+		})
+	}
+	return refused
 }

@@ -1,17 +1,13 @@
-// Package against finds the objects that old CRDs accept and new ones refuse.
-// It is apart from package diff because it links the API server.
+// Package against finds the errors that a change of CRDs causes in existing objects.
+// It is separate from package diff because it links the API server.
 package against
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/diff"
@@ -30,53 +26,27 @@ type Options struct {
 	Stdin io.Reader
 }
 
-// Run creates each object under the old CRDs and under the new, and returns
-// those that only the new ones refuse. The reviews count all the others.
+// Run returns the objects in files that have new errors under the current CRDs.
+// The reviews count all the others.
 func Run(ctx context.Context, old, current []crdfile.CRD, options Options) ([]report.Object, []report.Review, error) {
 	files, err := manifest.List(ctx, options.Paths, manifest.Options{Stdin: options.Stdin})
 	if err != nil {
 		return nil, nil, err
 	}
-	t := trial{kinds: map[schema.GroupKind]bool{}, seen: map[*manifest.File]int{}}
-	for _, crd := range old {
-		t.kinds[kindOf(crd)] = true
-	}
-	if t.old, err = serve(old, options.KubernetesVersion); err != nil {
+	upgrade, err := NewUpgrade(old, current, options.KubernetesVersion)
+	if err != nil {
 		return nil, nil, err
 	}
-	if t.current, err = serve(current, options.KubernetesVersion); err != nil {
-		return nil, nil, err
-	}
+	t := trial{upgrade: upgrade, seen: map[*manifest.File]int{}}
 	if err := manifest.Scan(ctx, files, "", func(object *manifest.Object) error { return t.try(ctx, object) }); err != nil {
 		return nil, nil, err
 	}
 	return t.refused, t.reviews(), nil
 }
 
-func kindOf(crd crdfile.CRD) schema.GroupKind {
-	return schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
-}
-
-func serve(crds []crdfile.CRD, kubernetesVersion string) (*dryrun.Server, error) {
-	server, err := dryrun.New(kubernetesVersion)
-	if err != nil {
-		return nil, err
-	}
-	for _, crd := range crds {
-		server.Define(dryrun.CRD{
-			Kind: kindOf(crd), Origin: fmt.Sprintf("%s:%d", crd.Source.File.Path, crd.Source.Line), Trusted: true,
-			Content: func() (map[string]any, error) {
-				return runtime.DefaultUnstructuredConverter.ToUnstructured(crd.CustomResourceDefinition)
-			},
-		})
-	}
-	return server, nil
-}
-
 type trial struct {
-	old, current *dryrun.Server
-	kinds        map[schema.GroupKind]bool
-	seen         map[*manifest.File]int
+	upgrade *Upgrade
+	seen    map[*manifest.File]int
 
 	refused                      []report.Object
 	tried, otherKinds, encrypted int
@@ -87,13 +57,14 @@ type trial struct {
 func (t *trial) try(ctx context.Context, object *manifest.Object) error {
 	index, place := t.seen[object.File], fmt.Sprintf("%s:%d", object.File.Path, object.Line)
 	t.seen[object.File]++
+	_, defined := t.upgrade.changes[object.GroupVersionKind().GroupKind()]
 	switch {
 	case object.Skip != "":
 		return nil
 	case object.Content == nil || len(object.Faults) > 0:
 		t.unreadable = append(t.unreadable, place)
 		return nil
-	case !t.kinds[object.GroupVersionKind().GroupKind()]:
+	case !defined:
 		t.otherKinds++
 		return nil
 	}
@@ -101,39 +72,18 @@ func (t *trial) try(ctx context.Context, object *manifest.Object) error {
 	if len(object.Encrypted) > 0 {
 		t.encrypted++
 	}
-	causes, err := judge(ctx, t.old, object)
+	causes, err := t.upgrade.NewErrors(ctx, object)
 	if err != nil {
 		return err
 	}
 	if len(causes) > 0 {
-		t.alreadyRefused = append(t.alreadyRefused, place)
+		t.refused = append(t.refused, refusal(object, index, causes))
 		return nil
 	}
-	if causes, err = judge(ctx, t.current, object); len(causes) > 0 {
-		t.refused = append(t.refused, refusal(object, index, causes))
+	if causes, err = t.upgrade.old.Validate(ctx, object); len(causes) > 0 {
+		t.alreadyRefused = append(t.alreadyRefused, place)
 	}
 	return err
-}
-
-func judge(ctx context.Context, server *dryrun.Server, object *manifest.Object) ([]dryrun.Cause, error) {
-	resource, err := server.Resource(ctx, object.APIVersion, object.Kind)
-	if notServed, ok := errors.AsType[*dryrun.NotServedError](err); ok {
-		return []dryrun.Cause{{Field: notServed.Field, Message: notServed.Message}}, nil
-	}
-	if undefined, ok := errors.AsType[*dryrun.UndefinedError](err); ok && undefined.Cause == nil {
-		return []dryrun.Cause{{Field: "kind", Message: undefined.Error()}}, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	answer, err := resource.Judge(ctx, dryrun.Request{
-		Content: runtime.DeepCopyJSON(object.Content),
-		// An encrypted value is only a stand-in, but a field that is gone is gone.
-		Ignore: func(cause dryrun.Cause) bool {
-			return cause.Rule != dryrun.UnknownField && slices.Contains(object.Encrypted, cause.Field)
-		},
-	})
-	return answer.Causes, err
 }
 
 func refusal(object *manifest.Object, index int, causes []dryrun.Cause) report.Object {
@@ -146,14 +96,11 @@ func refusal(object *manifest.Object, index int, causes []dryrun.Cause) report.O
 		position := object.Locate(cause.Field)
 		findings = append(findings, report.Finding{
 			Severity: report.Error, Rule: diff.ObjectRefused, Field: cause.Field, Message: cause.Message,
-			Hint: "the old CRDs accept this object; change it before the upgrade, or loosen the new CRD",
+			Hint: "change this object before the upgrade, or loosen the new CRD",
 			Line: position.Line, Column: position.Column, Width: position.Width, Excerpt: position.Excerpt,
 		})
 	}
-	// The server's order follows Go's maps.
-	slices.SortFunc(findings, func(a, b report.Finding) int {
-		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
-	})
+	slices.SortStableFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Line, b.Line) })
 	return report.Object{
 		File: object.File.Path, Index: index, Line: object.Line, Template: object.Template,
 		APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,

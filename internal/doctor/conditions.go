@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// failingStatus gives the status that means failure, for each condition whose meaning
+// is settled by convention. Any other name can mean anything, so it is only evidence.
+var failingStatus = map[string]string{
+	"Ready": "False", "Available": "False",
+	"Stalled": "True", "Degraded": "True", "Failed": "True", "Error": "True", "Invalid": "True", "NotReady": "True", "Unavailable": "True",
+}
+
+// conditions is what an object's status.conditions say.
+type conditions struct {
+	// failing and others hold a line of text for each condition.
+	failing, others []string
+	// settled means that Ready or Available is true, and that no work is in progress.
+	settled bool
+	// observedGeneration is the highest that any condition gives, or zero.
+	observedGeneration int64
+}
+
+func readConditions(object *unstructured.Unstructured) (c conditions) {
+	items, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+	statuses := map[string]string{}
+	for _, item := range items {
+		condition, _ := item.(map[string]any)
+		text := func(key string) string { value, _ := condition[key].(string); return value }
+		generation, _ := condition["observedGeneration"].(int64)
+		c.observedGeneration = max(c.observedGeneration, generation)
+		name, status := text("type"), text("status")
+		if name == "" {
+			continue
+		}
+		statuses[name] = status
+		line := conditionLine(name, status, text("reason"), text("message"))
+		if failing, known := failingStatus[name]; known && status == failing {
+			c.failing = append(c.failing, line)
+		} else {
+			c.others = append(c.others, line)
+		}
+	}
+	c.settled = cmp.Or(statuses["Ready"], statuses["Available"]) == "True" && statuses["Reconciling"] != "True"
+	return c
+}
+
+func conditionLine(name, status, reason, message string) string {
+	line := name + "=" + status
+	if reason != "" {
+		line += ", " + reason
+	}
+	if message != "" {
+		line += ": " + message
+	}
+	return line
+}
+
+// noteConditions shows the conditions of an object in which none fails. Unless the user
+// named the object, it shows only the first few that do not say that they are ready.
+func (e *exam) noteConditions(name string, c conditions) {
+	if len(c.others) == 0 || c.settled && e.options.Name == "" {
+		return
+	}
+	if e.conditionNotes++; e.conditionNotes <= maxConditionNotes {
+		e.Notes = append(e.Notes, fmt.Sprintf("%s has the conditions %s", name, strings.Join(c.others, "; ")))
+	}
+}
