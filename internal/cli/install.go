@@ -67,7 +67,7 @@ before any write. Nothing is ever deleted.`,
 	return cmd
 }
 
-// showChanges returns foundFaults if any is breaking.
+// showChanges returns foundFaults if any change is breaking.
 func showChanges(changes []report.Object) error {
 	file, err := config.Find()
 	if err != nil {

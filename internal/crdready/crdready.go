@@ -16,7 +16,7 @@ import (
 )
 
 // Wait returns once a CRD is established and discovery lists each version that
-// it serves. It gives up at once on names that conflict with another CRD's.
+// it serves. It fails at once if the CRD's names conflict with another CRD's.
 func Wait(ctx context.Context, config *rest.Config, name string) error {
 	client, err := clientset.NewForConfig(config)
 	if err != nil {

@@ -19,18 +19,18 @@ import (
 
 var errNoController = errors.New("no Deployment was found for it; name one with --controller NAMESPACE/NAME")
 
-func (e *exam) controller(ctx context.Context) {
+func (e *exam) checkController(ctx context.Context) {
 	deployment, err := e.findController(ctx)
 	if e.options.Controller != "" && apierrors.IsNotFound(err) {
-		e.fault("no-controller", "there is no Deployment "+e.options.Controller, "check the name, or install the operator")
+		e.addFault("no-controller", "there is no Deployment "+e.options.Controller, "check the name, or install the operator")
 		return
 	}
-	if !e.could("the controller and its RBAC", err) {
+	if e.recordIfUnreadable("the controller and its RBAC", err) {
 		return
 	}
 	e.account = accountOf(deployment)
 	e.Notes = append(e.Notes, "the controller is taken to be the Deployment "+live.Name(deployment))
-	if e.crashes(ctx, deployment); len(e.Faults) > 0 {
+	if e.checkCrashLoops(ctx, deployment); len(e.Faults) > 0 {
 		return
 	}
 	if deployment.Status.AvailableReplicas == 0 || slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
@@ -40,18 +40,18 @@ func (e *exam) controller(ctx context.Context) {
 		for _, c := range deployment.Status.Conditions {
 			evidence = append(evidence, conditionLine(string(c.Type), string(c.Status), c.Reason, c.Message))
 		}
-		e.fault("not-available", "the Deployment "+live.Name(deployment)+" is not Available", kubectl(deployment.Namespace, "describe deployment", deployment.Name), evidence...)
+		e.addFault("not-available", "the Deployment "+live.Name(deployment)+" is not Available", kubectl(deployment.Namespace, "describe deployment", deployment.Name), evidence...)
 		return
 	}
-	e.leases(ctx, deployment)
+	e.checkLeases(ctx, deployment)
 }
 
 func kubectl(namespace, verb, name string) string {
 	return fmt.Sprintf("kubectl -n %s %s %s", shell.Quote(namespace), verb, shell.Quote(name))
 }
 
-// findController weighs each Deployment by its account's rights to the CRD, and by
-// whether it has written the objects' status.
+// findController picks the Deployment with the best score. Its ServiceAccount's rights to
+// the CRD count, and so does having written the objects' status.
 func (e *exam) findController(ctx context.Context) (best *appsv1.Deployment, err error) {
 	if namespace, name, given := strings.Cut(e.options.Controller, "/"); given {
 		return e.Kube.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{})
@@ -60,21 +60,21 @@ func (e *exam) findController(ctx context.Context) (best *appsv1.Deployment, err
 	if err != nil {
 		return nil, err
 	}
-	weights, managers := e.weighAccounts(), map[string]bool{}
+	scores, managers := e.scoreAccounts(), map[string]bool{}
 	for _, object := range e.samples() {
 		for _, entry := range object.GetManagedFields() {
 			managers[entry.Manager] = managers[entry.Manager] || entry.Subresource == "status"
 		}
 	}
-	most := 0
+	bestScore := 0
 	for i := range deployments.Items {
 		deployment := &deployments.Items[i]
-		weight := weights[accountOf(deployment)]
+		score := scores[accountOf(deployment)]
 		if managers[deployment.Name] {
-			weight += 3
+			score += 3
 		}
-		if weight > most {
-			best, most = deployment, weight
+		if score > bestScore {
+			best, bestScore = deployment, score
 		}
 	}
 	if best == nil {
@@ -83,16 +83,16 @@ func (e *exam) findController(ctx context.Context) (best *appsv1.Deployment, err
 	return best, nil
 }
 
-func (e *exam) crashes(ctx context.Context, deployment *appsv1.Deployment) {
+func (e *exam) checkCrashLoops(ctx context.Context, deployment *appsv1.Deployment) {
 	client := e.Kube.CoreV1().Pods(deployment.Namespace)
 	pods, err := client.List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)})
-	if !e.could("the controller's Pods", err) {
+	if e.recordIfUnreadable("the controller's Pods", err) {
 		return
 	}
 	for _, pod := range pods.Items {
 		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			last, waiting := container.LastTerminationState.Terminated, container.State.Waiting
-			// Between two back-offs it runs for a moment.
+			// A crashing container is briefly Running between two back-offs, so restarts count too.
 			looping := waiting != nil && waiting.Reason == "CrashLoopBackOff" || !container.Ready && container.RestartCount > 2 && last != nil && last.ExitCode != 0
 			if !looping {
 				continue
@@ -102,20 +102,20 @@ func (e *exam) crashes(ctx context.Context, deployment *appsv1.Deployment) {
 				evidence = append(evidence, strings.TrimSpace(fmt.Sprintf("last exit: %d %s %s", last.ExitCode, last.Reason, last.Message)))
 			}
 			logs, err := client.GetLogs(pod.Name, &corev1.PodLogOptions{Container: container.Name, Previous: true, TailLines: new(int64(10)), LimitBytes: new(int64(16 << 10))}).DoRaw(ctx)
-			if e.could("its log", err) {
+			if !e.recordIfUnreadable("its log", err) {
 				evidence = append(evidence, strings.Split(string(logs), "\n")...)
 			}
-			e.fault("crash-looping", fmt.Sprintf("the container %s of %s keeps crashing", container.Name, live.Name(&pod)),
+			e.addFault("crash-looping", fmt.Sprintf("the container %s of %s keeps crashing", container.Name, live.Name(&pod)),
 				kubectl(pod.Namespace, "logs --previous -c "+shell.Quote(container.Name), pod.Name), evidence...)
 			return
 		}
 	}
 }
 
-// leases finds a leader that has stopped renewing. An old lease beside a fresh one is a leftover.
-func (e *exam) leases(ctx context.Context, deployment *appsv1.Deployment) {
+// checkLeases finds a leader that has stopped renewing. If any Lease is fresh, older ones are ignored.
+func (e *exam) checkLeases(ctx context.Context, deployment *appsv1.Deployment) {
 	leases, err := e.Kube.CoordinationV1().Leases(deployment.Namespace).List(ctx, metav1.ListOptions{})
-	if !e.could("the leader's Lease", err) {
+	if e.recordIfUnreadable("the leader's Lease", err) {
 		return
 	}
 	var stale []string
@@ -132,7 +132,7 @@ func (e *exam) leases(ctx context.Context, deployment *appsv1.Deployment) {
 		stale = append(stale, fmt.Sprintf("%s was last renewed at %s by %q", lease.Name, spec.RenewTime.UTC().Format(time.RFC3339), *spec.HolderIdentity))
 	}
 	if len(stale) > 0 {
-		e.fault("stale-lease", "nobody renews the leader's Lease, so no replica reconciles",
+		e.addFault("stale-lease", "nobody renews the leader's Lease, so no replica reconciles",
 			"see that it may update Leases, then "+kubectl(deployment.Namespace, "rollout restart deployment", deployment.Name), stale...)
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/crdkit/crdkit/internal/live"
 )
 
-func (e *exam) definition(context.Context) {
+func (e *exam) checkCRD(context.Context) {
 	crd := e.crd
-	says := func(kind apiextensionsv1.CustomResourceDefinitionConditionType) string {
+	describe := func(kind apiextensionsv1.CustomResourceDefinitionConditionType) string {
 		if c := apihelpers.FindCRDCondition(crd, kind); c != nil {
 			return conditionLine(string(c.Type), string(c.Status), c.Reason, c.Message)
 		}
@@ -29,32 +29,32 @@ func (e *exam) definition(context.Context) {
 	}
 	switch {
 	case crd.DeletionTimestamp != nil:
-		evidence := []string{says(apiextensionsv1.Terminating), "its finalizers: " + strings.Join(crd.Finalizers, ", ")}
+		evidence := []string{describe(apiextensionsv1.Terminating), "its finalizers: " + strings.Join(crd.Finalizers, ", ")}
 		for _, object := range e.samples() {
 			evidence = append(evidence, fmt.Sprintf("%s is held by %s", live.Name(&object), strings.Join(object.GetFinalizers(), ", ")))
 		}
-		e.fault("terminating", "the CRD is being deleted, and waits for its objects or finalizers", finalizerAdvice, evidence...)
+		e.addFault("terminating", "the CRD is being deleted, and waits for its objects or finalizers", finalizerAdvice, evidence...)
 	case apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted):
-		e.fault("names-conflict", "its names conflict with another CRD's", "change the name in spec.names, or delete the CRD that has it", says(apiextensionsv1.NamesAccepted))
+		e.addFault("names-conflict", "its names conflict with another CRD's", "change the name in spec.names, or delete the CRD that has it", describe(apiextensionsv1.NamesAccepted))
 	case !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established):
-		e.fault("not-established", "it is not Established", "wait a few seconds; if it stays so, check its conversion caBundle and the API server's log", says(apiextensionsv1.Established))
+		e.addFault("not-established", "it is not Established", "wait a few seconds; if it stays so, check its conversion caBundle and the API server's log", describe(apiextensionsv1.Established))
 	case len(served) == 0:
-		e.fault("not-served", "it serves no version", "set served: true on a version")
+		e.addFault("not-served", "it serves no version", "set served: true on a version")
 	case e.options.Version != "" && !apihelpers.HasServedCRDVersion(crd, e.options.Version):
-		e.fault("not-served", "it does not serve "+e.options.Version, "use a served version, or upgrade the CRD with crdkit install", "served: "+strings.Join(served, ", "))
+		e.addFault("not-served", "it does not serve "+e.options.Version, "use a served version, or upgrade the CRD with crdkit install", "served: "+strings.Join(served, ", "))
 	case len(crd.Status.StoredVersions) > 1:
-		e.fault("old-stored-versions", "objects may still be stored in an old version", "crdkit migrate "+crd.Name, "status.storedVersions: "+strings.Join(crd.Status.StoredVersions, ", "))
+		e.addFault("old-stored-versions", "objects may still be stored in an old version", "crdkit migrate "+crd.Name, "status.storedVersions: "+strings.Join(crd.Status.StoredVersions, ", "))
 	}
 }
 
-// listSamples gives a few of the objects.
+// listSamples returns the CRD's first few objects.
 func (e *exam) listSamples(ctx context.Context) []unstructured.Unstructured {
 	version := live.ReadVersion(e.crd)
 	if version == nil {
 		return nil
 	}
 	list, err := e.Resource(e.crd, version.Name).Namespace(e.namespace()).List(ctx, metav1.ListOptions{Limit: 10})
-	if !e.could("its objects", err) {
+	if e.recordIfUnreadable("its objects", err) {
 		return nil
 	}
 	return list.Items

@@ -30,10 +30,10 @@ type Options struct {
 // Diagnosis is the result for one CRD.
 type Diagnosis struct {
 	CRD string `json:"crd"`
-	// Layer is the first that fails, if any. Those after it were not looked at.
+	// Layer is the first layer that fails, if any. Later layers are not examined.
 	Layer  string  `json:"layer,omitempty"`
 	Faults []Fault `json:"faults,omitempty"`
-	// Notes may matter, but a healthy cluster can have them.
+	// Notes are observations that a healthy cluster can have too.
 	Notes       []string `json:"notes,omitempty"`
 	NotExamined []string `json:"notExamined,omitempty"`
 }
@@ -61,8 +61,8 @@ type exam struct {
 	// samples are read once, and shared by the layers.
 	samples func() []unstructured.Unstructured
 	// account is the controller's ServiceAccount, once that is found.
-	account account
-	more    int
+	account      account
+	hiddenFaults int
 	// conditionNotes counts the objects whose conditions deserve a note, shown or not.
 	conditionNotes int
 }
@@ -94,29 +94,30 @@ func (e *exam) run(ctx context.Context) {
 	for _, layer := range []struct {
 		name    string
 		examine func(context.Context)
-	}{{"crd", e.definition}, {"webhooks", e.webhooks}, {"controller", e.controller}, {"rbac", e.rbac}, {"objects", e.objects}} {
+	}{{"crd", e.checkCRD}, {"webhooks", e.checkWebhooks}, {"controller", e.checkController}, {"rbac", e.checkRBAC}, {"objects", e.checkObjects}} {
 		if layer.examine(ctx); len(e.Faults) > 0 {
 			e.Layer = layer.name
 			break
 		}
 	}
-	if e.more > 0 {
-		e.Notes = append(e.Notes, fmt.Sprintf("%d more faults are not shown; name an object to see its own", e.more))
+	if e.hiddenFaults > 0 {
+		e.Notes = append(e.Notes, fmt.Sprintf("%d more faults are not shown; name an object to see its own", e.hiddenFaults))
 	}
 }
 
-func (e *exam) fault(rule, problem, next string, evidence ...string) {
+func (e *exam) addFault(rule, problem, next string, evidence ...string) {
 	if len(e.Faults) == maxFaults {
-		e.more++
+		e.hiddenFaults++
 		return
 	}
 	e.Faults = append(e.Faults, Fault{rule, problem, slices.DeleteFunc(evidence, func(line string) bool { return line == "" }), next})
 }
 
-// could reports whether something was read. What was not is never taken as healthy.
-func (e *exam) could(what string, err error) bool {
+// recordIfUnreadable lists something that could not be read as not examined, so that it
+// is never taken as healthy. It reports whether there was an error.
+func (e *exam) recordIfUnreadable(what string, err error) bool {
 	if line := fmt.Sprintf("%s: %v", what, err); err != nil && !slices.Contains(e.NotExamined, line) {
 		e.NotExamined = append(e.NotExamined, line)
 	}
-	return err == nil
+	return err != nil
 }

@@ -72,7 +72,7 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 	for _, test := range []struct {
 		layer, rule, says string
 		options           Options
-		harm              func(cluster)
+		breakIt           func(cluster)
 	}{
 		{"crd", "absent", `no matches for kind "Kilm"; did you mean "kilns.example.com"`, Options{CRD: "Kilm"}, nil},
 		{"crd", "not-served", "served: v1beta1, v1", Options{CRD: "kiln", Version: "v2"}, nil},
@@ -135,8 +135,8 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 		t.Run(test.rule, func(t *testing.T) {
 			t.Parallel()
 			c := healthy(t)
-			if test.harm != nil {
-				test.harm(c)
+			if test.breakIt != nil {
+				test.breakIt(c)
 			}
 			Eventually(t, "it is diagnosed", func() error {
 				d := Must(Run(t.Context(), c.Cluster, test.options))[0]

@@ -26,19 +26,19 @@ func accountOf(deployment *appsv1.Deployment) account {
 	return account{deployment.Namespace, cmp.Or(deployment.Spec.Template.Spec.ServiceAccountName, "default")}
 }
 
-// weighAccounts finds those whose roles name the CRD's group. One that may write counts double.
-func (e *exam) weighAccounts() map[account]int {
+// scoreAccounts gives a ServiceAccount 1 if its roles cover the CRD by its group's name, and 2 if they allow writes.
+func (e *exam) scoreAccounts() map[account]int {
 	roles, rolesErr := e.roles()
 	clusterRoles, clusterRolesErr := e.clusterRoles()
 	bindings, bindingsErr := e.roleBindings()
 	clusterBindings, err := e.clusterRoleBindings()
-	if !e.could("roles and their bindings", cmp.Or(rolesErr, clusterRolesErr, bindingsErr, err)) {
+	if e.recordIfUnreadable("roles and their bindings", cmp.Or(rolesErr, clusterRolesErr, bindingsErr, err)) {
 		return nil
 	}
-	byRole, weights := map[string]int{}, map[account]int{}
-	weigh := func(role string, rules []rbacv1.PolicyRule) {
+	byRole, scores := map[string]int{}, map[account]int{}
+	scoreRole := func(role string, rules []rbacv1.PolicyRule) {
 		for _, rule := range rules {
-			if slices.Contains(rule.APIGroups, e.crd.Spec.Group) && e.covers(rule.APIGroups, rule.Resources) {
+			if slices.Contains(rule.APIGroups, e.crd.Spec.Group) && e.ruleCoversCRD(rule.APIGroups, rule.Resources) {
 				byRole[role] = max(byRole[role], 1)
 				if slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb == "update" || verb == "patch" || verb == "*" }) {
 					byRole[role] = 2
@@ -47,11 +47,11 @@ func (e *exam) weighAccounts() map[account]int {
 		}
 	}
 	for _, role := range roles.Items {
-		weigh("Role "+live.Name(&role), role.Rules)
+		scoreRole("Role "+live.Name(&role), role.Rules)
 	}
 	for _, role := range clusterRoles.Items {
 		if role.AggregationRule == nil || !slices.Contains([]string{"view", "edit", "admin"}, role.Name) {
-			weigh("ClusterRole "+role.Name, role.Rules)
+			scoreRole("ClusterRole "+role.Name, role.Rules)
 		}
 	}
 	bind := func(namespace string, to rbacv1.RoleRef, subjects []rbacv1.Subject) {
@@ -61,7 +61,7 @@ func (e *exam) weighAccounts() map[account]int {
 		}
 		for _, subject := range subjects {
 			if who := (account{cmp.Or(subject.Namespace, namespace), subject.Name}); subject.Kind == rbacv1.ServiceAccountKind {
-				weights[who] = max(weights[who], byRole[role])
+				scores[who] = max(scores[who], byRole[role])
 			}
 		}
 	}
@@ -71,29 +71,29 @@ func (e *exam) weighAccounts() map[account]int {
 	for _, binding := range clusterBindings.Items {
 		bind("", binding.RoleRef, binding.Subjects)
 	}
-	return weights
+	return scores
 }
 
-func (e *exam) rbac(ctx context.Context) {
-	e.viewRole()
+func (e *exam) checkRBAC(ctx context.Context) {
+	e.checkViewRole()
 	if e.account == (account{}) {
 		return
 	}
 	// An operator may be meant for some namespaces only, so ask where the objects are.
 	namespace, samples := e.namespace(), e.samples()
-	// Some programs only read a type, so /status is vital only with signs of a writer.
+	// Some programs only read a type, so /status is required only if objects have a status or the account may update them.
 	hasFinalizers, writes := false, false
 	for _, object := range samples {
 		namespace, hasFinalizers = cmp.Or(namespace, object.GetNamespace()), hasFinalizers || len(object.GetFinalizers()) > 0
 		writes = writes || object.Object["status"] != nil
 	}
-	var lacking []string
-	vital := false
+	var missing []string
+	required := false
 	for _, right := range []struct {
 		subresource string
-		// Any of the verbs will do.
-		verbs []string
-		vital bool
+		// One of the verbs is enough.
+		verbs    []string
+		required bool
 	}{
 		{"", []string{"get"}, false},
 		{"", []string{"list"}, true},
@@ -105,26 +105,26 @@ func (e *exam) rbac(ctx context.Context) {
 		if right.subresource == "status" && !live.HasStatus(live.ReadVersion(e.crd)) {
 			continue
 		}
-		allowed, err := e.may(ctx, namespace, right.subresource, right.verbs)
-		if !e.could("the controller's rights", err) {
+		allowed, err := e.isAllowed(ctx, namespace, right.subresource, right.verbs)
+		if e.recordIfUnreadable("the controller's rights", err) {
 			return
 		}
 		writes = writes || allowed && right.verbs[0] == "update"
 		if !allowed {
-			lacking, vital = append(lacking, strings.TrimSuffix(right.verbs[0]+" /"+right.subresource, " /")), vital || right.vital
+			missing, required = append(missing, strings.TrimSuffix(right.verbs[0]+" /"+right.subresource, " /")), required || right.required
 		}
 	}
-	lacks := fmt.Sprintf("the ServiceAccount %s/%s lacks %s", e.account.namespace, e.account.name, strings.Join(lacking, ", "))
-	if vital || writes && slices.Contains(lacking, "update /status") {
-		e.fault("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
+	lacks := fmt.Sprintf("the ServiceAccount %s/%s lacks %s", e.account.namespace, e.account.name, strings.Join(missing, ", "))
+	if required || writes && slices.Contains(missing, "update /status") {
+		e.addFault("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
 			"asked for the namespace "+cmp.Or(namespace, "(all)"))
-	} else if len(lacking) > 0 {
+	} else if len(missing) > 0 {
 		e.Notes = append(e.Notes, lacks+"; not every controller needs that")
 	}
 }
 
-// may asks the server, so that every authorizer counts.
-func (e *exam) may(ctx context.Context, namespace, subresource string, verbs []string) (bool, error) {
+// isAllowed asks the server, so that every authorizer counts.
+func (e *exam) isAllowed(ctx context.Context, namespace, subresource string, verbs []string) (bool, error) {
 	for _, verb := range verbs {
 		review, err := e.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:   serviceaccount.MakeUsername(e.account.namespace, e.account.name),
@@ -140,14 +140,14 @@ func (e *exam) may(ctx context.Context, namespace, subresource string, verbs []s
 	return false, nil
 }
 
-func (e *exam) viewRole() {
+func (e *exam) checkViewRole() {
 	roles, err := e.clusterRoles()
-	if !e.could("the role view", err) {
+	if e.recordIfUnreadable("the role view", err) {
 		return
 	}
 	i := slices.IndexFunc(roles.Items, func(role rbacv1.ClusterRole) bool { return role.Name == "view" })
 	if i < 0 {
-		e.could("the role view", errors.New("there is none"))
+		e.recordIfUnreadable("the role view", errors.New("there is none"))
 		return
 	}
 	reading := rbacv1.PolicyRule{APIGroups: []string{e.crd.Spec.Group}, Resources: []string{e.crd.Spec.Names.Plural}, Verbs: []string{"get", "list", "watch"}}

@@ -22,34 +22,34 @@ import (
 	"github.com/crdkit/crdkit/internal/live"
 )
 
-const mendWebhook = "see that the webhook's Pods run, and serve on the Service's port with a certificate that the caBundle signs"
+const webhookAdvice = "see that the webhook's Pods run, and serve on the Service's port with a certificate that the caBundle signs"
 
-func (e *exam) webhooks(ctx context.Context) {
+func (e *exam) checkWebhooks(ctx context.Context) {
 	if conversion := e.crd.Spec.Conversion; conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {
 		from := conversion.Webhook.ClientConfig
 		config := admissionv1.WebhookClientConfig{CABundle: from.CABundle}
 		if from.Service != nil {
 			config.Service = &admissionv1.ServiceReference{Namespace: from.Service.Namespace, Name: from.Service.Name}
 		}
-		if e.route(ctx, "the conversion webhook", config); len(e.Faults) == 0 {
+		if e.checkClientConfig(ctx, "the conversion webhook", config); len(e.Faults) == 0 {
 			e.tryConversion(ctx)
 		}
 	}
 	matched := false
 	examine := func(configuration, name string, rules []admissionv1.RuleWithOperations, config admissionv1.WebhookClientConfig) {
-		if slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool { return e.covers(rule.APIGroups, rule.Resources) }) {
+		if slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool { return e.ruleCoversCRD(rule.APIGroups, rule.Resources) }) {
 			matched = true
-			e.route(ctx, fmt.Sprintf("the webhook %s of %s", name, configuration), config)
+			e.checkClientConfig(ctx, fmt.Sprintf("the webhook %s of %s", name, configuration), config)
 		}
 	}
-	if list, err := e.mutating(); e.could("mutating webhooks", err) {
+	if list, err := e.mutating(); !e.recordIfUnreadable("mutating webhooks", err) {
 		for _, configuration := range list.Items {
 			for _, hook := range configuration.Webhooks {
 				examine(configuration.Name, hook.Name, hook.Rules, hook.ClientConfig)
 			}
 		}
 	}
-	if list, err := e.validating(); e.could("validating webhooks", err) {
+	if list, err := e.validating(); !e.recordIfUnreadable("validating webhooks", err) {
 		for _, configuration := range list.Items {
 			for _, hook := range configuration.Webhooks {
 				examine(configuration.Name, hook.Name, hook.Rules, hook.ClientConfig)
@@ -61,23 +61,23 @@ func (e *exam) webhooks(ctx context.Context) {
 	}
 }
 
-// covers says whether a webhook's or a role's rule takes in the CRD or a subresource of it.
-func (e *exam) covers(groups, resources []string) bool {
+// ruleCoversCRD says whether a webhook's or a role's rule matches the CRD or one of its subresources.
+func (e *exam) ruleCoversCRD(groups, resources []string) bool {
 	return (slices.Contains(groups, "*") || slices.Contains(groups, e.crd.Spec.Group)) && slices.ContainsFunc(resources, func(resource string) bool {
 		resource, _, _ = strings.Cut(resource, "/")
 		return resource == "*" || resource == e.crd.Spec.Names.Plural
 	})
 }
 
-// route examines the way to a webhook.
-func (e *exam) route(ctx context.Context, hook string, config admissionv1.WebhookClientConfig) {
+// checkClientConfig checks a webhook's CA bundle, Service and endpoints.
+func (e *exam) checkClientConfig(ctx context.Context, hook string, config admissionv1.WebhookClientConfig) {
 	const renew = "have the operator, or cert-manager's cainjector, write the caBundle again"
 	if len(config.CABundle) > 0 {
 		now := time.Now()
 		if authorities, err := cert.ParseCertsPEM(config.CABundle); err != nil {
-			e.fault("bad-ca-bundle", hook+" has a caBundle that cannot be read", renew, err.Error())
+			e.addFault("bad-ca-bundle", hook+" has a caBundle that cannot be read", renew, err.Error())
 		} else if !slices.ContainsFunc(authorities, func(c *x509.Certificate) bool { return now.After(c.NotBefore) && now.Before(c.NotAfter) }) {
-			e.fault("expired-ca-bundle", hook+" has no certificate in its caBundle that is valid now", renew,
+			e.addFault("expired-ca-bundle", hook+" has no certificate in its caBundle that is valid now", renew,
 				fmt.Sprintf("valid from %s to %s", authorities[0].NotBefore.Format(time.RFC3339), authorities[0].NotAfter.Format(time.RFC3339)))
 		}
 	}
@@ -87,15 +87,15 @@ func (e *exam) route(ctx context.Context, hook string, config admissionv1.Webhoo
 	namespace, name := config.Service.Namespace, config.Service.Name
 	service, err := e.Kube.CoreV1().Services(namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		e.fault("no-service", fmt.Sprintf("%s calls the Service %s/%s, which does not exist", hook, namespace, name), "install the operator again or, if it is gone for good, remove the webhook")
+		e.addFault("no-service", fmt.Sprintf("%s calls the Service %s/%s, which does not exist", hook, namespace, name), "install the operator again or, if it is gone for good, remove the webhook")
 		return
 	}
-	if !e.could("the Service of "+hook, err) || service.Spec.Type == corev1.ServiceTypeExternalName {
+	if e.recordIfUnreadable("the Service of "+hook, err) || service.Spec.Type == corev1.ServiceTypeExternalName {
 		return
 	}
 	found, err := e.Kube.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + name})
-	if e.could("the endpoints of "+hook, err) && !slices.ContainsFunc(found.Items, hasReadyEndpoint) {
-		e.fault("no-endpoints", fmt.Sprintf("%s calls the Service %s/%s, which has no ready endpoint", hook, namespace, name),
+	if !e.recordIfUnreadable("the endpoints of "+hook, err) && !slices.ContainsFunc(found.Items, hasReadyEndpoint) {
+		e.addFault("no-endpoints", fmt.Sprintf("%s calls the Service %s/%s, which has no ready endpoint", hook, namespace, name),
 			"see why the Pods that it selects are not ready", "its selector: "+metav1.FormatLabelSelector(&metav1.LabelSelector{MatchLabels: service.Spec.Selector}))
 	}
 }
@@ -111,13 +111,13 @@ func (e *exam) tryConversion(ctx context.Context) {
 		}
 		list, err := e.Resource(e.crd, version.Name).Namespace(e.namespace()).List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil && strings.Contains(err.Error(), "conversion webhook") {
-			e.fault("failing-calls", "reading "+version.Name+" fails in the conversion webhook", mendWebhook, err.Error())
+			e.addFault("failing-calls", "reading "+version.Name+" fails in the conversion webhook", webhookAdvice, err.Error())
 			return
 		}
 		if err == nil && len(list.Items) == 0 {
 			err = errNoObject
 		}
-		e.could("calls to the conversion webhook", err)
+		e.recordIfUnreadable("calls to the conversion webhook", err)
 	}
 }
 
@@ -139,12 +139,12 @@ func (e *exam) tryAdmission(ctx context.Context) {
 	_, err := e.Resource(e.crd, version).Namespace(namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: dryRun})
 	for _, err := range append(answers, err) {
 		switch {
-		case err == nil || strings.Contains(err.Error(), "denied the request"): // an answer, so it works
+		case err == nil || strings.Contains(err.Error(), "denied the request"): // The webhook answered, so it works.
 		case strings.Contains(err.Error(), "failed calling webhook"):
-			e.fault("failing-calls", "a dry-run write fails in an admission webhook", mendWebhook, err.Error())
+			e.addFault("failing-calls", "a dry-run write fails in an admission webhook", webhookAdvice, err.Error())
 			return
 		default:
-			e.could("calls to admission webhooks", err)
+			e.recordIfUnreadable("calls to admission webhooks", err)
 		}
 	}
 }

@@ -42,7 +42,7 @@ type Options struct {
 	Wait time.Duration
 	// DryRun has the server try each write, and keep none.
 	DryRun bool
-	// Say, if set, is told what became of each object.
+	// Say, if set, receives progress messages about each object.
 	Say func(object *manifest.Object, outcome string)
 }
 
@@ -54,7 +54,7 @@ type installer struct {
 }
 
 // Apply sends objects by server-side apply: CRDs first, until they are served,
-// and then the others by their stages.
+// and then the other objects, stage by stage.
 func Apply(ctx context.Context, config *rest.Config, objects []*manifest.Object, options Options) (err error) {
 	if len(objects) == 0 {
 		return nil
@@ -77,7 +77,7 @@ func Apply(ctx context.Context, config *rest.Config, objects []*manifest.Object,
 	others := slices.DeleteFunc(slices.Clone(objects), IsCRD)
 	for _, stage := range in.stages() {
 		if stage == custom && in.Wait > 0 && !in.DryRun {
-			if err := in.awaitDeployments(ctx); err != nil {
+			if err := in.waitForDeployments(ctx); err != nil {
 				return err
 			}
 		}
@@ -85,8 +85,8 @@ func Apply(ctx context.Context, config *rest.Config, objects []*manifest.Object,
 			if stageOf(object) != stage {
 				continue
 			}
-			if err := in.applyOther(ctx, object); err != nil {
-				return placed(object, err)
+			if err := in.applyObject(ctx, object); err != nil {
+				return withPosition(object, err)
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func (in installer) applyCRDs(ctx context.Context, config *rest.Config) error {
 				defer cancel()
 				err = crdready.Wait(waiting, config, crd.Name)
 			}
-			return placed(crd, err)
+			return withPosition(crd, err)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -133,14 +133,14 @@ func (in installer) namespaceOf(object *manifest.Object) string {
 	return cmp.Or(object.Namespace, in.Namespace, metav1.NamespaceDefault)
 }
 
-func (in installer) applyOther(ctx context.Context, object *manifest.Object) error {
+func (in installer) applyObject(ctx context.Context, object *manifest.Object) error {
 	resource, err := in.waitForResource(ctx, object)
 	if err == nil {
 		_, err = apply(ctx, resource, object, in.DryRun)
 	}
 	if in.Wait > 0 && !in.DryRun && webhookIsDown(err) {
 		// A Deployment is Available a little before its Service reaches it.
-		in.Say(object, "waits for a webhook")
+		in.Say(object, "is waiting for a webhook")
 		_ = wait.PollUntilContextTimeout(ctx, time.Second, in.Wait, false, func(context.Context) (bool, error) {
 			_, err = apply(ctx, resource, object, false)
 			return !webhookIsDown(err), nil
@@ -160,7 +160,7 @@ func webhookIsDown(err error) bool {
 	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
 }
 
-// dependsOnBundle says whether a dry run's refusal may come from what the dry run did not keep.
+// dependsOnBundle says whether a dry run may have failed only because the rest of the bundle was not really applied.
 func (in installer) dependsOnBundle(object *manifest.Object, refusal error) bool {
 	if in.bundleDefines(object) || meta.IsNoMatchError(refusal) && in.operatorMayInstallCRD(object) {
 		return true
@@ -170,8 +170,8 @@ func (in installer) dependsOnBundle(object *manifest.Object, refusal error) bool
 	})
 }
 
-// Try returns a CRD as it would be after Apply.
-func Try(ctx context.Context, client dynamic.Interface, crd *manifest.Object) (*unstructured.Unstructured, error) {
+// DryRunCRD returns a CRD as it would be after Apply.
+func DryRunCRD(ctx context.Context, client dynamic.Interface, crd *manifest.Object) (*unstructured.Unstructured, error) {
 	return apply(ctx, client.Resource(crdResource), crd, true)
 }
 
@@ -191,7 +191,7 @@ func apply(ctx context.Context, resource dynamic.ResourceInterface, object *mani
 	return resource.Apply(ctx, object.Name, content, options)
 }
 
-func placed(object *manifest.Object, err error) error {
+func withPosition(object *manifest.Object, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -10,10 +10,10 @@ type stage int
 
 const (
 	namespaces stage = iota
-	// access also holds what a Pod is refused without.
+	// access is RBAC and what Pods refer to: ServiceAccounts, PriorityClasses and RuntimeClasses.
 	access
 	builtIn
-	// admission could refuse the others.
+	// admission comes late, because a webhook that is not running yet would refuse other objects.
 	admission
 	custom
 )

@@ -55,7 +55,7 @@ func (in installer) bundleDefines(object *manifest.Object) bool {
 	return slices.ContainsFunc(in.objects, func(other *manifest.Object) bool { return IsCRD(other) && other.Defines() == kind })
 }
 
-func (in installer) awaitDeployments(ctx context.Context) error {
+func (in installer) waitForDeployments(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, in.Wait)
 	defer cancel()
 	for _, object := range in.objects {
@@ -64,9 +64,9 @@ func (in installer) awaitDeployments(ctx context.Context) error {
 		}
 		resource, err := in.resourceOf(object)
 		if err != nil {
-			return placed(object, err)
+			return withPosition(object, err)
 		}
-		in.Say(object, "is awaited")
+		in.Say(object, "must become Available; waiting")
 		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			found, err := resource.Get(ctx, object.Name, metav1.GetOptions{})
 			if err != nil {
@@ -79,7 +79,7 @@ func (in installer) awaitDeployments(ctx context.Context) error {
 			}), err
 		})
 		if err != nil {
-			return placed(object, fmt.Errorf("it did not become Available, so no custom resource was applied: %w", err))
+			return withPosition(object, fmt.Errorf("it did not become Available, so no custom resource was applied: %w", err))
 		}
 	}
 	return nil

@@ -21,8 +21,8 @@ import (
 	"github.com/crdkit/crdkit/internal/report"
 )
 
-// Examine writes nothing. It returns the diff of each CRD among objects that the
-// cluster already has, and the live objects that the new schemas refuse.
+// Examine returns the diff of each CRD among objects that the cluster already has,
+// and the live objects that have new errors under it. It writes nothing.
 func Examine(ctx context.Context, cluster *live.Cluster, objects []*manifest.Object) (found []report.Object, err error) {
 	for _, object := range install.CRDs(objects) {
 		more, err := examine(ctx, cluster, object)
@@ -36,7 +36,7 @@ func Examine(ctx context.Context, cluster *live.Cluster, objects []*manifest.Obj
 
 func examine(ctx context.Context, cluster *live.Cluster, object *manifest.Object) ([]report.Object, error) {
 	// The server's merge keeps what others set, such as an injected conversion webhook.
-	merged, applyErr := install.Try(ctx, cluster.Dynamic, object)
+	merged, applyErr := install.DryRunCRD(ctx, cluster.Dynamic, object)
 	old, err := cluster.CRDs.Get(ctx, object.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, applyErr
@@ -59,12 +59,13 @@ func examine(ctx context.Context, cluster *live.Cluster, object *manifest.Object
 	}
 	before, after := crdfile.CRD{CustomResourceDefinition: old, Source: object}, crdfile.CRD{CustomResourceDefinition: current, Source: object}
 	changes := diff.Compare([]crdfile.CRD{before}, []crdfile.CRD{after})
-	refused, err := tryObjects(ctx, cluster, before, after)
+	refused, err := newlyRefused(ctx, cluster, before, after)
 	return append(changes, refused...), err
 }
 
-// tryObjects reads them in a version that both CRDs serve. With none, the diff is breaking already.
-func tryObjects(ctx context.Context, cluster *live.Cluster, old, current crdfile.CRD) (refused []report.Object, err error) {
+// newlyRefused validates the live objects in a version that both CRDs serve.
+// If there is no such version, the diff already reports a breaking change.
+func newlyRefused(ctx context.Context, cluster *live.Cluster, old, current crdfile.CRD) (refused []report.Object, err error) {
 	shared := ""
 	for _, version := range old.Spec.Versions {
 		if version.Served && apihelpers.HasServedCRDVersion(current.CustomResourceDefinition, version.Name) && (shared == "" || version.Storage) {

@@ -37,32 +37,32 @@ func Run(ctx context.Context, old, current []crdfile.CRD, options Options) ([]re
 	if err != nil {
 		return nil, nil, err
 	}
-	t := trial{upgrade: upgrade, seen: map[*manifest.File]int{}}
-	if err := manifest.Scan(ctx, files, "", func(object *manifest.Object) error { return t.try(ctx, object) }); err != nil {
+	t := tally{upgrade: upgrade, seen: map[*manifest.File]int{}}
+	if err := manifest.Scan(ctx, files, "", func(object *manifest.Object) error { return t.add(ctx, object) }); err != nil {
 		return nil, nil, err
 	}
 	return t.refused, t.reviews(), nil
 }
 
-type trial struct {
+type tally struct {
 	upgrade *Upgrade
 	seen    map[*manifest.File]int
 
 	refused                      []report.Object
 	tried, otherKinds, encrypted int
-	// These hold places, as file:line.
+	// These hold positions, as file:line.
 	alreadyRefused, unreadable []string
 }
 
-func (t *trial) try(ctx context.Context, object *manifest.Object) error {
-	index, place := t.seen[object.File], fmt.Sprintf("%s:%d", object.File.Path, object.Line)
+func (t *tally) add(ctx context.Context, object *manifest.Object) error {
+	index, position := t.seen[object.File], fmt.Sprintf("%s:%d", object.File.Path, object.Line)
 	t.seen[object.File]++
 	_, defined := t.upgrade.changes[object.GroupVersionKind().GroupKind()]
 	switch {
 	case object.Skip != "":
 		return nil
 	case object.Content == nil || len(object.Faults) > 0:
-		t.unreadable = append(t.unreadable, place)
+		t.unreadable = append(t.unreadable, position)
 		return nil
 	case !defined:
 		t.otherKinds++
@@ -81,7 +81,7 @@ func (t *trial) try(ctx context.Context, object *manifest.Object) error {
 		return nil
 	}
 	if causes, err = t.upgrade.old.Validate(ctx, object); len(causes) > 0 {
-		t.alreadyRefused = append(t.alreadyRefused, place)
+		t.alreadyRefused = append(t.alreadyRefused, position)
 	}
 	return err
 }
@@ -108,7 +108,7 @@ func refusal(object *manifest.Object, index int, causes []dryrun.Cause) report.O
 	}
 }
 
-func (t *trial) reviews() []report.Review {
+func (t *tally) reviews() []report.Review {
 	tried := fmt.Sprintf("tried %s: %d newly refused, %d already refused by the old CRDs",
 		report.Counted(t.tried, "object"), len(t.refused), len(t.alreadyRefused))
 	if len(t.alreadyRefused) > 0 {

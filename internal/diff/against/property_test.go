@@ -39,8 +39,8 @@ func TestSafeChangesKeepValidObjectsValid(t *testing.T) {
 		for range 15 {
 			if current := e.install(edited(t, old.spec)); current != nil {
 				// A tightening, undone, is a loosening.
-				e.hold(t, old, current)
-				e.hold(t, current, old)
+				e.checkSafeChange(t, old, current)
+				e.checkSafeChange(t, current, old)
 				if pick(t, []bool{true, false}) {
 					old = current
 				}
@@ -82,7 +82,7 @@ func (i *installed) refusals(spec any) []dryrun.Cause {
 	return Must(i.resource.Judge(context.Background(), dryrun.Request{Content: content})).Causes
 }
 
-func (e *experiment) hold(t *rapid.T, old, current *installed) {
+func (e *experiment) checkSafeChange(t *rapid.T, old, current *installed) {
 	findings := findingsOf(diff.Compare(old.crds, current.crds))
 	if asJSON(old.spec) == asJSON(current.spec) || slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Severity != report.Info }) {
 		return
