@@ -10,8 +10,10 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/tools/clientcmd/api/latest"
 
 	"github.com/crdkit/crdkit/internal/atomicfile"
+	"github.com/crdkit/crdkit/internal/yamltext"
 )
 
 // kubeconfigName is that of the cluster, the user and the context.
@@ -47,7 +49,12 @@ func (s *Server) writeKubeconfig(path string) (err error) {
 	config.AuthInfos[kubeconfigName] = &api.AuthInfo{ClientCertificateData: s.config.CertData, ClientKeyData: s.config.KeyData}
 	config.Contexts[kubeconfigName] = &api.Context{Cluster: kubeconfigName, AuthInfo: kubeconfigName}
 	config.CurrentContext = kubeconfigName
-	if content, err = clientcmd.Write(*config); err != nil {
+	// clientcmd.Write would change some characters in what the user added.
+	versioned, err := latest.Scheme.ConvertToVersion(config, latest.ExternalVersion)
+	if err != nil {
+		return err
+	}
+	if content, err = yamltext.Marshal(versioned); err != nil {
 		return err
 	}
 	return atomicfile.WriteContext(s.ended, path, 0o600, bytes.NewReader(content))

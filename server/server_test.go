@@ -123,11 +123,13 @@ func TestKubeconfigReplacesOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	s, path := servertest.StartWith(t, server.Options{}), filepath.Join(t.TempDir(), "new", "kubeconfig")
 	Check(s.WriteKubeconfig(path))
-	Check(os.WriteFile(path, append(Must(os.ReadFile(path)), "- {name: reader, user: {token: kept}}\n"...), 0o600))
+	Check(os.WriteFile(path, append(Must(os.ReadFile(path)), `- {name: reader, user: {token: kept, password: "a\Nb", extensions: [{name: x, extension: {"<<": 1}}]}}`...), 0o600))
 	Check(os.Chmod(path, 0o644))
 	Check(s.WriteKubeconfig(path))
-	if !strings.Contains(string(Must(os.ReadFile(path))), "token: kept") {
-		t.Error("a user that was added is gone")
+	for _, line := range []string{"apiVersion: v1", "kind: Config", "token: kept", `password: "a\Nb"`, `"<<": 1`} {
+		if !strings.Contains(string(Must(os.ReadFile(path))), line) {
+			t.Errorf("it lacks %s", line)
+		}
 	}
 	if mode := Must(os.Stat(path)).Mode(); mode != 0o600 {
 		t.Errorf("its mode is %v", mode)

@@ -27,8 +27,9 @@ func (c *Config) SaveSource(name string, source Source) error {
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm() // a source's URL may hold a password
 	}
-	var document, wanted yaml.Node
-	if err := errors.Join(yaml.Unmarshal(text, &document), wanted.Encode(source)); err != nil {
+	var document yaml.Node
+	wanted, err := sourceNode(source)
+	if err := errors.Join(yaml.Unmarshal(text, &document), err); err != nil {
 		return err
 	}
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
@@ -46,6 +47,7 @@ func (c *Config) SaveSource(name string, source Source) error {
 		kept = append(kept, entry.Content[indexOf(entry, wanted.Content[i].Value)], value)
 	}
 	entry.Content = kept
+	useSafeStyles(&document)
 
 	var edited bytes.Buffer
 	encoder := yaml.NewEncoder(&edited)
