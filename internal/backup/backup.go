@@ -22,27 +22,45 @@ var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
 
 // Save writes the CRDs and their objects to a file that only its owner can read, or
 // leaves the file as it was. It returns the number of objects.
-func Save(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, path string, progress func(done, total int64)) (objects int64, _ error) {
+func Save(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, path string, progress func(done, total int64)) (int64, error) {
+	return saveTo(ctx, cluster, crds, progress, func(content io.Reader) error {
+		return atomicfile.WriteContext(ctx, path, 0o600, content)
+	})
+}
+
+// Write is Save to a stream. After an error the stream lacks its last line, so Restore
+// refuses it. When ctx ends, Write does not wait for a stream that nobody reads.
+func Write(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, out io.Writer, progress func(done, total int64)) (int64, error) {
+	return saveTo(ctx, cluster, crds, progress, func(content io.Reader) error {
+		copied := make(chan error, 1)
+		go func() {
+			_, err := io.Copy(out, content)
+			copied <- err
+		}()
+		select {
+		case err := <-copied:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+}
+
+// saveTo hands the backup's text to store while it is being made.
+func saveTo(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, progress func(done, total int64), store func(io.Reader) error) (int64, error) {
+	s := saver{cluster: cluster, progress: progress, namespaces: map[string]bool{}}
 	content, into := io.Pipe()
 	saved := make(chan error, 1)
 	go func() {
-		var err error
-		objects, err = Write(ctx, cluster, crds, into, progress)
+		err := s.save(ctx, crds, into)
 		into.CloseWithError(err)
 		saved <- err
 	}()
-	err := atomicfile.WriteContext(ctx, path, 0o600, content)
+	err := store(content)
 	content.CloseWithError(err)
 	if cause := <-saved; cause != nil && !errors.Is(cause, err) {
 		err = cause
 	}
-	return objects, err
-}
-
-// Write is Save to a stream. After an error the stream lacks its last line, so Restore refuses it.
-func Write(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, out io.Writer, progress func(done, total int64)) (int64, error) {
-	s := saver{cluster: cluster, progress: progress, namespaces: map[string]bool{}}
-	err := s.save(ctx, crds, out)
 	return s.objects, err
 }
 

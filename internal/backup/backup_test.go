@@ -3,6 +3,8 @@ package backup
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -136,5 +138,19 @@ func TestAFailedBackupLeavesTheOldFile(t *testing.T) {
 	crd.Spec.Names.Plural = "gone"
 	if _, err := Save(t.Context(), c.Cluster, []*live.CRD{crd}, path, nil); err == nil || !bytes.Equal(old, Must(os.ReadFile(path))) || len(Must(os.ReadDir(filepath.Dir(path)))) != 1 {
 		t.Errorf("got %v, and the folder changed", err)
+	}
+}
+
+func TestAnInterruptionEndsABackupThatNobodyReads(t *testing.T) {
+	c, _ := saved(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	stalled, out := io.Pipe()
+	defer func() { _ = stalled.Close() }()
+	go func() {
+		_, _ = stalled.Read(make([]byte, 1))
+		interrupt()
+	}()
+	if _, err := Write(ctx, c.Cluster, []*live.CRD{c.Current()}, out, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
