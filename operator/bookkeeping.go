@@ -12,10 +12,11 @@ import (
 
 // UpdateStatus writes what change does to an object through its status subresource.
 // If nothing changes nothing is written. If the object is out of date the error
-// is a conflict, which a reconciler returns to be called again.
+// is a conflict, which a reconciler returns to be called again. Required fields
+// that were never stored are written too, with their zero values.
 func UpdateStatus(ctx context.Context, c client.Client, object client.Object, change func()) error {
 	if patch := patchFor(object, change); patch != nil {
-		return c.Status().Patch(ctx, object, patch)
+		return patchStatus(ctx, c, object, patch)
 	}
 	return nil
 }
