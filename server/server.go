@@ -56,7 +56,8 @@ type Options struct {
 	// needs: {"resource.k8s.io/v1beta2": "true"}.
 	RuntimeConfig map[string]string
 	// Logs receives Kubernetes' logs, which are dropped by default. They go
-	// through klog, so this too holds for the whole process.
+	// through klog, so this too holds for the whole process. What your own code
+	// logs through klog still goes to standard error.
 	Logs io.Writer
 }
 
@@ -93,7 +94,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context, options Options) error {
-	logs.To(options.Logs)
+	logs.KubernetesTo(options.Logs)
 	if _, err := release.Emulate(options.KubernetesVersion, options.FeatureGates); err != nil {
 		return err
 	}

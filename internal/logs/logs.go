@@ -10,21 +10,64 @@ import (
 	"k8s.io/klog/v2"
 )
 
-var quiet = sync.OnceFunc(func() {
+var (
+	mu sync.Mutex
+	// redirected is set once klog's output is ours to choose.
+	redirected bool
+	// shared is set if the program's own lines are kept apart from Kubernetes'.
+	shared bool
+)
+
+// To sends all that is logged through klog to w from now on. With nil it goes
+// nowhere, unless an earlier call gave it a place. The last words of a process
+// that upstream ends still reach standard error, and a logger set with
+// klog.SetLogger stays.
+func To(w io.Writer) {
+	mu.Lock()
+	defer mu.Unlock()
+	send(w)
+}
+
+// KubernetesTo is To for a library in somebody else's program: what that program
+// logs through klog still reaches standard error. If it has already sent klog's
+// output elsewhere, only a w that is not nil changes that.
+func KubernetesTo(w io.Writer) {
+	mu.Lock()
+	defer mu.Unlock()
+	if !redirected {
+		shared = klogFlags().Lookup("logtostderr").Value.String() == "true"
+		if !shared && w == nil {
+			return
+		}
+	}
+	send(w)
+}
+
+func send(w io.Writer) {
+	if w == nil {
+		if redirected {
+			return
+		}
+		w = io.Discard
+	}
+	klog.SetOutput(w)
+	if shared {
+		// Not FATAL, which klog itself writes to standard error.
+		for _, severity := range []string{"INFO", "WARNING", "ERROR"} {
+			klog.SetOutputBySeverity(severity, splitter{kubernetes: w})
+		}
+	}
+	if !redirected {
+		redirected = true
+		flags := klogFlags()
+		_ = flags.Set("one_output", "true")
+		_ = flags.Set("stderrthreshold", "FATAL")
+		klog.LogToStderr(false)
+	}
+}
+
+func klogFlags() *flag.FlagSet {
 	flags := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(flags)
-	for name, value := range map[string]string{"logtostderr": "false", "one_output": "true", "stderrthreshold": "FATAL"} {
-		_ = flags.Set(name, value)
-	}
-	klog.SetOutput(io.Discard)
-})
-
-// To sends Kubernetes' logs to w from now on. With nil they go nowhere, unless
-// an earlier call gave them a place. The last words of a process that upstream
-// ends still reach standard error, and a logger set with klog.SetLogger stays.
-func To(w io.Writer) {
-	quiet()
-	if w != nil {
-		klog.SetOutput(w)
-	}
+	return flags
 }

@@ -4,6 +4,9 @@ package servertest
 import (
 	"testing"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/crdkit/crdkit/server"
@@ -30,4 +33,22 @@ func StartWith(t testing.TB, options server.Options) *server.Server {
 		}
 	})
 	return s
+}
+
+// AsServiceAccount returns access with only the rights of a ServiceAccount, which
+// must exist. Run an operator with it to test the RBAC that you ship. Its token
+// lasts an hour.
+func AsServiceAccount(t testing.TB, admin *rest.Config, namespace, name string) *rest.Config {
+	t.Helper()
+	client, err := corev1client.NewForConfig(admin)
+	if err != nil {
+		t.Fatalf("making a client: %v", err)
+	}
+	token, err := client.ServiceAccounts(namespace).CreateToken(t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	if err != nil {
+		t.Fatalf("getting a token for the ServiceAccount %s/%s: %v", namespace, name, err)
+	}
+	config := rest.AnonymousClientConfig(admin)
+	config.BearerToken = token.Status.Token
+	return config
 }
