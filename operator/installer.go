@@ -16,7 +16,8 @@ import (
 )
 
 // Installer puts CRDs into a cluster. The zero value creates those that are
-// missing, and never changes or deletes one.
+// missing, and never changes or deletes one. If one that it leaves alone differs
+// from the program's, it says so through the context's logger.
 type Installer struct {
 	// Overwrite replaces the spec of a CRD that exists, and adds to its labels and
 	// annotations. An older operator that starts then takes newer fields away.
@@ -69,7 +70,7 @@ func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensio
 		if storage, err := apihelpers.GetCRDStorageVersion(wanted); err == nil && !apihelpers.HasServedCRDVersion(live, storage) && apihelpers.HasServedCRDVersion(wanted, storage) {
 			return fmt.Errorf("the one in the cluster does not serve %s: upgrade it, or set Installer.Overwrite", storage)
 		}
-		return nil
+		return logDrift(ctx, wanted, live)
 	}
 	live.Spec = *wanted.Spec.DeepCopy()
 	live.Labels, live.Annotations = merged(live.Labels, wanted.Labels), merged(live.Annotations, wanted.Annotations)

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,7 +63,8 @@ type Kit struct {
 
 // Setup registers the webhooks, installs the CRDs and waits until they are
 // served. Call it before you add controllers. The manager then serves the
-// webhooks, and cleans up when it stops.
+// webhooks, and cleans up when it stops. Setup logs through the context's logger,
+// or else the manager's.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Kit, error) {
 	if faults := validation.IsDNS1123Label(options.Name); len(faults) > 0 {
 		return nil, fmt.Errorf("the operator's name %q: %s", options.Name, strings.Join(faults, "; "))
@@ -74,6 +76,9 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Kit, err
 	}
 	if k.client, err = newClient(mgr.GetConfig()); err != nil {
 		return nil, err
+	}
+	if _, err := logr.FromContext(ctx); err != nil {
+		ctx = logr.NewContext(ctx, mgr.GetLogger())
 	}
 	var undo cleanup
 	if err := k.setup(ctx, mgr, &undo); err != nil {

@@ -1,0 +1,117 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// logDrift says so if the CRD that stays in the cluster is not the program's.
+func logDrift(ctx context.Context, wanted, live *apiextensionsv1.CustomResourceDefinition) error {
+	ours, oursErr := comparableSpec(wanted)
+	theirs, theirsErr := comparableSpec(live)
+	if err := errors.Join(oursErr, theirsErr); err != nil {
+		return err
+	}
+	paths := differences(ours, theirs, "spec")
+	if len(paths) == 0 {
+		return nil
+	}
+	logger := log.FromContext(ctx).WithValues("crd", wanted.Name)
+	if pruned := prunedFields(wanted, live); len(pruned) > 0 {
+		logger = logger.WithValues("prunedFields", abridge(pruned))
+	}
+	logger.Info("The cluster's CRD differs from this program's, and was left as it is; apply the program's CRD, or set Installer.Overwrite",
+		"differences", abridge(paths))
+	return nil
+}
+
+// comparableSpec is a CRD's spec as JSON values, with the server's defaults and
+// with its versions by name. It has no conversion, which is set at run time.
+func comparableSpec(crd *apiextensionsv1.CustomResourceDefinition) (value any, err error) {
+	spec := crd.Spec.DeepCopy()
+	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(spec)
+	spec.Conversion = nil
+	versions := map[string]apiextensionsv1.CustomResourceDefinitionVersion{}
+	for _, version := range spec.Versions {
+		versions[version.Name] = version
+	}
+	data, err := json.Marshal(struct {
+		*apiextensionsv1.CustomResourceDefinitionSpec
+		Versions map[string]apiextensionsv1.CustomResourceDefinitionVersion `json:"versions"`
+	}{spec, versions})
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
+}
+
+// differences returns the paths at which two JSON values differ.
+func differences(a, b any, path string) (paths []string) {
+	left, leftIsObject := a.(map[string]any)
+	right, rightIsObject := b.(map[string]any)
+	if leftIsObject && rightIsObject {
+		for _, key := range sets.List(sets.KeySet(left).Union(sets.KeySet(right))) {
+			paths = append(paths, differences(left[key], right[key], path+"."+key)...)
+		}
+	} else if !reflect.DeepEqual(a, b) {
+		paths = []string{path}
+	}
+	return paths
+}
+
+// prunedFields lists the program's fields that the server would drop, as in "v1 .spec.size".
+func prunedFields(wanted, live *apiextensionsv1.CustomResourceDefinition) (fields []string) {
+	if live.Spec.PreserveUnknownFields {
+		return nil
+	}
+	for _, ours := range wanted.Spec.Versions {
+		for _, theirs := range live.Spec.Versions {
+			if ours.Name == theirs.Name && ours.Schema != nil && theirs.Schema != nil {
+				fields = append(fields, unknownFields(ours.Schema.OpenAPIV3Schema, theirs.Schema.OpenAPIV3Schema, ours.Name+" ", true)...)
+			}
+		}
+	}
+	slices.Sort(fields)
+	return fields
+}
+
+func unknownFields(ours, theirs *apiextensionsv1.JSONSchemaProps, path string, isRoot bool) (fields []string) {
+	if ours == nil || theirs == nil {
+		return nil
+	}
+	for name, property := range ours.Properties {
+		switch known, ok := theirs.Properties[name]; {
+		case (isRoot || theirs.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata"):
+			// The server keeps these, whatever the schema says.
+		case ok:
+			fields = append(fields, unknownFields(&property, &known, path+"."+name, false)...)
+		case theirs.AdditionalProperties == nil && !ptr.Deref(theirs.XPreserveUnknownFields, false):
+			fields = append(fields, path+"."+name)
+		}
+	}
+	if ours.Items != nil && theirs.Items != nil {
+		fields = append(fields, unknownFields(ours.Items.Schema, theirs.Items.Schema, path+"[*]", false)...)
+	}
+	if ours.AdditionalProperties != nil && theirs.AdditionalProperties != nil {
+		fields = append(fields, unknownFields(ours.AdditionalProperties.Schema, theirs.AdditionalProperties.Schema, path+".*", false)...)
+	}
+	return fields
+}
+
+// abridge keeps a list short enough for one log line.
+func abridge(list []string) []string {
+	const most = 10
+	if len(list) <= most {
+		return list
+	}
+	return append(list[:most:most], fmt.Sprintf("and %d more", len(list)-most))
+}
