@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha512"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"strings"
@@ -16,10 +17,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // Event records that something happened to an object. eventType is
 // corev1.EventTypeNormal or corev1.EventTypeWarning, and reason is in UpperCamelCase.
+//
+// A namespace that is being deleted takes no new events. Such an event is logged
+// and is no error, so that it cannot keep a reconciler from removing its finalizer.
 func (k *Kit) Event(ctx context.Context, object client.Object, eventType, reason, message string) error {
 	kind, err := apiutil.GVKForObject(object, k.scheme)
 	if err != nil {
@@ -32,10 +37,25 @@ func (k *Kit) Event(ctx context.Context, object client.Object, eventType, reason
 	if err == nil {
 		err = k.options.EventPublisher.Publish(ctx, k.client, event)
 	}
+	if namespaceIsClosed(err, object.GetNamespace()) {
+		log.FromContext(ctx).Info("Event not stored, because its namespace is being deleted",
+			"object", client.ObjectKeyFromObject(object).String(), "type", eventType, "reason", reason, "message", message)
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("publishing the event %s: %w", reason, err)
 	}
 	return nil
+}
+
+// namespaceIsClosed reports whether a write failed because a namespace is
+// terminating, or because the given one is already gone.
+func namespaceIsClosed(err error, namespace string) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		details := status.ErrStatus.Details
+		return details != nil && details.Kind == "namespaces" && details.Name == namespace
+	}
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 // Occurrence is something that happened to an object.

@@ -4,12 +4,17 @@ import (
 	"crypto/sha512"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/operator"
@@ -68,5 +73,46 @@ func TestRepeatsRaiseTheCountOfOneEvent(t *testing.T) {
 	Check(kit.Event(ctx, namespace, corev1.EventTypeWarning, "Dry", "Still no rain."))
 	if got := len(events(c)); got != 2 {
 		t.Errorf("another message makes %d events", got)
+	}
+}
+
+func TestAnEventDoesNotHoldUpANamespacesDeletion(t *testing.T) {
+	t.Parallel()
+	var lines []string
+	ctx, config := logr.NewContext(t.Context(), loggerInto(&lines)), servertest.Start(t)
+	kit, _ := run(t, config, operator.Options{Name: "gardener", Types: []client.Object{&Plant{}}})
+	c, bed, fern := newClient(config), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "bed"}}, plant("fern")
+	fern.Namespace, fern.Finalizers = bed.Name, []string{"garden.example/compost"}
+	Check(c.Create(ctx, bed))
+	Check(c.Create(ctx, fern))
+	// Admission learns of each change to the namespace a moment later.
+	awaitRefusal := func(what string, is func(error) bool) {
+		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: bed.Name, Name: "probe"}}
+		Eventually(t, what, func() error { return Holds(is(c.Create(ctx, probe.DeepCopy(), client.DryRunAll))) })
+	}
+	wantLogged := func(reason string) {
+		t.Helper()
+		if err := kit.Event(ctx, fern, corev1.EventTypeNormal, reason, "It is gone."); err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(strings.Join(lines, "\n"), `"reason"="`+reason+`"`) {
+			t.Errorf("the event %s is not in the log: %s", reason, lines)
+		}
+	}
+
+	Check(c.Delete(ctx, bed))
+	awaitRefusal("the namespace is terminating", apierrors.IsForbidden)
+	wantLogged("Composting")
+	Eventually(t, "the finalizer is removed", func() error {
+		Check(c.Get(ctx, client.ObjectKeyFromObject(fern), fern))
+		return operator.RemoveFinalizer(ctx, c, fern, "garden.example/compost")
+	})
+	awaitRefusal("the namespace is gone", apierrors.IsNotFound)
+	wantLogged("Composted")
+
+	Check(c.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "visitor"}}))
+	powerless, _ := run(t, servertest.AsServiceAccount(t, config, "default", "visitor"), operator.Options{Name: "gardener"})
+	if err := powerless.Event(ctx, plant("moss"), corev1.EventTypeNormal, "Seen", "It grows."); !apierrors.IsForbidden(err) {
+		t.Errorf("with no right to events, it gives %v", err)
 	}
 }

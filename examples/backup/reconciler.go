@@ -76,7 +76,7 @@ func (r *reconciler) announce(ctx context.Context, backup *backupv1.Backup, even
 	if known := meta.FindStatusCondition(backup.Status.Conditions, news.Type); known != nil && known.Reason == news.Reason && known.Message == news.Message {
 		return
 	}
-	if err := r.kit.Event(ctx, backup, eventType, news.Reason, news.Message); err != nil && !namespaceIsTerminating(err) {
+	if err := r.kit.Event(ctx, backup, eventType, news.Reason, news.Message); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Going on without an event")
 	}
 }
