@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	backupv1 "github.com/crdkit/crdkit/examples/backup/api/v1"
-	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"
@@ -35,7 +34,7 @@ func TestMain(m *testing.M) {
 // startServer returns an administrator's client, and the operator's own access.
 func startServer(t *testing.T) (client.Client, *rest.Config) {
 	admin := servertest.StartWith(t, server.Options{Apply: []string{"crds", "deploy"}}).Config()
-	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())})), exampletest.AsServiceAccount(t, admin, "backup-system", operatorName)
+	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())})), servertest.AsServiceAccount(t, admin, "backup-system", operatorName)
 }
 
 func startOperator(t *testing.T, config *rest.Config, args ...string) (stop func()) {

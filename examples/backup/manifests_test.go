@@ -6,10 +6,12 @@ import (
 	backupv1 "github.com/crdkit/crdkit/examples/backup/api/v1"
 	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/operator"
+	"github.com/crdkit/crdkit/operator/operatortest"
 )
 
 func TestCRDIsCurrent(t *testing.T) {
-	exampletest.CRDsAreCurrent(t, "crds", Must(newScheme()), &backupv1.Backup{})
+	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, Must(newScheme()), &backupv1.Backup{})
 }
 
 func TestManifestsAreValid(t *testing.T) {

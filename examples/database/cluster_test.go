@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
-	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"
@@ -67,7 +66,7 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.endpoint.Service}}
 	Check(c.patch(service, `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`))
 
-	account := exampletest.AsServiceAccount(t, config, namespace, pod.ServiceAccountName)
+	account := servertest.AsServiceAccount(t, config, namespace, pod.ServiceAccountName)
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {

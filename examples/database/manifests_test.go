@@ -8,10 +8,12 @@ import (
 
 	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/operator"
+	"github.com/crdkit/crdkit/operator/operatortest"
 )
 
 func TestCRDsAreCurrent(t *testing.T) {
-	exampletest.CRDsAreCurrent(t, "crds", newScheme(), versions...)
+	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, newScheme(), versions...)
 }
 
 func TestManifestsAreValid(t *testing.T) {

@@ -15,12 +15,13 @@ import (
 
 	v1 "github.com/crdkit/crdkit/examples/featureflag/api/v1"
 	"github.com/crdkit/crdkit/examples/featureflag/api/v1alpha1"
-	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/operator"
+	"github.com/crdkit/crdkit/operator/operatortest"
 )
 
 func TestCRDIsCurrent(t *testing.T) {
-	exampletest.CRDsAreCurrent(t, "crds", newScheme(), &v1.FeatureFlag{}, &v1alpha1.FeatureFlag{})
+	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, newScheme(), &v1.FeatureFlag{}, &v1alpha1.FeatureFlag{})
 }
 
 func TestVersionsShareOneSchema(t *testing.T) {

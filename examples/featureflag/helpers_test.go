@@ -30,7 +30,6 @@ import (
 
 	v1 "github.com/crdkit/crdkit/examples/featureflag/api/v1"
 	"github.com/crdkit/crdkit/examples/featureflag/api/v1alpha1"
-	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"
@@ -104,7 +103,7 @@ func (c cluster) program(t *testing.T, arguments ...string) *exec.Cmd {
 	var deployment appsv1.Deployment
 	Check(c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "flags-api"}, &deployment))
 	pod := deployment.Spec.Template.Spec
-	config := exampletest.AsServiceAccount(t, c.server.Config(), namespace, pod.ServiceAccountName)
+	config := servertest.AsServiceAccount(t, c.server.Config(), namespace, pod.ServiceAccountName)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	Check(clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: config.Host, CertificateAuthorityData: config.CAData}},
