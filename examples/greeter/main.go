@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/crdkit/crdkit/operator"
@@ -41,7 +42,7 @@ func (r greeter) Reconcile(ctx context.Context, g *Greeting) (ctrl.Result, error
 func main() {
 	ctrl.SetLogger(klog.NewKlogr())
 	ctx := ctrl.SetupSignalHandler()
-	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{})
+	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}})
 	must(err)
 	operator.Register[Greeting](mgr.GetScheme(), schema.GroupVersion{Group: "hello.example", Version: "v1"})
 	kit, err := operator.Setup(ctx, mgr, operator.Options{
