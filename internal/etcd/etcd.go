@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -138,22 +140,31 @@ func newConfig(options Options, fail func(error)) *embed.Config {
 	config.ListenPeerUrls, config.ListenClientUrls = nil, options.Listen
 	config.EnableGRPCGateway = false
 	config.QuotaBackendBytes = quotaBytes
-	// Raft panics if an early election finds that entries which it is replaying
-	// have been compacted. None are, as long as more are kept than a restart
-	// replays, and the first snapshot comes while the default objects are stored.
+	// Frequent snapshots keep short the log that a restart replays.
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 120, 1000
 	config.MaxWalFiles, config.MaxSnapFiles = 2, 2
 	// Nor is there a peer to send heartbeats to, and each tick costs idle CPU.
 	config.TickMs, config.ElectionMs = 1000, 5000
 	config.WatchProgressNotifyInterval = time.Minute
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewNopCore(), zap.WithFatalHook(fatal(fail)), zap.WithPanicHook(fatal(fail))))
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newLogger(fail))
 	return config
+}
+
+func newLogger(fail func(error)) *zap.Logger {
+	return zap.New(zapcore.NewNopCore(), zap.WithFatalHook(fatal(fail)), zap.WithPanicHook(fatal(fail)))
 }
 
 // fatal keeps etcd from ending the process, as it does when its disk fails.
 type fatal func(error)
 
 func (fail fatal) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	// Before an election raft looks for changes of membership among the entries
+	// that it has not yet seen applied. Our early election can come just after etcd
+	// has applied and compacted them, and before it tells raft. No change is
+	// pending then, which is what raft concludes when this returns.
+	if strings.HasPrefix(entry.Message, "error scanning unapplied entries") && strings.HasSuffix(entry.Message, raft.ErrCompacted.Error()) {
+		return
+	}
 	err := errors.New(entry.Message)
 	for _, field := range fields {
 		if cause, ok := field.Interface.(error); ok {

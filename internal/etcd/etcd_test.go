@@ -8,6 +8,9 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 
 	. "github.com/crdkit/crdkit/internal/testkit"
 )
@@ -29,6 +32,26 @@ func TestHeavyWritingCompactsHistory(t *testing.T) {
 	latest := Must(client.Get(t.Context(), "key")).Header.Revision
 	if _, err := client.Get(t.Context(), "key", clientv3.WithRev(latest-10)); err != nil {
 		t.Errorf("recent history is gone too: %v", err)
+	}
+}
+
+// A restart meets this order of events once in some hundred times, so raft is driven by hand.
+func TestElectionBetweenCompactionAndAdvance(t *testing.T) {
+	one, two := uint64(1), uint64(2)
+	log := raft.NewMemoryStorage()
+	Check(log.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{ConfState: &raftpb.ConfState{Voters: []uint64{1}}}}))
+	Check(log.Append([]*raftpb.Entry{{Term: &one, Index: &one}, {Term: &one, Index: &two}}))
+	Check(log.SetHardState(&raftpb.HardState{Term: &one, Commit: &two}))
+	logger := etcdserver.NewRaftLoggerZap(newLogger(func(err error) { t.Fatal(err) }))
+	node := Must(raft.NewRawNode(&raft.Config{ID: 1, ElectionTick: 5, HeartbeatTick: 1, MaxInflightMsgs: 1, MaxSizePerMsg: 1 << 20, Storage: log, Logger: logger}))
+
+	replayed := node.Ready()
+	Check(log.Compact(1))
+	Check(node.Step(&raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &one, To: &one}))
+	node.Advance(replayed)
+	node.Advance(node.Ready()) // its own vote
+	if state := node.Status().RaftState; state != raft.StateLeader {
+		t.Errorf("the member is in %s, want it to lead", state)
 	}
 }
 
