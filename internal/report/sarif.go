@@ -2,9 +2,11 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -74,9 +76,16 @@ type sarifRunEnd struct {
 	} `json:"properties"`
 }
 
+// maxSARIFResults is the most that GitHub accepts in one run.
+const maxSARIFResults = 25_000
+
 // sarifWriter writes SARIF 2.1.0, with what GitHub code scanning requires on top.
 type sarifWriter struct {
-	results     jsonStream
+	results jsonStream
+	// held are the warnings and notes, which get the room that the errors leave.
+	held           []sarifResult
+	written, total int
+
 	toolVersion string
 	rules       []sarifRule
 	ruleIndexes map[string]int
@@ -98,21 +107,43 @@ func (w *sarifWriter) Write(object Object) error {
 		if finding.Hint != "" {
 			message += "; hint: " + finding.Hint
 		}
-		err := w.results.add(sarifResult{
+		result := sarifResult{
 			RuleID:    rule,
 			RuleIndex: w.ruleIndex(rule),
 			Level:     level(finding.Severity, "note"),
 			Message:   newSARIFMessage(message),
 			Locations: []sarifLocation{newSARIFLocation(object, finding)},
-		})
-		if err != nil {
-			return err
+		}
+		w.total++
+		if finding.Severity == Error {
+			if err := w.add(result); err != nil {
+				return err
+			}
+		} else if len(w.held) < maxSARIFResults {
+			w.held = append(w.held, result)
 		}
 	}
 	return nil
 }
 
+func (w *sarifWriter) add(result sarifResult) error {
+	if w.written == maxSARIFResults {
+		return nil
+	}
+	w.written++
+	return w.results.add(result)
+}
+
 func (w *sarifWriter) Close(outcome Outcome) error {
+	for _, result := range w.held {
+		if err := w.add(result); err != nil {
+			return err
+		}
+	}
+	if w.total > w.written {
+		message := fmt.Sprintf("left out %s, since GitHub accepts at most %d; -o json has them all", Counted(w.total-w.written, "finding"), maxSARIFResults)
+		outcome.Reviews = append(slices.Clip(outcome.Reviews), Review{Message: message})
+	}
 	invocation := sarifInvocation{ExecutionSuccessful: true}
 	for _, review := range outcome.Reviews {
 		invocation.Notifications = append(invocation.Notifications,
