@@ -68,24 +68,26 @@ func complete(text string) string {
 	return strings.TrimSuffix(path, "/") + standardLayout + query
 }
 
-// addresses lists where a kind's schema may be, the strict variant first.
-func (l location) addresses(name kindName, kubernetesVersion string) ([]address, error) {
+// addresses lists where a kind's schema may be: for each version in turn, the strict variant first.
+func (l location) addresses(name kindName, kubernetesVersions ...string) ([]address, error) {
 	var addresses []address
-	previous := ""
-	for _, strictSuffix := range []string{"-strict", ""} {
-		var expanded strings.Builder
-		if err := l.template.Execute(&expanded, newVariables(name, kubernetesVersion, strictSuffix)); err != nil {
-			return nil, err
+	seen := map[string]bool{}
+	for _, version := range kubernetesVersions {
+		for _, strictSuffix := range []string{"-strict", ""} {
+			var expanded strings.Builder
+			if err := l.template.Execute(&expanded, newVariables(name, version, strictSuffix)); err != nil {
+				return nil, err
+			}
+			if seen[expanded.String()] {
+				continue
+			}
+			seen[expanded.String()] = true
+			parsed, err := parseAddress(expanded.String())
+			if err != nil {
+				return nil, err
+			}
+			addresses = append(addresses, parsed)
 		}
-		if len(addresses) > 0 && expanded.String() == previous {
-			continue
-		}
-		previous = expanded.String()
-		parsed, err := parseAddress(previous)
-		if err != nil {
-			return nil, err
-		}
-		addresses = append(addresses, parsed)
 	}
 	return addresses, nil
 }

@@ -60,7 +60,7 @@ func (s *Store) Find(ctx context.Context, apiVersion, kind string) (*Schema, err
 
 func (s *Store) search(ctx context.Context, name kindName) (*Schema, error) {
 	for _, location := range s.locations {
-		addresses, err := location.addresses(name, s.kubernetesVersion)
+		addresses, err := location.addresses(name, s.kubernetesVersion, "master") // kubeconform's default
 		if err != nil {
 			return nil, fmt.Errorf("schema location %q: %w", location.redacted, err)
 		}

@@ -115,3 +115,10 @@ func TestLocalReference(t *testing.T) {
 	})
 	expectNeedsSpec(t, newStore(t, t.TempDir(), dir+"/kinds/{{.ResourceKind}}.json"))
 }
+
+func TestKubeconformsDefaultFolderIsTheLastResort(t *testing.T) {
+	expectNeedsSpec(t, newStore(t, "", writeFiles(t, map[string]string{"master-standalone-strict/widget-shop-v1.json": needsSpec})))
+	expectNeedsSpec(t, newStore(t, "", writeFiles(t, map[string]string{
+		"master-standalone-strict/widget-shop-v1.json": "{}", "v1.37.0-standalone/widget-shop-v1.json": needsSpec,
+	})))
+}
