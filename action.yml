@@ -16,7 +16,7 @@ inputs:
     description: Where to write SARIF too. With none, there are only annotations.
     default: ""
   upload-sarif:
-    description: Whether to send that file to code scanning, which needs security-events write.
+    description: Whether to send that file to code scanning, which needs security-events write and, in a private repository, actions read.
     default: "false"
 
 runs:

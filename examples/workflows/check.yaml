@@ -5,6 +5,7 @@ on:
   push: # fills the cache that pull requests read
     branches: [main]
 permissions:
+  actions: read # upload-sarif needs it in a private repository
   contents: read
   security-events: write
 jobs:
