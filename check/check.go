@@ -38,8 +38,13 @@ type Options struct {
 	// Pod Security labels, apply.
 	Policies bool
 	// KubernetesVersion is a release from "1.34" to "1.37", the default. Upstream's
-	// feature gates are global, so all checks in one process must agree on it.
+	// feature gates are global, so all checks and servers in one process must agree
+	// on it and on FeatureGates.
 	KubernetesVersion string
+	// FeatureGates turns upstream's features on or off, as on the cluster.
+	FeatureGates map[string]bool
+	// RuntimeConfig turns APIs on or off: {"resource.k8s.io/v1beta2": "true"}.
+	RuntimeConfig map[string]string
 	// Namespace is where objects without one go. The default is "default".
 	Namespace string
 	// Skip lists kinds to leave out, as Kind, Kind.group or apiVersion/Kind.

@@ -13,6 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/parallel"
+	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/repository"
 	"github.com/crdkit/crdkit/internal/schemastore"
 )
@@ -44,7 +45,7 @@ func newChecker(ctx context.Context, paths []string, options Options) (c *checke
 	if c.ignored, err = parseIgnoredFields(options.IgnoreFields); err != nil {
 		return nil, err
 	}
-	if c.server, err = dryrun.New(options.KubernetesVersion); err != nil {
+	if c.server, err = dryrun.New(release.Settings{Version: options.KubernetesVersion, FeatureGates: options.FeatureGates, RuntimeConfig: options.RuntimeConfig}); err != nil {
 		return nil, err
 	}
 	if c.schemas, err = schemastore.New(schemastore.Options{Locations: options.SchemaLocations, KubernetesVersion: c.server.Release()}); err != nil {

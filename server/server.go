@@ -47,8 +47,8 @@ type Options struct {
 	Etcd Etcd
 
 	// KubernetesVersion is a release from "1.34" to "1.37", the default. It and
-	// FeatureGates are global to the process: the first server's choice holds, and
-	// a later one that differs is an error.
+	// FeatureGates are global to the process: the first server or check chooses,
+	// and a later one that differs, also by leaving a gate out, is an error.
 	KubernetesVersion string
 	// FeatureGates turns upstream's features on or off.
 	FeatureGates map[string]bool
@@ -95,9 +95,11 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 
 func (s *Server) start(ctx context.Context, options Options) error {
 	logs.KubernetesTo(options.Logs)
-	if _, err := release.Emulate(options.KubernetesVersion, options.FeatureGates); err != nil {
+	_, runtimeConfig, err := release.Emulate(release.Settings{Version: options.KubernetesVersion, FeatureGates: options.FeatureGates, RuntimeConfig: options.RuntimeConfig})
+	if err != nil {
 		return err
 	}
+	options.RuntimeConfig = runtimeConfig
 	objects, err := readObjects(ctx, options)
 	if err != nil {
 		return err

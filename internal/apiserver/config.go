@@ -45,6 +45,7 @@ func newChainConfig(o options.CompletedOptions, alone *solo, openAPI openAPIConf
 			return nil, err
 		}
 	}
+	g.readMutatingPoliciesFromBeta()
 	if alone != nil {
 		alone.configure(g.Config, g.informers)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -56,6 +57,7 @@ defaults for the flags.`,
 	flags.BoolVar(&c.requireChecked, "require-checked", false, "exit 1 if any object is unchecked, as when its kind has no CRD")
 	flags.BoolVar(&c.warningsAsErrors, "warnings-as-errors", false, "exit 1 if there are warnings")
 	addKubernetesVersion(cmd, &c.KubernetesVersion)
+	addFeatureFlags(cmd, &c.FeatureGates, &c.RuntimeConfig)
 	c.addFlags(cmd)
 	return cmd
 }
@@ -80,6 +82,9 @@ func (c *checkCommand) configure(cmd *cobra.Command) error {
 	byDefault(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
 	byDefault(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
 	byDefault(cmd, "output", &c.format, file.Check.Output)
+	if err := errors.Join(parseDefault(cmd, "feature-gates", file.Check.FeatureGates), parseDefault(cmd, "runtime-config", file.Check.RuntimeConfig)); err != nil {
+		return err
+	}
 	c.Variables = map[string]string{}
 	for _, assignment := range c.set {
 		name, value, ok := strings.Cut(assignment, "=")

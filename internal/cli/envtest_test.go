@@ -48,7 +48,7 @@ func TestEnvtestTakesStockFlagsAndUsers(t *testing.T) {
 	env := &envtest.Environment{CRDDirectoryPaths: []string{"testdata/ferries.yaml"}}
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("audit-policy-file", policy).Set("audit-log-path", log).Set("v", "2").
-		Set("feature-gates", "ClusterTrustBundle=true").Set("runtime-config", "certificates.k8s.io/v1beta1=true").
+		Set("feature-gates", "ClusterTrustBundle=true,SidecarContainers=true").Set("runtime-config", "certificates.k8s.io/v1beta1=true").
 		Set("enable-admission-plugins", "AlwaysPullImages")
 	admin, ctx := startEnvtest(t, env), t.Context()
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/crdkit/crdkit/internal/bug"
 	"github.com/crdkit/crdkit/internal/envtest"
 	"github.com/crdkit/crdkit/internal/logs"
 	"github.com/crdkit/crdkit/internal/memory"
@@ -40,14 +42,22 @@ func Main() int {
 		}
 		logs.To(nil)
 	}
-	err := program.ExecuteContext(context.Background())
+	return Run(program, os.Stderr)
+}
+
+// Run runs a command, writes its error if it has one, and returns its exit status.
+func Run(program *cobra.Command, stderr io.Writer) int {
+	err := func() (err error) {
+		defer bug.Recover(&err)
+		return program.ExecuteContext(context.Background())
+	}()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {
 			if line = strings.TrimSpace(line); line != "" {
-				fmt.Fprintln(os.Stderr, "crdkit:", report.Printable(line))
+				_, _ = fmt.Fprintln(stderr, "crdkit:", report.Printable(line))
 			}
 		}
 		return int(couldNotRun)

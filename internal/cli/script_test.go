@@ -17,8 +17,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdkit/crdkit/internal/cli"
@@ -52,14 +55,15 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status":    status,
-			"windows":   saveAsOnWindows,
-			"repeat":    repeat,
-			"terminate": terminate,
-			"replace":   replace,
-			"await":     await,
-			"unzip":     unzip,
-			"httpd":     serveFolder,
+			"status":     status,
+			"windows":    saveAsOnWindows,
+			"repeat":     repeat,
+			"terminate":  terminate,
+			"replace":    replace,
+			"await":      await,
+			"awaitlabel": awaitLabel,
+			"unzip":      unzip,
+			"httpd":      serveFolder,
 		},
 	})
 }
@@ -116,6 +120,17 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(wait.PollUntilContextTimeout(context.Background(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		_, err := os.Stat(ts.MkAbs(args[0]))
 		return err == nil, nil
+	}))
+}
+
+// awaitlabel KUBECONFIG LABEL waits until admission gives a new ConfigMap that label.
+func awaitLabel(ts *testscript.TestScript, _ bool, args []string) {
+	config, err := clientcmd.BuildConfigFromFlags("", ts.MkAbs(args[0]))
+	ts.Check(err)
+	maps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
+	ts.Check(wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		created, err := maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}}, metav1.CreateOptions{})
+		return err == nil && created.Labels[args[1]] != "", nil
 	}))
 }
 

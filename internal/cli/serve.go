@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/crdkit/crdkit/internal/atomicfile"
 	"github.com/crdkit/crdkit/internal/child/foreground"
@@ -61,8 +60,7 @@ it is interrupted. Your own kubeconfig is never touched.`,
 	flags.StringVar(&c.Etcd.CAFile, "etcd-cafile", "", "`FILE` of the authority that etcd's certificates come from")
 	flags.StringVar(&c.Etcd.CertFile, "etcd-certfile", "", "`FILE` of the client certificate for etcd")
 	flags.StringVar(&c.Etcd.KeyFile, "etcd-keyfile", "", "`FILE` of that certificate's key")
-	flags.Var(cliflag.NewMapStringBool(&c.FeatureGates), "feature-gates", "Kubernetes features to turn on or off, as `Name=true,Other=false`")
-	flags.StringToStringVar(&c.RuntimeConfig, "runtime-config", nil, "APIs to turn on or off, as `group/version=true`")
+	addFeatureFlags(cmd, &c.FeatureGates, &c.RuntimeConfig)
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print the server's logs")
 	addKubernetesVersion(cmd, &c.KubernetesVersion)
 	return cmd

@@ -47,6 +47,8 @@ type Check struct {
 	Set              List   `yaml:"set"`
 	ServerSide       bool   `yaml:"server-side"`
 	Policies         bool   `yaml:"policies"`
+	FeatureGates     List   `yaml:"feature-gates"`
+	RuntimeConfig    List   `yaml:"runtime-config"`
 	Namespace        string `yaml:"namespace"`
 	Skip             List   `yaml:"skip"`
 	Exclude          List   `yaml:"exclude"`

@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"errors"
 	"strings"
 	"sync"
 
@@ -17,9 +18,13 @@ import (
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/registry/rest"
 	genericserver "k8s.io/apiserver/pkg/server"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/apiserver/pkg/server/resourceconfig"
 	serverstorage "k8s.io/apiserver/pkg/server/storage"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	aggregatorscheme "k8s.io/kube-aggregator/pkg/apiserver/scheme"
 	apiservicerest "k8s.io/kube-aggregator/pkg/registry/apiservice/rest"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/controlplane"
 	controlplaneserver "k8s.io/kubernetes/pkg/controlplane/apiserver"
 	admissionregistrationrest "k8s.io/kubernetes/pkg/registry/admissionregistration/rest"
@@ -87,19 +92,31 @@ func (s *Server) builtInGroups() map[string]func() (kinds, error) {
 	return groups
 }
 
-// install does for one group what upstream's InstallAPIs does, less the routes.
-func (s *Server) install(provider controlplaneserver.RESTStorageProvider) (kinds, error) {
+// enabledAPIs applies --runtime-config to upstream's defaults.
+func enabledAPIs(runtimeConfig map[string]string) (*serverstorage.ResourceConfig, error) {
+	options := genericoptions.APIEnablementOptions{RuntimeConfig: runtimeConfig}
+	if err := errors.Join(options.Validate(legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme)...); err != nil {
+		return nil, err
+	}
 	enabled := controlplane.DefaultAPIResourceConfigSource()
 	enabled.EnableVersions(apiextensionsv1.SchemeGroupVersion, apiregistrationv1.SchemeGroupVersion)
-	group, err := provider.NewRESTStorage(enabled, noStorage)
+	return resourceconfig.MergeAPIResourceConfigs(enabled, runtimeConfig, legacyscheme.Scheme)
+}
+
+// install does for one group what upstream's InstallAPIs does, less the routes.
+func (s *Server) install(provider controlplaneserver.RESTStorageProvider) (kinds, error) {
+	group, err := provider.NewRESTStorage(s.enabled, noStorage)
 	if err != nil {
 		return nil, err
+	}
+	if len(group.VersionedResourcesStorageMap) == 0 {
+		return nil, nil
 	}
 	lifecycle, err := genericserver.NewResourceExpirationEvaluator(s.release)
 	if err != nil {
 		return nil, err
 	}
-	if err := lifecycle.RemoveUnavailableKinds(provider.GroupName(), group.Scheme, group.VersionedResourcesStorageMap, enabled); err != nil {
+	if err := lifecycle.RemoveUnavailableKinds(provider.GroupName(), group.Scheme, group.VersionedResourcesStorageMap, s.enabled); err != nil {
 		return nil, err
 	}
 	served := kinds{}

@@ -2,10 +2,13 @@ package dryrun
 
 import (
 	"errors"
+	"maps"
 	"net"
 
+	corev1 "k8s.io/api/core/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/registry/rest"
 	genericserver "k8s.io/apiserver/pkg/server"
 	serverstorage "k8s.io/apiserver/pkg/server/storage"
 	"k8s.io/kubernetes/pkg/apis/core"
@@ -36,6 +39,9 @@ func (coreProvider) NewRESTStorage(enabled serverstorage.APIResourceConfigSource
 	if err != nil {
 		return group, err
 	}
+	if !enabled.AnyResourceForGroupEnabled(core.GroupName) {
+		return genericserver.APIGroupInfo{}, nil
+	}
 	nodePorts, portErr := portallocator.NewInMemory(defaultNodePorts)
 	pods, podErr := podstore.NewStorage(options, nil, nil, nil, administrator)
 	nodes, nodeErr := nodestore.NewStorage(options, kubeletclient.KubeletClientConfig{}, nil)
@@ -54,6 +60,9 @@ func (coreProvider) NewRESTStorage(enabled serverstorage.APIResourceConfigSource
 	storage["persistentvolumes"], _, errs[3] = volumestore.NewREST(options)
 	storage["persistentvolumeclaims"], _, errs[4] = claimstore.NewREST(options)
 	storage["services"], _, _, errs[5] = servicestore.NewREST(options, core.IPv4Protocol, dualStack, nodePorts, nil, pods.Pod, nil)
+	maps.DeleteFunc(storage, func(name string, _ rest.Storage) bool {
+		return !enabled.ResourceEnabled(corev1.SchemeGroupVersion.WithResource(name))
+	})
 	return group, errors.Join(errs[:]...)
 }
 

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/crdkit/crdkit/internal/bug"
 )
 
 // Resource judges objects of one kind and version.
@@ -76,9 +78,8 @@ func (r *Resource) Namespaced() bool {
 // after decoding. An error means that there is no answer.
 func (r *Resource) Judge(ctx context.Context, request Request) (answer Answer, err error) {
 	defer func() {
-		// The server turns a panic in its own code into a refusal too.
-		if cause := recover(); cause != nil {
-			answer, err = Answer{Causes: []Cause{{Rule: "refused", Message: fmt.Sprintf("Internal error occurred: %v", cause)}}}, nil
+		if value := recover(); value != nil {
+			answer, err = answerPanic(bug.FromPanic(value))
 		}
 	}()
 	ctx = logr.NewContext(ctx, logr.Discard())
@@ -92,6 +93,22 @@ func (r *Resource) Judge(ctx context.Context, request Request) (answer Answer, e
 	steady(answer.Causes, generateName)
 	// A cancelled context makes CEL fail, which says nothing about the object.
 	return answer, ctx.Err()
+}
+
+// objectRules are upstream's packages that only look at the object. A panic there
+// happens on a real server too, which then refuses the request. Any other may come
+// from what this package puts in the place of storage and clients.
+var objectRules = []string{
+	"k8s.io/kubernetes/pkg/apis/", "k8s.io/kubernetes/pkg/api/",
+	"k8s.io/apiextensions-apiserver/pkg/apis/", "k8s.io/apiextensions-apiserver/pkg/apiserver/schema",
+	"k8s.io/kube-openapi/pkg/validation/", "k8s.io/apimachinery/pkg/util/strategicpatch", "k8s.io/apimachinery/pkg/util/mergepatch",
+}
+
+func answerPanic(crash *bug.Error) (Answer, error) {
+	if !crash.RaisedIn(objectRules...) {
+		return Answer{}, crash
+	}
+	return Answer{Causes: []Cause{{Rule: "refused", Message: fmt.Sprintf("Internal error occurred: %v", crash.Value)}}}, nil
 }
 
 // send decodes a request and makes the write that it calls for.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/admission"
+	serverstorage "k8s.io/apiserver/pkg/server/storage"
 	"k8s.io/kubernetes/pkg/capabilities"
 
 	"github.com/crdkit/crdkit/internal/release"
@@ -24,6 +25,7 @@ import (
 // set up, by Define and Enforce, it is safe for concurrent use.
 type Server struct {
 	release     *version.Version
+	enabled     *serverstorage.ResourceConfig
 	builtIn     map[string]func() (kinds, error)
 	definitions map[schema.GroupKind]*definition
 	namespaces  *namespaces
@@ -34,15 +36,20 @@ type Server struct {
 // kinds is what one API group serves.
 type kinds map[schema.GroupVersionKind]*Resource
 
-// New returns a Server of the given Kubernetes release; empty means the newest.
-func New(kubernetesVersion string) (*Server, error) {
-	emulated, err := release.Emulate(kubernetesVersion, nil)
+// New returns a Server with no CRDs.
+func New(settings release.Settings) (*Server, error) {
+	emulated, runtimeConfig, err := release.Emulate(settings)
 	if err != nil {
 		return nil, err
+	}
+	enabled, err := enabledAPIs(runtimeConfig)
+	if err != nil {
+		return nil, fmt.Errorf("runtime configuration: %w", err)
 	}
 	capabilities.Setup(true, 0)
 	s := &Server{
 		release:     emulated,
+		enabled:     enabled,
 		definitions: map[schema.GroupKind]*definition{},
 		namespaces:  newNamespaces(),
 	}

@@ -57,6 +57,7 @@ func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, s
 	}
 	if legacyscheme.Scheme.Recognizes(wanted) {
 		err.Message += fmt.Sprintf(": Kubernetes %s does not serve it by default", s.release)
+		err.Hint = "if your cluster turns it on, pass the same --runtime-config and --feature-gates"
 		return err
 	}
 	var names []string

@@ -3,6 +3,7 @@ package envtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/server/flagz"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/util/cert"
@@ -38,11 +40,14 @@ type apiServer struct {
 	*options.ServerRunOptions
 	flags   *pflag.FlagSet
 	release string
+	// gates holds --feature-gates until the release is known, and upstreamGates takes them then.
+	gates         map[string][]string
+	upstreamGates pflag.Value
 }
 
-func newAPIServer(version string) *cobra.Command {
+func newAPIServer(kubernetesVersion string) *cobra.Command {
 	cmd := &cobra.Command{Use: "kube-apiserver", Short: "The Kubernetes API server, for envtest."}
-	a := apiServer{apiserver.NewOptions(), cmd.Flags(), version}
+	a := &apiServer{ServerRunOptions: apiserver.NewOptions(), flags: cmd.Flags(), release: kubernetesVersion}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context()) }
 	sets := a.Flags()
 	a.Flagz = flagz.NamedFlagSetsReader{FlagSets: sets}
@@ -51,6 +56,8 @@ func newAPIServer(version string) *cobra.Command {
 	for _, set := range sets.FlagSets {
 		a.flags.AddFlagSet(set)
 	}
+	gates := a.flags.Lookup("feature-gates")
+	a.upstreamGates, gates.Value = gates.Value, cliflag.NewColonSeparatedMultimapStringStringAllowDefaultEmptyKey(&a.gates)
 	cmd.SetGlobalNormalizationFunc(cliflag.WordSepNormalizeFunc)
 	return cmd
 }
@@ -104,10 +111,38 @@ func (a apiServer) applyGlobals() error {
 			return err
 		}
 	}
-	if err := a.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
+	registry := a.GenericServerRunOptions.ComponentGlobalsRegistry
+	// Upstream reads the release from its flag here, and the gates in the second call.
+	if err := registry.Set(); err != nil {
+		return err
+	}
+	if err := a.dropRemovedSettings(release.Effective().EmulationVersion()); err != nil {
+		return err
+	}
+	if err := registry.Set(); err != nil {
 		return err
 	}
 	return logsapi.ValidateAndApply(a.Logs, utilfeature.DefaultFeatureGate)
+}
+
+// dropRemovedSettings keeps from upstream the gates and APIs that only an older release knows.
+func (a apiServer) dropRemovedSettings(emulated *version.Version) (err error) {
+	for component, assignments := range a.gates {
+		var gates map[string]bool
+		if err := cliflag.NewMapStringBool(&gates).Set(strings.Join(assignments, ",")); err != nil {
+			return err
+		}
+		if gates, err = release.WithoutRemovedGates(emulated, gates); err != nil {
+			return err
+		}
+		for name, on := range gates {
+			if err := a.upstreamGates.Set(strings.TrimPrefix(fmt.Sprintf("%s:%s=%t", component, name, on), ":")); err != nil {
+				return err
+			}
+		}
+	}
+	a.APIEnablement.RuntimeConfig, err = release.WithoutRemovedAPIs(emulated, a.APIEnablement.RuntimeConfig)
+	return err
 }
 
 func (a apiServer) listen(ctx context.Context) (err error) {

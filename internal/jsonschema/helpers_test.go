@@ -14,6 +14,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/release"
 )
 
 func must(t *testing.T, err error) {
@@ -55,7 +56,7 @@ func newJudges(t *testing.T, options Options) judges {
 	j := judges{folder: t.TempDir(), compiler: validator.NewCompiler()}
 	_, err := Write(t.Context(), j.folder, options)
 	must(t, err)
-	j.server, err = dryrun.New("")
+	j.server, err = dryrun.New(release.Settings{})
 	must(t, err)
 	widget := parse(t, read(t, "testdata/crd.yaml"))
 	j.server.Define(dryrun.CRD{

@@ -16,6 +16,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/dryrun"
+	"github.com/crdkit/crdkit/internal/release"
 )
 
 // Options say which kinds to export.
@@ -32,7 +33,7 @@ type Options struct {
 // <group>/<kind in lower case>_<version>.json, with core kinds under v1/. It
 // leaves other files alone, and writes nothing if a CRD cannot be converted.
 func Write(ctx context.Context, folder string, options Options) (written int, err error) {
-	server, err := dryrun.New(options.KubernetesVersion)
+	server, err := dryrun.New(release.Settings{Version: options.KubernetesVersion})
 	if err != nil {
 		return 0, err
 	}

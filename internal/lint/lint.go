@@ -12,6 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/finding"
 	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/parallel"
+	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/report"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 // Text that may be a CRD and cannot be read is an invalid Object too. Input with
 // neither is crdfile.ErrNone.
 func Run(ctx context.Context, paths []string, options Options) ([]report.Object, error) {
-	server, err := dryrun.New(options.KubernetesVersion)
+	server, err := dryrun.New(release.Settings{Version: options.KubernetesVersion})
 	if err != nil {
 		return nil, err
 	}

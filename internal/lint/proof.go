@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/crdkit/crdkit/internal/dryrun"
+	"github.com/crdkit/crdkit/internal/release"
 )
 
 const (
@@ -30,7 +31,7 @@ type prover struct {
 func newProver(s *subject) prover {
 	p := prover{group: s.crd.Spec.Group, kind: s.crd.Spec.Names.Kind}
 	p.server = sync.OnceValues(func() (*dryrun.Server, error) {
-		server, err := dryrun.New(s.options.KubernetesVersion)
+		server, err := dryrun.New(release.Settings{Version: s.options.KubernetesVersion})
 		if err != nil {
 			return nil, err
 		}

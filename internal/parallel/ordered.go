@@ -8,6 +8,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/crdkit/crdkit/internal/bug"
 )
 
 // lookahead is how many items each core may be ahead of the slowest one. It
@@ -27,7 +29,7 @@ func Each[T any](items []T) iter.Seq2[T, error] {
 
 // Ordered runs work on each item, and hands the results to use in the items'
 // order, on one goroutine. It stops at the error of the earliest item, and leaves
-// nothing running.
+// nothing running. A panic becomes a *bug.Error.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
 	return ordered(ctx, runtime.GOMAXPROCS(0), 0, items, work, use)
 }
@@ -58,7 +60,8 @@ func ordered[In, Out any](ctx context.Context, cores, helpersPerCore int, items 
 	todo, inOrder := make(chan job, cores*lookahead), make(chan job, cores*lookahead)
 	group, ctx := errgroup.WithContext(ctx)
 
-	group.Go(func() error {
+	group.Go(func() (err error) {
+		defer bug.Recover(&err)
 		defer close(todo)
 		defer close(inOrder)
 		for item, err := range items {
@@ -81,7 +84,8 @@ func ordered[In, Out any](ctx context.Context, cores, helpersPerCore int, items 
 		return nil
 	})
 	for worker := range cores * (1 + helpersPerCore) {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer bug.Recover(&err)
 			done := 0
 			for job := range todo {
 				if err := ctx.Err(); err != nil {
@@ -96,7 +100,8 @@ func ordered[In, Out any](ctx context.Context, cores, helpersPerCore int, items 
 			return nil
 		})
 	}
-	group.Go(func() error {
+	group.Go(func() (err error) {
+		defer bug.Recover(&err)
 		for job := range inOrder {
 			select {
 			case done := <-job.outcome:

@@ -6,6 +6,8 @@ package release
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -28,6 +30,7 @@ const (
 var chosen struct {
 	sync.Mutex
 	version *version.Version
+	gates   featuregate.MutableVersionedFeatureGate
 }
 
 // Parse reads a release written as 1.36, v1.36 or 1.36.2. Empty means Newest.
@@ -42,41 +45,70 @@ func Parse(text string) (*version.Version, error) {
 	return v, nil
 }
 
+// Settings are the choices that make one API server's answers differ from another's.
+// The zero value is the newest release with its defaults.
+type Settings struct {
+	// Version is as for Parse.
+	Version       string
+	FeatureGates  map[string]bool
+	RuntimeConfig map[string]string
+}
+
 // Emulate makes the process behave as the given release, with the given feature
-// gates, and returns the release. It fails if an earlier call chose otherwise.
-func Emulate(text string, features map[string]bool) (*version.Version, error) {
-	v, err := Parse(text)
-	if err != nil {
-		return nil, err
+// gates. It fails if an earlier call chose otherwise. It returns the release, and
+// the runtime configuration to hand to upstream.
+func Emulate(settings Settings) (v *version.Version, runtimeConfig map[string]string, err error) {
+	if v, err = Parse(settings.Version); err != nil {
+		return nil, nil, err
 	}
+	if runtimeConfig, err = WithoutRemovedAPIs(v, settings.RuntimeConfig); err != nil {
+		return nil, nil, err
+	}
+	features, err := WithoutRemovedGates(v, settings.FeatureGates)
+	if err != nil {
+		return nil, nil, fmt.Errorf("feature gates: %w", err)
+	}
+	return v, runtimeConfig, setGlobals(v, features)
+}
+
+func setGlobals(v *version.Version, features map[string]bool) error {
 	chosen.Lock()
 	defer chosen.Unlock()
-	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(basecompatibility.DefaultKubeComponent, nil, nil)
 	if chosen.version != nil && !chosen.version.EqualTo(v) {
-		return nil, fmt.Errorf("cannot be Kubernetes %s: this process already behaves as %s, and feature gates are global to it", v, chosen.version)
+		return fmt.Errorf("cannot be Kubernetes %s: this process already behaves as %s, and feature gates are global to it", v, chosen.version)
 	}
+	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(basecompatibility.DefaultKubeComponent, nil, nil)
 	// On a copy first, since a failed attempt leaves the gates unusable.
-	trial := gates.DeepCopy()
-	if chosen.version == nil {
-		trial = gates.DeepCopyAndReset()
+	wanted := gates.DeepCopyAndReset()
+	if len(features) > 0 { // that copy lacks the dependencies between gates
+		if err := wanted.AddDependencies(gates.Dependencies()); err != nil {
+			return err
+		}
 	}
-	if err := choose(trial, v, features); err != nil {
-		return nil, fmt.Errorf("feature gates: %w", err)
+	if err := choose(wanted, v, features); err != nil {
+		return fmt.Errorf("feature gates: %w", err)
 	}
 	if chosen.version != nil {
-		for name, on := range features {
-			if gates.Enabled(featuregate.Feature(name)) != on {
-				return nil, fmt.Errorf("cannot set %s=%t: feature gates are global to this process, and already in use", name, on)
-			}
-		}
-		return v, nil
+		return requireSameGates(wanted, chosen.gates)
 	}
 	effective.SetEmulationVersion(v)
 	if err := choose(gates, v, features); err != nil {
-		return nil, fmt.Errorf("emulating Kubernetes %s: %w", v, err)
+		return fmt.Errorf("emulating Kubernetes %s: %w", v, err)
 	}
-	chosen.version = v
-	return v, nil
+	chosen.version, chosen.gates = v, wanted
+	return nil
+}
+
+// requireSameGates also compares the gates that were left at their default, so
+// that nobody inherits an earlier caller's choice without knowing.
+func requireSameGates(wanted, inUse featuregate.MutableVersionedFeatureGate) error {
+	for _, name := range slices.Sorted(maps.Keys(inUse.GetAll())) {
+		if on := inUse.Enabled(name); on != wanted.Enabled(name) {
+			return fmt.Errorf("this process already runs with %s=%t, and feature gates are global to it: "+
+				"give every server and check in a process the same gates", name, on)
+		}
+	}
+	return nil
 }
 
 func choose(gates featuregate.MutableVersionedFeatureGate, v *version.Version, features map[string]bool) error {

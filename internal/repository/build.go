@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/crdkit/crdkit/internal/bug"
 	"github.com/crdkit/crdkit/internal/manifest"
 )
 
@@ -74,6 +75,9 @@ func (b *Build) run() {
 func (b *Build) kustomize(files *guardedFiles) (_ resmap.ResMap, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
+			if bug.FromPanic(cause).InCrdkit() {
+				panic(cause) // not the kustomization's fault
+			}
 			err = fmt.Errorf("kustomize crashed: %v", cause)
 		}
 	}()

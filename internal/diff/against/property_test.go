@@ -14,6 +14,7 @@ import (
 	"github.com/crdkit/crdkit/internal/diff"
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/report"
 	_ "github.com/crdkit/crdkit/internal/seeded"
 	. "github.com/crdkit/crdkit/internal/testkit"
@@ -33,7 +34,7 @@ type experiment struct {
 }
 
 func TestSafeChangesKeepValidObjectsValid(t *testing.T) {
-	e := experiment{server: Must(dryrun.New("")), safeChanges: map[string]int{}}
+	e := experiment{server: Must(dryrun.New(release.Settings{})), safeChanges: map[string]int{}}
 	rapid.Check(t, func(t *rapid.T) {
 		old := e.install(object{"type": "object", "properties": object{"a": object{"type": "integer"}, "b": pick(t, fieldSchemas)}})
 		for range 15 {

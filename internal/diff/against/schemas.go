@@ -17,6 +17,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crdfile"
 	"github.com/crdkit/crdkit/internal/dryrun"
 	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/release"
 )
 
 // Schemas validates objects against one set of CRDs.
@@ -25,7 +26,7 @@ type Schemas struct{ server *dryrun.Server }
 // NewSchemas compiles each CRD on first use. A CRD's Source may be nil.
 // An empty kubernetesVersion means the newest.
 func NewSchemas(crds []crdfile.CRD, kubernetesVersion string) (Schemas, error) {
-	server, err := dryrun.New(kubernetesVersion)
+	server, err := dryrun.New(release.Settings{Version: kubernetesVersion})
 	if err != nil {
 		return Schemas{}, err
 	}
