@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/repository"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
 )
 
 // failBuild gives the verdict on a build that has no output.
-func (v *verdict) failBuild(failure *repository.Failure) {
+func (v *verdict) failBuild(failure *kustomize.Failure) {
 	v.APIVersion, v.Kind = "kustomize.config.k8s.io/v1beta1", "Kustomization"
 	if failure.NotTried {
 		v.Status = Unchecked
@@ -34,7 +34,7 @@ func (v *verdict) traceFindings() {
 	}
 }
 
-func placed(found Finding, place repository.Place) Finding {
+func placed(found Finding, place kustomize.Place) Finding {
 	found.File, found.Line, found.Column, found.Width, found.Excerpt = place.File, place.Line, place.Column, place.Width, place.Excerpt
 	return found
 }

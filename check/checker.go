@@ -10,18 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/manifest"
-	"github.com/crdkit/crdkit/internal/parallel"
 	"github.com/crdkit/crdkit/internal/release"
-	"github.com/crdkit/crdkit/internal/repository"
-	"github.com/crdkit/crdkit/internal/schemastore"
+	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/verdict/schemastore"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // checker is all that must be known before the first object can be judged.
 type checker struct {
 	options  Options
-	tree     *repository.Tree
+	tree     *kustomize.Tree
 	webhooks []webhook
 	server   *dryrun.Server
 	schemas  *schemastore.Store

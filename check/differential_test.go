@@ -16,9 +16,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/crdkit/crdkit/check"
-	_ "github.com/crdkit/crdkit/internal/seeded"
-	"github.com/crdkit/crdkit/internal/stock"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
+	"github.com/crdkit/crdkit/internal/testkit/stock"
 	"github.com/crdkit/crdkit/server/servertest"
 )
 

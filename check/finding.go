@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/finding"
-	"github.com/crdkit/crdkit/internal/manifest"
-	"github.com/crdkit/crdkit/internal/shell"
+	"github.com/crdkit/crdkit/internal/text/shell"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/verdict/finding"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 func (v *verdict) add(severity Severity, cause dryrun.Cause) {

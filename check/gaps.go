@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/repository"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
 )
 
 // gap is something that a check left out. Objects with the same gap share one
@@ -38,7 +38,7 @@ func unusableCRD(cause error) omission {
 	return omission{cause.Error(), "was not checked, since " + cause.Error()}
 }
 
-func notBuilt(failure *repository.Failure) omission {
+func notBuilt(failure *kustomize.Failure) omission {
 	return omission{failure.Message, "was not built, since " + failure.Message + "; if you trust that: " + failure.Hint}
 }
 

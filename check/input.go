@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/crdkit/crdkit/internal/manifest"
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/repository"
-	"github.com/crdkit/crdkit/internal/shell"
+	"github.com/crdkit/crdkit/internal/text/shell"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // side is where the input, or the previous input, is read from.
@@ -21,19 +21,19 @@ type side struct {
 }
 
 // read gives what would be applied from a side.
-func (c *checker) read(ctx context.Context, from side) (*repository.Tree, error) {
+func (c *checker) read(ctx context.Context, from side) (*kustomize.Tree, error) {
 	files, err := manifest.List(ctx, from.paths, manifest.Options{Stdin: c.options.Stdin, Exclude: from.exclude})
 	if err != nil || c.options.NoBuild {
-		return &repository.Tree{Files: files}, err
+		return &kustomize.Tree{Files: files}, err
 	}
-	return repository.Resolve(ctx, files, repository.Options{Arguments: from.paths, Root: from.root, Variables: c.options.Variables})
+	return kustomize.Resolve(ctx, files, kustomize.Options{Arguments: from.paths, Root: from.root, Variables: c.options.Variables})
 }
 
 // reviewInput names the parts of the input that were not turned into objects.
 func (c *checker) reviewInput() {
 	var unused, charts []string
 	for _, file := range c.tree.Files {
-		if file.Skip == repository.Unused {
+		if file.Skip == kustomize.Unused {
 			unused = append(unused, file.Path)
 		} else if file.IsChart() {
 			charts = append(charts, path.Dir(file.Path))

@@ -10,10 +10,10 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/manifest"
-	"github.com/crdkit/crdkit/internal/repository"
-	"github.com/crdkit/crdkit/internal/spelling"
+	"github.com/crdkit/crdkit/internal/text/spelling"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 var helmRelease = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
@@ -23,7 +23,7 @@ type verdict struct {
 	Object
 	source *manifest.Object
 	// build is nil unless kustomize made the object.
-	build *repository.Build
+	build *kustomize.Build
 	// unsetFields hold Flux variables that have no value, and unsetNames are those.
 	unsetFields, unsetNames []string
 	// gaps are what the check of this object left out.

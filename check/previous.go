@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crdkit/crdkit/internal/git"
-	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // identity is what makes two manifests the same object.

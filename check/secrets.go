@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // redacted is what the server itself prints in place of a Secret's value.

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/crdkit/crdkit/internal/pki"
+	"github.com/crdkit/crdkit/internal/controlplane/pki"
 )
 
 // CertificateProvider supplies the webhooks' TLS.

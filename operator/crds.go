@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/crdkit/crdkit/internal/atomicfile"
-	"github.com/crdkit/crdkit/internal/crdgen"
-	"github.com/crdkit/crdkit/internal/manifest"
-	"github.com/crdkit/crdkit/internal/yamltext"
+	"github.com/crdkit/crdkit/internal/crd/generate"
+	"github.com/crdkit/crdkit/internal/system/atomicfile"
+	"github.com/crdkit/crdkit/internal/text/yamltext"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // CRDFactory makes an operator's CRDs.
@@ -41,7 +41,7 @@ func (DefaultCRDFactory) CRDs(_ context.Context, scheme *runtime.Scheme, types .
 	for i, object := range types {
 		objects[i] = object
 	}
-	return crdgen.Generate(scheme, objects...)
+	return generate.Generate(scheme, objects...)
 }
 
 // FileCRDFactory reads CRDs from YAML or JSON files, such as controller-gen's.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/crdkit/crdkit/internal/crdready"
+	"github.com/crdkit/crdkit/internal/live/crdready"
 )
 
 // Installer puts CRDs into a cluster. The zero value creates those that are

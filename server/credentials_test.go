@@ -20,7 +20,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
-	"github.com/crdkit/crdkit/internal/pki"
+	"github.com/crdkit/crdkit/internal/controlplane/pki"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"

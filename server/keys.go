@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/crdkit/crdkit/internal/datadir"
-	"github.com/crdkit/crdkit/internal/pki"
+	"github.com/crdkit/crdkit/internal/controlplane/datadir"
+	"github.com/crdkit/crdkit/internal/controlplane/pki"
 )
 
 // keys are what must outlive a restart, and be the same for all replicas, for

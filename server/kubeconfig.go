@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/clientcmd/api/latest"
 
-	"github.com/crdkit/crdkit/internal/atomicfile"
-	"github.com/crdkit/crdkit/internal/yamltext"
+	"github.com/crdkit/crdkit/internal/system/atomicfile"
+	"github.com/crdkit/crdkit/internal/text/yamltext"
 )
 
 // kubeconfigName is that of the cluster, the user and the context.

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"github.com/crdkit/crdkit/internal/pki"
+	"github.com/crdkit/crdkit/internal/controlplane/pki"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 )

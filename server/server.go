@@ -16,13 +16,13 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/crdkit/crdkit/internal/apiserver"
-	"github.com/crdkit/crdkit/internal/controllers"
-	"github.com/crdkit/crdkit/internal/install"
-	"github.com/crdkit/crdkit/internal/logs"
-	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/controlplane/apiserver"
+	"github.com/crdkit/crdkit/internal/controlplane/controllers"
+	"github.com/crdkit/crdkit/internal/controlplane/logs"
+	"github.com/crdkit/crdkit/internal/live/install"
 	"github.com/crdkit/crdkit/internal/release"
-	"github.com/crdkit/crdkit/internal/tempdir"
+	"github.com/crdkit/crdkit/internal/system/tempdir"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // Options describe a server. The zero value is a throwaway one on a free

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/kubernetes/pkg/controlplane/reconcilers"
 
-	"github.com/crdkit/crdkit/internal/apiserver"
-	"github.com/crdkit/crdkit/internal/pki"
+	"github.com/crdkit/crdkit/internal/controlplane/apiserver"
+	"github.com/crdkit/crdkit/internal/controlplane/pki"
 )
 
 const tokenIssuer = "https://kubernetes.default.svc"

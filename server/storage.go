@@ -14,9 +14,9 @@ import (
 	"k8s.io/apiserver/pkg/server/egressselector"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
-	"github.com/crdkit/crdkit/internal/apiserver"
-	"github.com/crdkit/crdkit/internal/datadir"
-	"github.com/crdkit/crdkit/internal/etcd"
+	"github.com/crdkit/crdkit/internal/controlplane/apiserver"
+	"github.com/crdkit/crdkit/internal/controlplane/datadir"
+	"github.com/crdkit/crdkit/internal/controlplane/etcd"
 )
 
 // storage is where a server keeps things: an etcd of its own, in a temporary or

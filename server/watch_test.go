@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"pgregory.net/rapid"
 
-	_ "github.com/crdkit/crdkit/internal/seeded"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 	"github.com/crdkit/crdkit/server/servertest"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
 	"github.com/crdkit/crdkit/examples/database/api/v1alpha1"
-	_ "github.com/crdkit/crdkit/internal/seeded"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
 // anyOf fills fields by reflection, so one that is added later and not converted is caught.

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
-	"github.com/crdkit/crdkit/internal/doctor"
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/live/doctor"
 	"github.com/crdkit/crdkit/internal/live/livetest"
-	"github.com/crdkit/crdkit/internal/migrate"
+	"github.com/crdkit/crdkit/internal/live/migrate"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 )

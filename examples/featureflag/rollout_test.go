@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/crdkit/crdkit/internal/seeded"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
 func TestRaisingTheRolloutOnlyAddsUsers(t *testing.T) {

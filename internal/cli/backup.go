@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/backup"
+	"github.com/crdkit/crdkit/internal/live/backup"
 	"github.com/crdkit/crdkit/internal/report"
 )
 

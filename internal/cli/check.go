@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdkit/crdkit/check"
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/vendoring"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/vendoring"
 )
 
 type checkCommand struct {

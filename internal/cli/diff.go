@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/crdfile"
-	"github.com/crdkit/crdkit/internal/diff"
-	"github.com/crdkit/crdkit/internal/diff/against"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/crdfile"
+	"github.com/crdkit/crdkit/internal/crd/diff"
+	"github.com/crdkit/crdkit/internal/crd/diff/against"
 )
 
 func newDiff() *cobra.Command {

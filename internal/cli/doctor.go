@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/doctor"
+	"github.com/crdkit/crdkit/internal/live/doctor"
 )
 
 func newDoctor() *cobra.Command {

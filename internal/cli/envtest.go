@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/envtest"
-	"github.com/crdkit/crdkit/internal/shell"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/controlplane/envtest"
+	"github.com/crdkit/crdkit/internal/text/shell"
 )
 
 func newEnvtest() *cobra.Command {

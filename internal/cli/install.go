@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/install"
-	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/live/install"
+	"github.com/crdkit/crdkit/internal/live/upgrade"
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/upgrade"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 func newInstall() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/lint"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/lint"
 )
 
 func newLint() *cobra.Command {

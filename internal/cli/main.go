@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/crdkit/crdkit/internal/bug"
-	"github.com/crdkit/crdkit/internal/envtest"
-	"github.com/crdkit/crdkit/internal/logs"
-	"github.com/crdkit/crdkit/internal/memory"
+	"github.com/crdkit/crdkit/internal/controlplane/envtest"
+	"github.com/crdkit/crdkit/internal/controlplane/logs"
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/bug"
+	"github.com/crdkit/crdkit/internal/system/memory"
 )
 
 // exitStatus ends a command that has already said all there is to say.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdkit/crdkit/internal/cli"
-	"github.com/crdkit/crdkit/internal/dryrun"
-	"github.com/crdkit/crdkit/internal/parallel"
 	"github.com/crdkit/crdkit/internal/release"
+	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 )
 
 func TestPanicIsExit2WithARequestToReportIt(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/migrate"
+	"github.com/crdkit/crdkit/internal/live/migrate"
 	"github.com/crdkit/crdkit/internal/report"
 )
 

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/cli"
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/diff"
-	"github.com/crdkit/crdkit/internal/lint"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/diff"
+	"github.com/crdkit/crdkit/internal/crd/lint"
 	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
 )

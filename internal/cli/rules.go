@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/diff"
-	"github.com/crdkit/crdkit/internal/lint"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/diff"
+	"github.com/crdkit/crdkit/internal/crd/lint"
 	"github.com/crdkit/crdkit/internal/report"
 )
 

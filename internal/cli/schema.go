@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/crdfile"
-	"github.com/crdkit/crdkit/internal/jsonschema"
-	"github.com/crdkit/crdkit/internal/manifest"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/crdfile"
+	"github.com/crdkit/crdkit/internal/crd/jsonschema"
+	"github.com/crdkit/crdkit/internal/crd/vendoring"
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/vendoring"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 func newSchema() *cobra.Command {

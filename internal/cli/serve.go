@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/atomicfile"
-	"github.com/crdkit/crdkit/internal/child/foreground"
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/memory"
-	"github.com/crdkit/crdkit/internal/tempdir"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/system/atomicfile"
+	"github.com/crdkit/crdkit/internal/system/child/foreground"
+	"github.com/crdkit/crdkit/internal/system/memory"
+	"github.com/crdkit/crdkit/internal/system/tempdir"
 	"github.com/crdkit/crdkit/server"
 )
 

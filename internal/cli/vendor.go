@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/crdsource"
-	"github.com/crdkit/crdkit/internal/diff"
-	"github.com/crdkit/crdkit/internal/index"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/diff"
+	"github.com/crdkit/crdkit/internal/crd/vendoring"
+	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
+	"github.com/crdkit/crdkit/internal/crd/vendoring/index"
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/vendoring"
 )
 
 func newVendor() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/check"
-	"github.com/crdkit/crdkit/internal/config"
-	"github.com/crdkit/crdkit/internal/index"
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/vendoring/index"
 	"github.com/crdkit/crdkit/internal/report"
 )
 

@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/crdkit/crdkit/internal/crdfile"
-	"github.com/crdkit/crdkit/internal/spelling"
+	"github.com/crdkit/crdkit/internal/crd/crdfile"
+	"github.com/crdkit/crdkit/internal/text/spelling"
 )
 
 // CRD is short for upstream's type.

@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/crdkit/crdkit/internal/seeded"
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
 var hostileText = rapid.Custom(func(t *rapid.T) string {

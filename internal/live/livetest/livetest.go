@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdkit/crdkit/internal/etcd"
-	"github.com/crdkit/crdkit/internal/install"
+	"github.com/crdkit/crdkit/internal/controlplane/etcd"
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/live/install"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"

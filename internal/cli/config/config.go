@@ -1,0 +1,140 @@
+// Package config reads crdkit.yaml, which gives a project's defaults for flags.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+const (
+	// FileName is looked for in the working folder and then upward.
+	FileName = "crdkit.yaml"
+	// Format is the newest version of the file that this release reads.
+	Format = 1
+)
+
+// Config is crdkit.yaml. Its keys are named after the flags that they set.
+type Config struct {
+	// Version is the file's format. Absent means 1.
+	Version           int    `yaml:"version"`
+	KubernetesVersion string `yaml:"kubernetes-version"`
+	Check             Check  `yaml:"check"`
+	// Rules sets the levels of lint's and diff's rules.
+	Rules report.Levels `yaml:"rules"`
+	// Vendor holds the vendored sources, by name.
+	Vendor map[string]Source `yaml:"vendor"`
+
+	// Folder holds the file, as seen from the working folder. It is empty if there is no file.
+	Folder   string `yaml:"-"`
+	absolute string
+}
+
+// Check holds the defaults of crdkit check.
+type Check struct {
+	CRDs             List   `yaml:"crds"`
+	SchemaLocation   List   `yaml:"schema-location"`
+	Previous         string `yaml:"previous"`
+	NoBuild          bool   `yaml:"no-build"`
+	Set              List   `yaml:"set"`
+	ServerSide       bool   `yaml:"server-side"`
+	Policies         bool   `yaml:"policies"`
+	FeatureGates     List   `yaml:"feature-gates"`
+	RuntimeConfig    List   `yaml:"runtime-config"`
+	Namespace        string `yaml:"namespace"`
+	Skip             List   `yaml:"skip"`
+	Exclude          List   `yaml:"exclude"`
+	IgnoreField      List   `yaml:"ignore-field"`
+	RequireChecked   bool   `yaml:"require-checked"`
+	WarningsAsErrors bool   `yaml:"warnings-as-errors"`
+	Output           string `yaml:"output"`
+}
+
+// List is the values of a repeatable flag. One value needs no brackets.
+type List []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *List) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = List{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(l))
+}
+
+// Find reads the nearest crdkit.yaml. With none, it returns the zero Config.
+// Paths in the file are relative to it, and come back as seen from the working folder.
+func Find() (Config, error) {
+	absolute, err := filepath.Abs(".")
+	if err != nil {
+		return Config{}, err
+	}
+	for folder := "."; ; folder, absolute = filepath.Join(folder, ".."), filepath.Dir(absolute) {
+		path := filepath.Join(folder, FileName)
+		text, err := os.ReadFile(path)
+		switch {
+		case err == nil:
+			config, err := parse(text)
+			if err != nil {
+				return Config{}, fmt.Errorf("%s: %w", path, err)
+			}
+			config.anchor(folder, absolute)
+			return config, nil
+		case !errors.Is(err, fs.ErrNotExist):
+			return Config{}, err
+		case absolute == filepath.Dir(absolute):
+			return Config{}, nil
+		}
+	}
+}
+
+func parse(text []byte) (config Config, err error) {
+	err = Decode(text, &config)
+	// A newer format explains any key that is unknown here.
+	if config.Version > Format {
+		return Config{}, fmt.Errorf("format version %d is newer than this crdkit, which reads %d: upgrade crdkit", config.Version, Format)
+	}
+	return config, err
+}
+
+func (c *Config) anchor(folder, absolute string) {
+	c.Folder, c.absolute = folder, absolute
+	for i, path := range c.Check.CRDs {
+		c.Check.CRDs[i] = c.Path(path)
+	}
+	for i, location := range c.Check.SchemaLocation {
+		if location != "default" && !strings.Contains(location, "://") && !filepath.IsAbs(location) {
+			c.Check.SchemaLocation[i] = folder + "/" + location // not cleaned: it is a template
+		}
+	}
+	if c.Check.Previous != "" && !strings.HasPrefix(c.Check.Previous, "git:") {
+		c.Check.Previous = c.Path(c.Check.Previous)
+	}
+	// A glob with a slash names a place in the project, from wherever crdkit is run.
+	for i, glob := range c.Check.Exclude {
+		if strings.Contains(strings.TrimSuffix(glob, "/"), "/") && !filepath.IsAbs(glob) {
+			c.Check.Exclude[i] = c.Glob(glob)
+		}
+	}
+}
+
+// Glob turns a glob from the file's folder into one that holds from anywhere.
+func (c *Config) Glob(glob string) string {
+	return manifest.QuoteGlob(filepath.ToSlash(c.absolute)) + "/" + strings.TrimPrefix(glob, "./")
+}
+
+// Path turns a path from the file into one from the working folder.
+func (c *Config) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Folder, path)
+}

@@ -1,0 +1,85 @@
+package lint
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdkit/crdkit/internal/report"
+	. "github.com/crdkit/crdkit/internal/testkit"
+)
+
+const pages = "../../../docs/rules*.md"
+
+var baseBlock = regexp.MustCompile("(?s)## Lint\n.*?```yaml\n(.*?)```")
+
+// baseCRD is the one that the docs show.
+func baseCRD() string {
+	for _, page := range Must(filepath.Glob(pages)) {
+		if match := baseBlock.FindSubmatch(Must(os.ReadFile(page))); match != nil {
+			return string(match[1])
+		}
+	}
+	return ""
+}
+
+// crdWith merges a fragment into the base CRD, as the docs describe. One that does not parse stands for itself.
+func crdWith(fragment string) string {
+	var crd map[string]any
+	Check(yaml.Unmarshal([]byte(baseCRD()), &crd))
+	var parts map[string]map[string]any
+	if yaml.Unmarshal([]byte(strings.ReplaceAll(fragment, "<300 KiB of text>", strings.Repeat("x", 300<<10))), &parts) != nil {
+		return fragment
+	}
+	spec := descend(crd, "spec")
+	first := spec["versions"].([]any)[0].(map[string]any)
+	for _, name := range []string{"spec", "status"} {
+		merge(descend(first, "schema", "openAPIV3Schema", "properties", name), parts[name])
+	}
+	merge(first, parts["version"])
+	if changes, ok := parts["another"]; ok {
+		another := runtime.DeepCopyJSON(first)
+		another["name"], another["storage"], another["served"] = "v1alpha1", false, true
+		merge(another, changes)
+		spec["versions"] = []any{first, another}
+	}
+	merge(crd, parts["crd"])
+	return string(Must(yaml.Marshal(crd)))
+}
+
+func descend(object map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		object = object[key].(map[string]any)
+	}
+	return object
+}
+
+func merge(into, changes map[string]any) {
+	for key, change := range changes {
+		old, wasMap := into[key].(map[string]any)
+		inner, isMap := change.(map[string]any)
+		switch {
+		case change == nil:
+			delete(into, key)
+		case wasMap && isMap:
+			merge(old, inner)
+		default:
+			into[key] = change
+		}
+	}
+}
+
+func findingsOf(t *testing.T, text string, options Options) []report.Finding {
+	t.Helper()
+	options.Stdin = strings.NewReader(text)
+	objects, err := Run(t.Context(), []string{"-"}, options)
+	if err != nil || len(objects) != 1 {
+		t.Fatalf("got %d objects and %v, want one", len(objects), err)
+	}
+	return objects[0].Findings
+}

@@ -1,0 +1,83 @@
+package lint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/verdict/finding"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+var overBudget = regexp.MustCompile(`^Forbidden: .*estimated \w+ cost`)
+
+// askServer reports the server's answer to a create. The other rules rely on a
+// CRD being well formed: refused for nothing but unknown fields and the cost of CEL.
+func (s *subject) askServer(ctx context.Context) (wellFormed bool, err error) {
+	if s.source.APIVersion != manifest.CRDAPIVersion {
+		s.add(report.Error, note{
+			serverRefusal, "apiVersion", fmt.Sprintf("no matches for kind %q in version %q", manifest.CRDKind.Kind, s.source.APIVersion),
+			"use " + manifest.CRDAPIVersion + ", which has a schema in each of spec.versions",
+		})
+		return false, nil
+	}
+	crds, err := s.server.Resource(ctx, manifest.CRDAPIVersion, manifest.CRDKind.Kind)
+	if err != nil {
+		return false, err
+	}
+	answer, err := crds.Judge(ctx, dryrun.Request{Content: runtime.DeepCopyJSON(s.source.Content)})
+	if err != nil {
+		return false, err
+	}
+	wellFormed = true
+	for _, cause := range answer.Causes {
+		s.addCause(report.Error, serverRefusal, cause)
+		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || overBudget.MatchString(cause.Message))
+	}
+	for _, cause := range answer.Warnings {
+		s.addCause(report.Warning, serverWarning, cause)
+	}
+	return wellFormed, nil
+}
+
+func (s *subject) addCause(severity report.Severity, rule string, cause dryrun.Cause) {
+	found := finding.FromCause(s.source, severity, cause)
+	found.Rule, found.Hint = rule, cmp.Or(found.Hint, remedy(cause))
+	s.result.Findings = append(s.result.Findings, found)
+}
+
+// remedies pairs words of the server's, in a field or a message, with advice. The first match counts.
+var remedies = [][2]string{
+	{"unknown field", "remove it; a CRD's schema has only some of JSON Schema's keywords"},
+	{"storage version", "set storage: true on exactly one version"},
+	{"spec.names.plural+", "name the CRD <plural>.<group>"},
+	{"exceeds budget", "bound the fields that the cel-cost warning names, or simplify the rule"},
+	{"exceeding cost limit", "bound the fields that the cel-cost warning names, or simplify the rule"},
+	{"compilation failed", "mend the expression; it sees only the fields that the schema declares, as self and oldSelf"},
+	{"uncorrelatable", "make each list above the rule x-kubernetes-list-type: map, or move the rule above the list"},
+	{"schemas are required", "give each version a schema.openAPIV3Schema"},
+	{"must not be empty for specified", "give it a type, or x-kubernetes-preserve-unknown-fields: true"},
+	{"to be structural", "declare it outside allOf, anyOf, oneOf and not, which may only narrow values"},
+	{"uniqueItems", "use x-kubernetes-list-type: set"},
+	{"selectableFields", "point it at a declared string, integer or boolean that is not in a list or in metadata"},
+	{"unrecognized format", "the server does not check this format; remove it, or use a pattern or a CEL rule"},
+	{"Required value", "add it"},
+	{"Unsupported value", "use one of the supported values"},
+	{"Duplicate value", "remove or rename the repeat"},
+	{"Forbidden", "remove it"},
+}
+
+func remedy(cause dryrun.Cause) string {
+	for _, pair := range remedies {
+		if strings.Contains(cause.Field+": "+cause.Message, pair[0]) {
+			return pair[1]
+		}
+	}
+	return "change it to meet what the server asks for"
+}

@@ -1,0 +1,103 @@
+package vendoring
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
+	"github.com/crdkit/crdkit/internal/crd/vendoring/index"
+)
+
+var sourceName = regexp.MustCompile(`^[A-Za-z0-9][-._A-Za-z0-9]*$`)
+
+// Complete turns what was given on the command line into a source for crdkit.yaml.
+// If it names no place, it is the source of that name that is already there, or in the index.
+func (p *Project) Complete(name string, given config.Source, allowCommands bool) (config.Source, error) {
+	if given.From+given.Chart+given.Command+given.Operator != "" {
+		given.From, given.Chart, given.Releases = p.fromProject(given.From), p.fromProject(given.Chart), p.fromProject(given.Releases)
+		return given, nil
+	}
+	known, ok := p.config.Vendor[name]
+	if !ok {
+		known, ok = index.Source(name)
+	}
+	if !ok {
+		return given, fmt.Errorf("%s is not in the index, which --help lists: say where it comes from, with --from, --from-chart, --from-command or --from-operator", name)
+	}
+	known.Version, known.Tag = cmp.Or(given.Version, known.Version), cmp.Or(given.Tag, known.Tag)
+	for field, value := range map[*config.List]config.List{&known.Path: given.Path, &known.Groups: given.Groups, &known.Set: given.Set} {
+		if len(value) > 0 {
+			*field = value
+		}
+	}
+	return known, checkTrust(known, allowCommands)
+}
+
+// fromProject rewrites a path from the working folder as one from the project's.
+func (p *Project) fromProject(place string) string {
+	if _, err := os.Stat(place); err != nil || filepath.IsAbs(place) || place == "cluster" {
+		return place
+	}
+	project, _ := filepath.Abs(p.config.Path("."))
+	absolute, _ := filepath.Abs(place)
+	if relative, err := filepath.Rel(project, absolute); err == nil && project != "" && p.config.Path(".") != "." {
+		return "./" + filepath.ToSlash(relative)
+	}
+	return place
+}
+
+// checkTrust refuses a command from crdkit.yaml, which anyone who sent a change may have written.
+func checkTrust(source config.Source, allowCommands bool) error {
+	if command := source.Command + source.Operator; command != "" && !allowCommands {
+		return fmt.Errorf("it runs %q; pass --allow-commands if you trust that", command)
+	}
+	return nil
+}
+
+// Added is what Add stored.
+type Added struct {
+	Version string
+	CRDs    int
+}
+
+// Add vendors a source, in place of any of that name. Without a version it takes
+// the newest release, if the source has releases.
+func (p *Project) Add(ctx context.Context, name string, source config.Source, options crdsource.Options) (_ Added, err error) {
+	if !sourceName.MatchString(name) {
+		return Added{}, fmt.Errorf("%q is no name for a source: use letters, digits and - . _", name)
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+	}()
+	options.Folder = p.config.Path(".")
+	if err := crdsource.Validate(source); err != nil {
+		return Added{}, err
+	}
+	if source.Version == "" {
+		if source.Version, err = crdsource.Latest(ctx, source, options); err != nil && !errors.Is(err, crdsource.ErrNoReleases) {
+			return Added{}, err
+		}
+	}
+	fetched, files, err := fetch(ctx, source, options)
+	if err != nil {
+		return Added{}, err
+	}
+	return Added{source.Version, len(files)}, p.store(ctx, name, source, fetched, files)
+}
+
+func fetch(ctx context.Context, source config.Source, options crdsource.Options) (crdsource.Fetched, tree, error) {
+	fetched, err := crdsource.Fetch(ctx, source, options)
+	if err != nil {
+		return fetched, nil, err
+	}
+	files, err := layOut(fetched.Files, source.Groups)
+	return fetched, files, cmp.Or(err, ctx.Err())
+}

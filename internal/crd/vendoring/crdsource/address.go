@@ -1,0 +1,90 @@
+package crdsource
+
+import (
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/crdkit/crdkit/internal/cli/config"
+)
+
+const clusterName = "cluster"
+
+var (
+	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	// scpAddress is git's short form for ssh, such as git@example.com:team/repo.
+	scpAddress = regexp.MustCompile(`^[\w.-]+@[\w.-]+:`)
+	gitScheme  = regexp.MustCompile(`^(ssh|file|git\+(https?|ssh))://`)
+	forgeRepo  = regexp.MustCompile(`^https://([^/]*@)?(github|gitlab)\.com/[^/?#]+/[^/?#]+/?$`)
+
+	errPlainHTTP = errors.New("plain http is allowed only to this machine: use https")
+)
+
+func isURL(address string) bool { return urlScheme.MatchString(address) }
+
+func isRemote(address string) bool { return isURL(address) || scpAddress.MatchString(address) }
+
+// namesRepository says whether an address is a git repository's by its form alone.
+func namesRepository(address string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(address, "/"), ".git") ||
+		scpAddress.MatchString(address) || gitScheme.MatchString(address) || forgeRepo.MatchString(address)
+}
+
+// isRepository says whether From is read through git. A local repository with
+// no version or tag is a folder like any other.
+func isRepository(source config.Source, folder string) bool {
+	if namesRepository(source.From) {
+		return true
+	}
+	if source.From == "" || source.From == clusterName || isURL(source.From) || source.Version+source.Tag == "" {
+		return false
+	}
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(localPath(source.From, folder), name))
+		return err == nil
+	}
+	return has(".git") || has("HEAD") && has("objects")
+}
+
+// remoteOf is the address to give git. A path is made absolute, so that git
+// cannot take it for a host or a remote helper.
+func remoteOf(address, folder string) string {
+	if isRemote(address) {
+		return strings.TrimPrefix(address, "git+")
+	}
+	return localPath(address, folder)
+}
+
+func localPath(path, folder string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+func parseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		// The cause may quote a password.
+		return nil, errors.New("the URL is malformed")
+	}
+	return u, nil
+}
+
+func isLoopback(u *url.URL) bool {
+	return strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+}
+
+func refusePlainHTTP(u *url.URL) error {
+	if strings.TrimPrefix(u.Scheme, "git+") == "http" && !isLoopback(u) {
+		return errPlainHTTP
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package vendoring
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/crdkit/crdkit/internal/crd/crdfile"
+	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// maxVerbatimBytes is the size past which a file is stored as compact JSON.
+const maxVerbatimBytes = 1 << 20
+
+// tree is the content of vendored files, by path from the project's folder.
+type tree map[string][]byte
+
+// layOut gives each CRD of some upstream files a file of its own.
+func layOut(files []crdsource.File, groups []string) (tree, error) {
+	laid, origins := tree{}, map[string]string{}
+	for _, file := range files {
+		// Other files beside CRDs may be templates, or anything else.
+		if !bytes.Contains(bytes.ReplaceAll(file.Content, []byte{0}, nil), []byte(manifest.CRDKind.Kind)) {
+			continue
+		}
+		var objects []*manifest.Object
+		for document, err := range manifest.Documents([]*manifest.File{manifest.FromBytes(file.Name, file.Content)}) {
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, document.Objects()...)
+		}
+		for _, object := range objects {
+			if object.Kind != manifest.CRDKind.Kind || object.Skip != "" || object.IsCRDPatch() {
+				continue
+			}
+			crd, err := crdfile.Decode(object)
+			if err != nil {
+				return nil, err
+			}
+			if len(groups) > 0 && !slices.Contains(groups, crd.Spec.Group) {
+				continue
+			}
+			path := "schemas/" + crd.Spec.Group + "/crds/" + crd.Spec.Names.Plural + ".yaml"
+			if !vendoredPath.MatchString(path) {
+				return nil, fmt.Errorf("%s:%d: the group %q and the plural %q are not those of a valid CRD", file.Name, object.Line, crd.Spec.Group, crd.Spec.Names.Plural)
+			}
+			content := file.Content
+			if len(objects) > 1 || len(content) > maxVerbatimBytes {
+				if content, err = compact(object.Content); err != nil {
+					return nil, err
+				}
+			}
+			if earlier, ok := laid[path]; ok && !bytes.Equal(earlier, content) {
+				return nil, fmt.Errorf("both %s and %s define %s: pick one with --path", origins[path], file.Name, crd.Name)
+			}
+			laid[path], origins[path] = content, file.Name
+		}
+	}
+	if len(laid) == 0 {
+		return nil, errors.New("it holds no CustomResourceDefinition; are the path and the groups right?")
+	}
+	return laid, nil
+}
+
+func compact(content map[string]any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(content)
+	return text.Bytes(), err
+}
+
+// crds reads a tree back, with its files named as they are from the working folder.
+func (p *Project) crds(ctx context.Context, t tree) ([]crdfile.CRD, error) {
+	var files []*manifest.File
+	for _, path := range slices.Sorted(maps.Keys(t)) {
+		files = append(files, manifest.FromBytes(filepath.ToSlash(p.config.Path(path)), t[path]))
+	}
+	return crdfile.ReadFiles(ctx, files)
+}

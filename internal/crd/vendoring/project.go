@@ -1,0 +1,78 @@
+// Package vendoring keeps copies of upstream CRDs in a project, pinned by
+// crdkit.yaml and crdkit.lock.
+package vendoring
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/system/atomicfile"
+)
+
+// Project is the folder of a crdkit.yaml.
+type Project struct {
+	config config.Config
+	lock   lock
+}
+
+// Open reads a project's lock, if it has one.
+func Open(c config.Config) (*Project, error) {
+	l, err := readLock(c.Path(lockName))
+	return &Project{c, l}, err
+}
+
+// Names are those of the sources, in order.
+func (p *Project) Names() []string { return slices.Sorted(maps.Keys(p.config.Vendor)) }
+
+// Files are the vendored CRDs, as seen from the working folder.
+func (p *Project) Files() (files []string) {
+	for _, name := range p.Names() {
+		for _, file := range slices.Sorted(maps.Keys(p.lock.Sources[name].Files)) {
+			files = append(files, p.config.Path(file))
+		}
+	}
+	return files
+}
+
+// current reads a source's files, which must be as the lock has them.
+func (p *Project) current(name string) (tree, error) {
+	pinned, ok := p.lock.Sources[name]
+	if !ok {
+		return nil, fmt.Errorf("it is not in %s", lockName)
+	}
+	files := tree{}
+	var faults []error
+	for _, file := range slices.Sorted(maps.Keys(pinned.Files)) {
+		content, err := p.read(file)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			faults = append(faults, fmt.Errorf("%s is missing", file))
+		case err != nil:
+			faults = append(faults, err)
+		case digest(content) != pinned.Files[file]:
+			faults = append(faults, fmt.Errorf("%s has been changed since it was vendored", file))
+		}
+		files[file] = content
+	}
+	return files, errors.Join(faults...)
+}
+
+var errNotPlain = errors.New("is not a plain file")
+
+// read returns a vendored file's content. It refuses a FIFO or a device, which could block.
+func (p *Project) read(file string) ([]byte, error) {
+	if atomicfile.IsStream(p.config.Path(file)) {
+		return nil, fmt.Errorf("%s %w", file, errNotPlain)
+	}
+	return os.ReadFile(p.config.Path(file))
+}
+
+func (p *Project) has(name string) bool {
+	_, ok := p.config.Vendor[name]
+	return ok
+}

@@ -1,0 +1,37 @@
+package vendoring
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/crdkit/crdkit/internal/cli/config"
+)
+
+// Verify lists where crdkit.yaml, the lock and the files disagree. It reads only the disk.
+func (p *Project) Verify() (faults []string) {
+	for _, name := range p.Names() {
+		if _, err := p.current(name); err != nil {
+			for line := range strings.SplitSeq(err.Error(), "\n") {
+				faults = append(faults, name+": "+line)
+			}
+		} else if wanted, pinned := p.config.Vendor[name].Version, p.lock.Sources[name].Version; wanted != pinned {
+			faults = append(faults, fmt.Sprintf("%s: %s has version %q, but %q is vendored", name, config.FileName, wanted, pinned))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.lock.Sources)) {
+		if !p.has(name) {
+			faults = append(faults, fmt.Sprintf("%s: it is in %s, but not in %s", name, lockName, config.FileName))
+		}
+	}
+	files, _ := fs.Glob(os.DirFS(p.config.Path(".")), "schemas/*/crds/*") // only a bad pattern fails
+	for _, file := range files {
+		if p.lock.owner(file) == "" {
+			faults = append(faults, file+" belongs to no source")
+		}
+	}
+	return faults
+}

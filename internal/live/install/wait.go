@@ -1,0 +1,86 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+const pollInterval = 500 * time.Millisecond
+
+func isDeployment(object *manifest.Object) bool {
+	return object.GroupVersionKind() == appsv1.SchemeGroupVersion.WithKind("Deployment")
+}
+
+// waitForResource finds an object's resource, even if its CRD was installed after
+// discovery was cached. If an operator may yet install the CRD, it waits for that.
+func (in installer) waitForResource(ctx context.Context, object *manifest.Object) (dynamic.ResourceInterface, error) {
+	resource, err := in.resourceOf(object)
+	if !meta.IsNoMatchError(err) || in.DryRun {
+		return resource, err
+	}
+	retry := func(context.Context) (bool, error) {
+		in.mapper.Reset()
+		resource, err = in.resourceOf(object)
+		return !meta.IsNoMatchError(err), nil
+	}
+	if done, _ := retry(ctx); done || !in.operatorMayInstallCRD(object) {
+		return resource, err
+	}
+	in.Say(object, "is waiting for an operator to install its CRD")
+	if stopped := wait.PollUntilContextTimeout(ctx, pollInterval, in.Wait, false, retry); stopped != nil {
+		return nil, fmt.Errorf("%w, and no operator installed its CRD: %w", err, stopped)
+	}
+	return resource, err
+}
+
+// operatorMayInstallCRD says whether the bundle has a Deployment to wait for, and no CRD for a custom resource.
+func (in installer) operatorMayInstallCRD(object *manifest.Object) bool {
+	return in.Wait > 0 && stageOf(object) == custom && slices.ContainsFunc(in.objects, isDeployment) && !in.bundleDefines(object)
+}
+
+func (in installer) bundleDefines(object *manifest.Object) bool {
+	kind := object.GroupVersionKind().GroupKind()
+	return slices.ContainsFunc(in.objects, func(other *manifest.Object) bool { return IsCRD(other) && other.Defines() == kind })
+}
+
+func (in installer) waitForDeployments(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, in.Wait)
+	defer cancel()
+	for _, object := range in.objects {
+		if !isDeployment(object) {
+			continue
+		}
+		resource, err := in.resourceOf(object)
+		if err != nil {
+			return withPosition(object, err)
+		}
+		in.Say(object, "must become Available; waiting")
+		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+			found, err := resource.Get(ctx, object.Name, metav1.GetOptions{})
+			if err != nil {
+				return false, err
+			}
+			var deployment appsv1.Deployment
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &deployment)
+			return deployment.Status.ObservedGeneration >= deployment.Generation && slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+				return c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionTrue
+			}), err
+		})
+		if err != nil {
+			return withPosition(object, fmt.Errorf("it did not become Available, so no custom resource was applied: %w", err))
+		}
+	}
+	return nil
+}

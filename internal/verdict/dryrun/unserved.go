@@ -1,0 +1,114 @@
+package dryrun
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+
+	"github.com/crdkit/crdkit/internal/text/spelling"
+)
+
+// NotServedError means that the server knows a kind or its group, and does not
+// serve it at that version.
+type NotServedError struct {
+	// Field is "apiVersion" or "kind".
+	Field, Message, Hint string
+}
+
+func (e *NotServedError) Error() string { return e.Message }
+
+// UndefinedError means that no usable definition of a kind is known.
+type UndefinedError struct {
+	// Cause is set if a CRD names the kind and cannot be served.
+	Cause error
+	// Field and Suggestion are set if the apiVersion or kind looks misspelt.
+	Field, Suggestion string
+}
+
+func (e *UndefinedError) Error() string {
+	if e.Cause != nil {
+		return e.Cause.Error()
+	}
+	return "no CRD defines its kind"
+}
+
+// retired says what took the place of kinds that no release in range serves.
+var retired = map[string]string{
+	"PodSecurityPolicy": "use Pod Security labels on the Namespace",
+}
+
+func noMatches(apiVersion, kind string) string {
+	return fmt.Sprintf("no matches for kind %q in version %q", kind, apiVersion)
+}
+
+func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, served kinds) *NotServedError {
+	err := &NotServedError{Field: "apiVersion", Message: noMatches(apiVersion, wanted.Kind)}
+	if replacement := s.servedAs(wanted); replacement != "" {
+		err.Message += fmt.Sprintf(": Kubernetes %s serves it as %s", s.release, replacement)
+		return err
+	}
+	if advice, ok := retired[wanted.Kind]; ok {
+		err.Message += ": it was removed; " + advice
+		return err
+	}
+	if legacyscheme.Scheme.Recognizes(wanted) {
+		err.Message += fmt.Sprintf(": Kubernetes %s does not serve it by default", s.release)
+		err.Hint = "if your cluster turns it on, pass the same --runtime-config and --feature-gates"
+		return err
+	}
+	var names []string
+	for kind := range served {
+		names = append(names, kind.Kind)
+	}
+	err.Field, err.Hint = "kind", spelling.Hint(wanted.Kind, names)
+	return err
+}
+
+// servedAs is the newest apiVersion that serves a built-in kind of this name,
+// in its own group if that has one.
+func (s *Server) servedAs(wanted schema.GroupVersionKind) string {
+	groups := []string{wanted.Group}
+	for kind := range legacyscheme.Scheme.AllKnownTypes() {
+		if kind.Kind == wanted.Kind {
+			groups = append(groups, kind.Group)
+		}
+	}
+	slices.Sort(groups[1:])
+	for _, group := range groups {
+		load, ok := s.builtIn[group]
+		if !ok {
+			continue
+		}
+		served, _ := load() // a group that fails to load offers no replacement
+		var versions []string
+		for kind := range served {
+			if kind.Kind == wanted.Kind {
+				versions = append(versions, kind.Version)
+			}
+		}
+		if len(versions) > 0 {
+			return schema.GroupVersion{Group: group, Version: slices.MaxFunc(versions, version.CompareKubeAwareVersionStrings)}.String()
+		}
+	}
+	return ""
+}
+
+func (s *Server) undefined(wanted schema.GroupVersionKind) *UndefinedError {
+	// A CRD's group needs a dot, so one without is likelier a slip than a missing CRD.
+	if !strings.Contains(wanted.Group, ".") {
+		if replacement := s.servedAs(wanted); replacement != "" {
+			return &UndefinedError{Field: "apiVersion", Suggestion: replacement}
+		}
+	}
+	var siblings []string
+	for kind := range s.definitions {
+		if kind.Group == wanted.Group {
+			siblings = append(siblings, kind.Kind)
+		}
+	}
+	return &UndefinedError{Field: "kind", Suggestion: spelling.Nearest(wanted.Kind, siblings)}
+}
