@@ -32,7 +32,14 @@ func TestServerSideRunsAtOnceAgree(t *testing.T) {
 	summaries := make([]check.Summary, 16)
 	var runs sync.WaitGroup
 	for i := range summaries {
-		runs.Go(func() { summaries[i] = Must(check.Run(t.Context(), samples, check.Options{ServerSide: true})).Summary })
+		runs.Go(func() {
+			report, err := check.Run(t.Context(), samples, check.Options{ServerSide: true})
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			summaries[i] = report.Summary
+		})
 	}
 	runs.Wait()
 	if distinct := slices.Compact(summaries); len(distinct) != 1 || distinct[0].Valid == 0 {
@@ -55,7 +62,7 @@ func TestEmptyInputIsAnError(t *testing.T) {
 }
 
 func TestOneProcessIsOneRelease(t *testing.T) {
-	Must(check.Run(t.Context(), samples, check.Options{}))
+	Must(check.Run(t.Context(), samples, check.Options{}))(t)
 	_, err := check.Run(t.Context(), samples, check.Options{KubernetesVersion: "1.35"})
 	if err == nil || !strings.Contains(err.Error(), "already behaves as "+release.Newest) {
 		t.Errorf("got %v, want a refusal", err)
@@ -63,7 +70,7 @@ func TestOneProcessIsOneRelease(t *testing.T) {
 }
 
 func TestBuiltReleaseIsTheOneInGoMod(t *testing.T) {
-	linked := Must(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes").Output())
+	linked := Must(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes").Output())(t)
 	if got := strings.TrimSpace(string(linked)); got != release.Built {
 		t.Errorf("go.mod has %s, but release.Built is %s", got, release.Built)
 	}

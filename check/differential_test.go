@@ -73,7 +73,7 @@ func (o *oracle) testEveryKind(t *testing.T) {
 
 // forEachSound runs a property on each object of testdata/sound.yaml.
 func forEachSound(t *testing.T, prepare func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T)) {
-	for _, sound := range readObjects("testdata/sound.yaml") {
+	for _, sound := range readObjects(t, "testdata/sound.yaml") {
 		t.Run(sound.GetKind(), func(t *testing.T) { rapid.Check(t, prepare(t, sound)) })
 	}
 }
@@ -106,7 +106,7 @@ func (o *oracle) testUpdate(t *testing.T) {
 			t.Fatalf("storing the sample: %s", a.body)
 		}
 		previous := filepath.Join(t.TempDir(), "previous.json")
-		if err := os.WriteFile(previous, encode(sound), 0o600); err != nil {
+		if err := os.WriteFile(previous, encode(t, sound), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		return func(t *rapid.T) {
@@ -119,16 +119,16 @@ func (o *oracle) testUpdate(t *testing.T) {
 
 // kubectlApply sends the patch that client-side apply would.
 func (o *oracle) kubectlApply(t failer, previous, object *unstructured.Unstructured) answer {
-	live := o.send(t, http.MethodGet, o.collection(object)+"/"+object.GetName(), "", nil).body
+	live := o.send(t, http.MethodGet, o.collection(t, object)+"/"+object.GetName(), "", nil).body
 	typed, err := scheme.Scheme.New(object.GroupVersionKind())
 	if err != nil {
 		typed, err = extensionsscheme.Scheme.New(object.GroupVersionKind())
 	}
 	if err != nil {
-		patch := Must(jsonmergepatch.CreateThreeWayJSONMergePatch(encode(previous), encode(object), live))
+		patch := Must(jsonmergepatch.CreateThreeWayJSONMergePatch(encode(t, previous), encode(t, object), live))(t)
 		return o.patch(t, object, dry, "application/merge-patch+json", patch)
 	}
-	patch, err := threeWayPatch(encode(previous), encode(object), live, Must(strategicpatch.NewPatchMetaFromStruct(typed)))
+	patch, err := threeWayPatch(encode(t, previous), encode(t, object), live, Must(strategicpatch.NewPatchMetaFromStruct(typed))(t))
 	if err != nil {
 		return answer{code: http.StatusBadRequest}
 	}
@@ -146,10 +146,10 @@ func threeWayPatch(previous, wanted, live []byte, strategies strategicpatch.Patc
 
 func (o *oracle) testPolicies(t *testing.T) {
 	const policies = "testdata/policies.yaml"
-	for _, object := range readObjects(policies) {
+	for _, object := range readObjects(t, policies) {
 		o.store(t, object)
 	}
-	unlabelled := readObjects("testdata/sound.yaml")[1]
+	unlabelled := readObjects(t, "testdata/sound.yaml")[1]
 	unlabelled.SetNamespace("strict")
 	Eventually(t, "the policy is in force", func() error { return Holds(!o.create(t, unlabelled, dry).accepted()) })
 

@@ -30,19 +30,18 @@ import (
 
 // failer is what *testing.T and *rapid.T share.
 type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
+	T
 	Context() context.Context
 }
 
-func readObjects(path string) (objects []*unstructured.Unstructured) {
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(Must(os.ReadFile(path))), 4096)
+func readObjects(t failer, path string) (objects []*unstructured.Unstructured) {
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(Must(os.ReadFile(path))(t)), 4096)
 	for {
 		object := new(unstructured.Unstructured)
 		if err := decoder.Decode(object); errors.Is(err, io.EOF) {
 			return objects
 		} else if err != nil {
-			panic(err)
+			t.Fatalf("reading %s: %v", path, err)
 		}
 		objects = append(objects, object)
 	}
@@ -57,13 +56,13 @@ type oracle struct {
 }
 
 func newOracle(t *testing.T, config *rest.Config) *oracle {
-	o := &oracle{host: config.Host, client: Must(rest.HTTPClientFor(config))}
+	o := &oracle{host: config.Host, client: Must(rest.HTTPClientFor(config))(t)}
 	discover := func() {
-		o.groups = Must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(config)))
+		o.groups = Must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(config)))(t)
 		o.mapper = restmapper.NewDiscoveryRESTMapper(o.groups)
 	}
 	discover()
-	for _, crd := range readObjects("testdata/crds.yaml") {
+	for _, crd := range readObjects(t, "testdata/crds.yaml") {
 		o.store(t, crd)
 	}
 	Eventually(t, "the CRD is served", func() error {
@@ -91,9 +90,9 @@ const (
 	dry    = strict + "&dryRun=All"
 )
 
-func (o *oracle) collection(object *unstructured.Unstructured) string {
+func (o *oracle) collection(t failer, object *unstructured.Unstructured) string {
 	kind := object.GroupVersionKind()
-	mapping := Must(o.mapper.RESTMapping(kind.GroupKind(), kind.Version))
+	mapping := Must(o.mapper.RESTMapping(kind.GroupKind(), kind.Version))(t)
 	path := "/apis/" + object.GetAPIVersion()
 	if kind.Group == "" {
 		path = "/api/v1"
@@ -110,14 +109,14 @@ func (o *oracle) collection(object *unstructured.Unstructured) string {
 
 func (o *oracle) send(t failer, method, path, contentType string, body []byte) answer {
 	t.Helper()
-	request := Must(http.NewRequestWithContext(t.Context(), method, o.host+path, bytes.NewReader(body)))
+	request := Must(http.NewRequestWithContext(t.Context(), method, o.host+path, bytes.NewReader(body)))(t)
 	request.Header.Set("Content-Type", contentType)
 	response, err := o.client.Do(request)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	a := answer{code: response.StatusCode, body: Must(io.ReadAll(response.Body))}
+	a := answer{code: response.StatusCode, body: Must(io.ReadAll(response.Body))(t)}
 	if a.code >= 300 {
 		_ = json.Unmarshal(a.body, &a.status)
 	}
@@ -128,18 +127,20 @@ func (o *oracle) send(t failer, method, path, contentType string, body []byte) a
 	return a
 }
 
-func encode(object *unstructured.Unstructured) []byte { return Must(json.Marshal(object.Object)) }
+func encode(t failer, object *unstructured.Unstructured) []byte {
+	return Must(json.Marshal(object.Object))(t)
+}
 
 func (o *oracle) create(t failer, object *unstructured.Unstructured, query string) answer {
-	return o.send(t, http.MethodPost, o.collection(object)+query, "application/json", encode(object))
+	return o.send(t, http.MethodPost, o.collection(t, object)+query, "application/json", encode(t, object))
 }
 
 func (o *oracle) patch(t failer, object *unstructured.Unstructured, query, contentType string, patch []byte) answer {
-	return o.send(t, http.MethodPatch, o.collection(object)+"/"+object.GetName()+query, contentType, patch)
+	return o.send(t, http.MethodPatch, o.collection(t, object)+"/"+object.GetName()+query, contentType, patch)
 }
 
 func (o *oracle) apply(t failer, object *unstructured.Unstructured, query string) answer {
-	return o.patch(t, object, query+"&force=true", "application/apply-patch+yaml", encode(object))
+	return o.patch(t, object, query+"&force=true", "application/apply-patch+yaml", encode(t, object))
 }
 
 func (o *oracle) store(t failer, object *unstructured.Unstructured) {
@@ -152,7 +153,7 @@ func (o *oracle) store(t failer, object *unstructured.Unstructured) {
 // judge is crdkit's verdict on one object, with other paths as its company.
 func judge(t failer, object *unstructured.Unstructured, options check.Options, company ...string) check.Object {
 	t.Helper()
-	options.CRDs, options.Stdin = []string{"testdata/crds.yaml"}, bytes.NewReader(encode(object))
+	options.CRDs, options.Stdin = []string{"testdata/crds.yaml"}, bytes.NewReader(encode(t, object))
 	report, err := check.Run(t.Context(), append([]string{"-"}, company...), options)
 	if err != nil {
 		t.Fatalf("%v", err)
@@ -171,7 +172,7 @@ func agree(t failer, object *unstructured.Unstructured, want answer, got check.O
 	t.Helper()
 	fail := func(format string, args ...any) {
 		t.Helper()
-		t.Fatalf("%s\nobject: %s\nserver: %d %s %q\ncrdkit: %s %+v", fmt.Sprintf(format, args...), encode(object), want.code, want.status.Message, want.warnings, got.Status, got.Findings)
+		t.Fatalf("%s\nobject: %s\nserver: %d %s %q\ncrdkit: %s %+v", fmt.Sprintf(format, args...), encode(t, object), want.code, want.status.Message, want.warnings, got.Status, got.Findings)
 	}
 	if want.accepted() != (got.Status == check.Valid) || got.Status == check.Unchecked {
 		fail("the verdicts differ")

@@ -16,28 +16,28 @@ func TestConditionsAndFinalizers(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), servertest.Start(t)
 	run(t, config, operator.Options{Name: "gardener", Types: []client.Object{&Plant{}}})
-	c, fern := newClient(config), plant("fern")
-	Check(c.Create(ctx, fern))
+	c, fern := newClient(t, config), plant("fern")
+	Check(t, c.Create(ctx, fern))
 	fern.Spec.Soil = "peat"
-	Check(c.Update(ctx, fern))
+	Check(t, c.Update(ctx, fern))
 	stale := operator.DeepCopy(fern)
 
 	watered := metav1.Condition{Type: "Watered", Status: metav1.ConditionTrue, Reason: "Rain"}
-	Check(operator.UpdateConditions(ctx, c, fern, &fern.Status.Conditions, watered))
-	Check(c.Get(ctx, client.ObjectKeyFromObject(fern), fern))
+	Check(t, operator.UpdateConditions(ctx, c, fern, &fern.Status.Conditions, watered))
+	Check(t, c.Get(ctx, client.ObjectKeyFromObject(fern), fern))
 	if got := fern.Status.Conditions; len(got) != 1 || got[0].ObservedGeneration != 2 {
 		t.Errorf("its conditions are %+v", got)
 	}
 	// With nothing to write, no client is needed.
-	Check(operator.UpdateConditions(ctx, nil, fern, &fern.Status.Conditions, watered))
+	Check(t, operator.UpdateConditions(ctx, nil, fern, &fern.Status.Conditions, watered))
 
-	Check(operator.AddFinalizer(ctx, c, fern, "garden.example/compost"))
+	Check(t, operator.AddFinalizer(ctx, c, fern, "garden.example/compost"))
 	if err := operator.AddFinalizer(ctx, c, stale, "garden.example/other"); !apierrors.IsConflict(err) {
 		t.Errorf("a stale copy would lose the finalizer, and got %v", err)
 	}
-	Check(c.Delete(ctx, fern))
-	Check(c.Get(ctx, client.ObjectKeyFromObject(fern), fern))
-	Check(operator.RemoveFinalizer(ctx, c, fern, "garden.example/compost"))
+	Check(t, c.Delete(ctx, fern))
+	Check(t, c.Get(ctx, client.ObjectKeyFromObject(fern), fern))
+	Check(t, operator.RemoveFinalizer(ctx, c, fern, "garden.example/compost"))
 	if err := c.Get(ctx, client.ObjectKeyFromObject(fern), fern); !apierrors.IsNotFound(err) {
 		t.Errorf("it should be gone: %v", err)
 	}

@@ -15,10 +15,10 @@ import (
 
 func TestWrittenCRDsReadBackTheSame(t *testing.T) {
 	ctx, first, second := t.Context(), t.TempDir(), t.TempDir()
-	Check(operator.WriteCRDs(ctx, first, operator.DefaultCRDFactory{}, scheme, &Plant{}, &OldPlant{}))
-	Check(operator.WriteCRDs(ctx, second, operator.FileCRDFactory{FS: os.DirFS(first)}, nil))
+	Check(t, operator.WriteCRDs(ctx, first, operator.DefaultCRDFactory{}, scheme, &Plant{}, &OldPlant{}))
+	Check(t, operator.WriteCRDs(ctx, second, operator.FileCRDFactory{FS: os.DirFS(first)}, nil))
 	read := func(folder string) string {
-		return string(Must(os.ReadFile(filepath.Join(folder, "garden.example_plants.yaml"))))
+		return string(Must(os.ReadFile(filepath.Join(folder, "garden.example_plants.yaml")))(t))
 	}
 	if diff := cmp.Diff(read(first), read(second)); diff != "" {
 		t.Error(diff)

@@ -29,15 +29,15 @@ func TestSetupLogsACRDThatDiffers(t *testing.T) {
 	setup := func(options operator.Options) string {
 		var lines []string
 		options.Name, options.Types = "gardener", []client.Object{&Plant{}, &OldPlant{}}
-		mgr := Must(manager.New(config, manager.Options{Scheme: scheme, Logger: loggerInto(&lines), Metrics: metrics.Options{BindAddress: "0"}}))
-		Must(operator.Setup(ctx, mgr, options))
+		mgr := Must(manager.New(config, manager.Options{Scheme: scheme, Logger: loggerInto(&lines), Metrics: metrics.Options{BindAddress: "0"}}))(t)
+		Must(operator.Setup(ctx, mgr, options))(t)
 		return strings.Join(lines, "\n")
 	}
 	if logged := setup(operator.Options{}) + setup(operator.Options{}); logged != "" {
 		t.Errorf("with its own CRD, it logs %s", logged)
 	}
 
-	c := newClient(config)
+	c := newClient(t, config)
 	for _, test := range []struct {
 		name   string
 		change func(spec *apiextensionsv1.JSONSchemaProps)
@@ -53,7 +53,7 @@ func TestSetupLogsACRDThatDiffers(t *testing.T) {
 			spec.Properties["pot"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
 		}, `"differences"=["spec.versions.v1.schema.openAPIV3Schema.properties.spec.properties.pot"]`},
 	} {
-		crd := fetch(c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
+		crd := fetch(t, c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
 		for _, version := range crd.Spec.Versions {
 			if fields := version.Schema.OpenAPIV3Schema.Properties; version.Name == "v1" {
 				spec := fields["spec"]
@@ -61,7 +61,7 @@ func TestSetupLogsACRDThatDiffers(t *testing.T) {
 				fields["spec"] = spec
 			}
 		}
-		Check(c.Patch(ctx, crd, client.RawPatch(types.MergePatchType, Must(json.Marshal(map[string]any{"spec": crd.Spec})))))
+		Check(t, c.Patch(ctx, crd, client.RawPatch(types.MergePatchType, Must(json.Marshal(map[string]any{"spec": crd.Spec}))(t))))
 		if logged := setup(operator.Options{}); !strings.Contains(logged, `"crd"="plants.garden.example" `+test.want) {
 			t.Errorf("if the cluster's CRD %s, it logs %q, want %s", test.name, logged, test.want)
 		}
@@ -76,14 +76,14 @@ func TestTheServersDefaultsAreNoDifference(t *testing.T) {
 	t.Parallel()
 	var lines []string
 	ctx, config := logr.NewContext(t.Context(), loggerInto(&lines)), servertest.Start(t)
-	crds := Must(operator.FileCRDFactory{FS: fstest.MapFS{"a.yaml": {Data: []byte(handWrittenCRD)}}}.CRDs(ctx, scheme))
+	crds := Must(operator.FileCRDFactory{FS: fstest.MapFS{"a.yaml": {Data: []byte(handWrittenCRD)}}}.CRDs(ctx, scheme))(t)
 	for range 2 {
-		Must(operator.Installer{}.Install(ctx, config, crds...))
+		Must(operator.Installer{}.Install(ctx, config, crds...))(t)
 	}
 	if len(lines) > 0 {
 		t.Errorf("it logs %s", lines)
 	}
-	Must(operator.Installer{}.Install(ctx, config, Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))...))
+	Must(operator.Installer{}.Install(ctx, config, Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))(t)...))(t)
 	if len(lines) != 1 || !strings.Contains(lines[0], `"prunedFields"=["v1 .spec" "v1 .status"]`) {
 		t.Errorf("with the CRD of the Go type, it logs %s", lines)
 	}

@@ -2,6 +2,7 @@ package operator_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"testing/fstest"
@@ -55,7 +56,10 @@ func (f annotated) Event(ctx context.Context, o operator.Occurrence) (*corev1.Ev
 // Each default is wrapped to change one item.
 func Example_wrap() {
 	ctx := context.Background()
-	mgr, c, stop := exampleManager()
+	mgr, c, stop, err := exampleManager()
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer stop()
 	kit, err := operator.Setup(ctx, mgr, operator.Options{
 		Name:           "gardener",
@@ -72,9 +76,19 @@ func Example_wrap() {
 		log.Fatal(err)
 	}
 
-	fmt.Println(fetch(c, "plants.garden.example", new(apiextensionsv1.CustomResourceDefinition)).Labels)
-	fmt.Println(*fetch(c, "gardener-local", new(admissionv1.ValidatingWebhookConfiguration)).Webhooks[0].FailurePolicy)
-	fmt.Println(events(c)[0].Annotations)
+	var crd apiextensionsv1.CustomResourceDefinition
+	var webhooks admissionv1.ValidatingWebhookConfiguration
+	var events corev1.EventList
+	if err := errors.Join(
+		c.Get(ctx, client.ObjectKey{Name: "plants.garden.example"}, &crd),
+		c.Get(ctx, client.ObjectKey{Name: "gardener-local"}, &webhooks),
+		c.List(ctx, &events, client.MatchingFields{"reportingComponent": "gardener"}),
+	); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(crd.Labels)
+	fmt.Println(*webhooks.Webhooks[0].FailurePolicy)
+	fmt.Println(events.Items[0].Annotations)
 	// Output:
 	// map[team:garden]
 	// Ignore
@@ -92,7 +106,10 @@ func (printer) Publish(_ context.Context, _ client.Client, event *corev1.Event) 
 // Two defaults are replaced outright.
 func Example_replace() {
 	ctx := context.Background()
-	mgr, c, stop := exampleManager()
+	mgr, c, stop, err := exampleManager()
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer stop()
 	files := fstest.MapFS{"plants.yaml": {Data: []byte(handWrittenCRD)}} // usually an embed.FS
 	kit, err := operator.Setup(ctx, mgr, operator.Options{
@@ -106,7 +123,11 @@ func Example_replace() {
 	if err := kit.Event(ctx, plant("fern"), corev1.EventTypeNormal, "Watered", "It has had enough."); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(fetch(c, "plants.garden.example", new(apiextensionsv1.CustomResourceDefinition)).Spec.Names.ShortNames)
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := c.Get(ctx, client.ObjectKey{Name: "plants.garden.example"}, &crd); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(crd.Spec.Names.ShortNames)
 	// Output:
 	// Plant fern: It has had enough.
 	// [pl]

@@ -3,6 +3,7 @@ package operator_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -69,7 +71,7 @@ spec:
 
 var scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
-	Check(errors.Join(clientscheme.AddToScheme(s), apiextensionsv1.AddToScheme(s)))
+	utilruntime.Must(errors.Join(clientscheme.AddToScheme(s), apiextensionsv1.AddToScheme(s)))
 	operator.Register[Plant](s, schema.GroupVersion{Group: "garden.example", Version: "v1"})
 	s.AddKnownTypeWithName(schema.GroupVersionKind{Group: "garden.example", Version: "v1beta1", Kind: "Plant"}, &OldPlant{})
 	metav1.AddToGroupVersion(s, schema.GroupVersion{Group: "garden.example", Version: "v1beta1"})
@@ -87,23 +89,36 @@ func noWeeds(_ context.Context, _, p *Plant) error {
 	return nil
 }
 
-func newClient(config *rest.Config) client.Client {
-	return Must(client.New(config, client.Options{Scheme: scheme}))
+func newClient(t *testing.T, config *rest.Config) client.Client {
+	t.Helper()
+	return Must(client.New(config, client.Options{Scheme: scheme}))(t)
 }
 
-func newManager(config *rest.Config) manager.Manager {
-	return Must(manager.New(config, manager.Options{Scheme: scheme, Metrics: metrics.Options{BindAddress: "0"}}))
+var managerOptions = manager.Options{Scheme: scheme, Metrics: metrics.Options{BindAddress: "0"}}
+
+func newManager(t *testing.T, config *rest.Config) manager.Manager {
+	t.Helper()
+	return Must(manager.New(config, managerOptions))(t)
 }
 
-func exampleManager() (manager.Manager, client.Client, func()) {
-	s := Must(server.Start(context.Background(), server.Options{}))
-	return newManager(s.Config()), newClient(s.Config()), func() { Check(s.Close()) }
+func exampleManager() (mgr manager.Manager, c client.Client, stop func(), err error) {
+	s, err := server.Start(context.Background(), server.Options{})
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	mgr, managerErr := manager.New(s.Config(), managerOptions)
+	c, clientErr := client.New(s.Config(), client.Options{Scheme: scheme})
+	return mgr, c, func() {
+		if err := s.Close(); err != nil {
+			fmt.Println(err) // unexpected output fails the example
+		}
+	}, errors.Join(managerErr, clientErr)
 }
 
 // run sets an operator up and starts it, until stop or the end of the test.
 func run(t *testing.T, config *rest.Config, options operator.Options) (kit *operator.Kit, stop func()) {
 	t.Helper()
-	mgr := newManager(config)
+	mgr := newManager(t, config)
 	kit, err := operator.Setup(t.Context(), mgr, options)
 	if err != nil {
 		t.Fatal(err)
@@ -123,14 +138,16 @@ func run(t *testing.T, config *rest.Config, options operator.Options) (kit *oper
 }
 
 // fetch reads a cluster-scoped object.
-func fetch[T client.Object](c client.Client, name string, into T) T {
-	Check(c.Get(context.Background(), client.ObjectKey{Name: name}, into))
+func fetch[T client.Object](t *testing.T, c client.Client, name string, into T) T {
+	t.Helper()
+	Check(t, c.Get(t.Context(), client.ObjectKey{Name: name}, into))
 	return into
 }
 
 // events are those in the namespace default that the gardener reported.
-func events(c client.Client) []corev1.Event {
+func events(t *testing.T, c client.Client) []corev1.Event {
+	t.Helper()
 	var list corev1.EventList
-	Check(c.List(context.Background(), &list, client.InNamespace("default"), client.MatchingFields{"reportingComponent": "gardener"}))
+	Check(t, c.List(t.Context(), &list, client.InNamespace("default"), client.MatchingFields{"reportingComponent": "gardener"}))
 	return list.Items
 }

@@ -23,27 +23,27 @@ const plantCRD = "plants.garden.example"
 func TestInstallerChangesAndDeletesOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), servertest.Start(t)
-	c := newClient(config)
+	c := newClient(t, config)
 	live := func() *apiextensionsv1.CustomResourceDefinition {
-		return fetch(c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
+		return fetch(t, c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
 	}
-	byHand := Must(operator.FileCRDFactory{FS: fstest.MapFS{"a.yaml": {Data: []byte(handWrittenCRD)}}}.CRDs(ctx, scheme))
-	fromTypes := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))
+	byHand := Must(operator.FileCRDFactory{FS: fstest.MapFS{"a.yaml": {Data: []byte(handWrittenCRD)}}}.CRDs(ctx, scheme))(t)
+	fromTypes := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))(t)
 
-	deleteFirst := Must(operator.Installer{DeleteAtShutdown: true}.Install(ctx, config, byHand...))
-	Check(Must(operator.Installer{DeleteAtShutdown: true}.Install(ctx, config, fromTypes...))(ctx))
+	deleteFirst := Must(operator.Installer{DeleteAtShutdown: true}.Install(ctx, config, byHand...))(t)
+	Check(t, Must(operator.Installer{DeleteAtShutdown: true}.Install(ctx, config, fromTypes...))(t)(ctx))
 	if crd := live(); len(crd.Spec.Names.ShortNames) == 0 || crd.DeletionTimestamp != nil {
 		t.Fatalf("a CRD that was there before was changed or deleted: %+v", crd)
 	}
-	Check(Must(operator.Installer{Overwrite: true, DeleteAtShutdown: true}.Install(ctx, config, fromTypes...))(ctx))
+	Check(t, Must(operator.Installer{Overwrite: true, DeleteAtShutdown: true}.Install(ctx, config, fromTypes...))(t)(ctx))
 	if crd := live(); len(crd.Spec.Names.ShortNames) > 0 || crd.Labels["by"] != "hand" || crd.DeletionTimestamp != nil {
 		t.Fatalf("it should have the new spec and its old label: %+v", crd)
 	}
 
-	Check(deleteFirst(ctx))
+	Check(t, deleteFirst(ctx))
 	// The next installation waits for it to go, and its CRD is not the first one's to delete.
-	Must(operator.Installer{}.Install(ctx, config, fromTypes...))
-	Check(deleteFirst(ctx))
+	Must(operator.Installer{}.Install(ctx, config, fromTypes...))(t)
+	Check(t, deleteFirst(ctx))
 	if crd := live(); crd.Labels["by"] != "" || crd.DeletionTimestamp != nil {
 		t.Errorf("it should be a new CRD, and stay: %+v", crd)
 	}
@@ -53,8 +53,8 @@ func TestSetupDeletesItsCRDAtShutdown(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t)
 	_, stop := run(t, config, operator.Options{Name: "gardener", Types: []client.Object{&Plant{}}, Installer: operator.Installer{DeleteAtShutdown: true}})
-	c := newClient(config)
-	Check(c.Create(t.Context(), plant("fern")))
+	c := newClient(t, config)
+	Check(t, c.Create(t.Context(), plant("fern")))
 	stop()
 	Eventually(t, "the CRD is gone", func() error {
 		return Holds(apierrors.IsNotFound(c.Get(t.Context(), client.ObjectKey{Name: plantCRD}, new(apiextensionsv1.CustomResourceDefinition))))
@@ -77,14 +77,14 @@ func (f flaky) RoundTrip(request *http.Request) (*http.Response, error) {
 func TestInstallerRetriesOnlyPassingFaults(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), servertest.Start(t)
-	crds := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))
+	crds := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))(t)
 	if _, err := (operator.Installer{}).Install(ctx, rest.AnonymousClientConfig(config), crds...); !apierrors.IsForbidden(err) {
 		t.Errorf("with no rights: %v", err)
 	}
 	unsteady, requests := rest.CopyConfig(config), new(atomic.Int32)
 	unsteady.Wrap(func(next http.RoundTripper) http.RoundTripper { return flaky{next, requests} })
-	Must(operator.Installer{}.Install(ctx, unsteady, crds...))
-	Check(newClient(config).Create(ctx, plant("fern")))
+	Must(operator.Installer{}.Install(ctx, unsteady, crds...))(t)
+	Check(t, newClient(t, config).Create(ctx, plant("fern")))
 
 	rival := crds[0].DeepCopy()
 	rival.Name, rival.Spec.Names.Plural = "flora.garden.example", "flora"

@@ -58,11 +58,11 @@ func TestUpdateStatusWritesRequiredZeroValues(t *testing.T) {
 	ctx, config, orchards := t.Context(), servertest.Start(t), runtime.NewScheme()
 	version := schema.GroupVersion{Group: "garden.example", Version: "v1"}
 	operator.Register[Orchard](orchards, version)
-	Must(operator.Installer{}.Install(ctx, config, Must(operator.DefaultCRDFactory{}.CRDs(ctx, orchards, &Orchard{}))...))
-	c := Must(client.New(config, client.Options{Scheme: orchards}))
+	Must(operator.Installer{}.Install(ctx, config, Must(operator.DefaultCRDFactory{}.CRDs(ctx, orchards, &Orchard{}))(t)...))(t)
+	c := Must(client.New(config, client.Options{Scheme: orchards}))(t)
 	create := func(name string) *Orchard {
 		orchard := &Orchard{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
-		Check(c.Create(ctx, orchard))
+		Check(t, c.Create(ctx, orchard))
 		return orchard
 	}
 	update := func(orchard *Orchard, change func(*OrchardStatus), want string) {
@@ -72,8 +72,8 @@ func TestUpdateStatusWritesRequiredZeroValues(t *testing.T) {
 		}
 		stored := new(unstructured.Unstructured)
 		stored.SetGroupVersionKind(version.WithKind("Orchard"))
-		Check(c.Get(ctx, client.ObjectKeyFromObject(orchard), stored))
-		if got := string(Must(json.Marshal(stored.Object["status"]))); got != want {
+		Check(t, c.Get(ctx, client.ObjectKeyFromObject(orchard), stored))
+		if got := string(Must(json.Marshal(stored.Object["status"]))(t)); got != want {
 			t.Errorf("the stored status is\n%s, want\n%s", got, want)
 		}
 	}

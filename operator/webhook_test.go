@@ -65,8 +65,8 @@ func guarded(t *testing.T, c client.Client) error {
 func configurations(t *testing.T, c client.Client) (names []string) {
 	var validating admissionv1.ValidatingWebhookConfigurationList
 	var mutating admissionv1.MutatingWebhookConfigurationList
-	Check(c.List(t.Context(), &validating))
-	Check(c.List(t.Context(), &mutating))
+	Check(t, c.List(t.Context(), &validating))
+	Check(t, c.List(t.Context(), &mutating))
 	for _, item := range validating.Items {
 		names = append(names, item.Name)
 	}
@@ -79,7 +79,7 @@ func configurations(t *testing.T, c client.Client) (names []string) {
 func TestLocalWebhooksComeAndGo(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t)
-	c := newClient(config)
+	c := newClient(t, config)
 	run(t, config, operator.Options{Name: "librarian", Webhooks: []operator.Webhook{
 		operator.ValidateFunc(func(context.Context, *corev1.LimitRange, *corev1.LimitRange) error { return nil }),
 		operator.ValidateFunc(func(context.Context, *corev1.LimitRange, *corev1.LimitRange) error { return nil }),
@@ -96,23 +96,23 @@ func TestLocalWebhooksComeAndGo(t *testing.T) {
 
 // behindService returns an Endpoint whose Service leads to this machine.
 func behindService(t *testing.T, c client.Client) operator.Endpoint {
-	Check(c.Create(t.Context(), &corev1.Service{
+	Check(t, c.Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "hooks"},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
 	}))
-	port := FreeAddress().Port
+	port := FreeAddress(t).Port
 	return operator.Endpoint{Service: "hooks", Namespace: "default", ServicePort: int32(port), Listen: fmt.Sprint("127.0.0.1:", port)}
 }
 
 func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t)
-	c, options := newClient(config), gardener()
+	c, options := newClient(t, config), gardener()
 	options.Endpoint, options.CertificateProvider = behindService(t, c), operator.DefaultCertificateProvider{Lifetime: 9 * time.Second}
 	_, stop := run(t, config, options)
 	certificate := func() string {
 		var secret corev1.Secret
-		Check(c.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "gardener-webhook-tls"}, &secret))
+		Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "gardener-webhook-tls"}, &secret))
 		return string(secret.Data[corev1.TLSCertKey])
 	}
 	first, expiry := certificate(), time.Now().Add(10*time.Second)
@@ -133,7 +133,7 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	if got := fmt.Sprint(configurations(t, c)); got != "[gardener gardener]" {
 		t.Errorf("after shutdown there are %s", got)
 	}
-	if target := fetch(c, plantCRD, new(apiextensionsv1.CustomResourceDefinition)).Spec.Conversion.Webhook.ClientConfig; target.Service == nil {
+	if target := fetch(t, c, plantCRD, new(apiextensionsv1.CustomResourceDefinition)).Spec.Conversion.Webhook.ClientConfig; target.Service == nil {
 		t.Errorf("the conversion still goes to %s", *target.URL)
 	}
 }
@@ -142,15 +142,15 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 	t.Parallel()
 	config, folder := servertest.Start(t), t.TempDir()
 	issue := func(lifetime time.Duration) []byte {
-		authority := Must(pki.NewAuthority("issuer", lifetime))
-		pair := Must(authority.Serving([]string{"localhost"}, lifetime))
+		authority := Must(pki.NewAuthority("issuer", lifetime))(t)
+		pair := Must(authority.Serving([]string{"localhost"}, lifetime))(t)
 		for name, content := range map[string][]byte{"ca.crt": authority.Cert, "tls.crt": pair.Cert, "tls.key": pair.Key} {
-			Check(os.WriteFile(filepath.Join(folder, name), content, 0o600))
+			Check(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
 		}
 		return authority.Cert
 	}
 	issue(time.Minute)
-	c, options, port := newClient(config), gardener(), FreeAddress().Port
+	c, options, port := newClient(t, config), gardener(), FreeAddress(t).Port
 	options.Endpoint = operator.Endpoint{URL: fmt.Sprint("https://localhost:", port), Listen: fmt.Sprint("127.0.0.1:", port)}
 	options.CertificateProvider = operator.FileCertificateProvider{Folder: folder}
 	run(t, config, options)
@@ -158,7 +158,7 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 
 	renewed := issue(2 * time.Minute)
 	Eventually(t, "the new pair is served", func() error {
-		conn, err := tls.Dial("tcp", options.Endpoint.Listen, &tls.Config{ServerName: "localhost", RootCAs: Must(cert.NewPoolFromBytes(renewed))})
+		conn, err := tls.Dial("tcp", options.Endpoint.Listen, &tls.Config{ServerName: "localhost", RootCAs: Must(cert.NewPoolFromBytes(renewed))(t)})
 		if err != nil {
 			return err
 		}
@@ -170,16 +170,16 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 func TestTunnelWithItsOwnTLSGetsPlainHTTP(t *testing.T) {
 	t.Parallel()
 	config, options := servertest.Start(t), gardener()
-	options.Endpoint = operator.Endpoint{URL: "https://localhost:1/garden", PublicTLS: true, Listen: FreeAddress().String()}
+	options.Endpoint = operator.Endpoint{URL: "https://localhost:1/garden", PublicTLS: true, Listen: FreeAddress(t).String()}
 	run(t, config, options)
-	target := fetch(newClient(config), "gardener-local", new(admissionv1.ValidatingWebhookConfiguration)).Webhooks[0].ClientConfig
+	target := fetch(t, newClient(t, config), "gardener-local", new(admissionv1.ValidatingWebhookConfiguration)).Webhooks[0].ClientConfig
 	path, ok := strings.CutPrefix(*target.URL, options.Endpoint.URL)
 	if !ok || len(target.CABundle) > 0 {
 		t.Fatalf("it registered %s, with %d bytes of CA", *target.URL, len(target.CABundle))
 	}
 	response, err := http.Post("http://"+options.Endpoint.Listen+path, "application/json", strings.NewReader("{}"))
-	Check(err)
-	Check(response.Body.Close())
+	Check(t, err)
+	Check(t, response.Body.Close())
 	if response.StatusCode != http.StatusOK {
 		t.Errorf("the webhook answers %s", response.Status)
 	}
@@ -189,10 +189,10 @@ func TestFailedSetupLeavesNoWebhook(t *testing.T) {
 	t.Parallel()
 	config, options := servertest.Start(t), gardener()
 	options.CRDFactory = misnamed{}
-	if _, err := operator.Setup(t.Context(), newManager(config), options); err == nil {
+	if _, err := operator.Setup(t.Context(), newManager(t, config), options); err == nil {
 		t.Fatal("a CRD that the server refuses was no error")
 	}
-	if left := configurations(t, newClient(config)); len(left) > 0 {
+	if left := configurations(t, newClient(t, config)); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
 }

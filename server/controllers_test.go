@@ -24,8 +24,8 @@ func collectsChildOf(t *testing.T, config *rest.Config, owner *unstructured.Unst
 	ctx, client := t.Context(), notes(config, "default")
 	child := note(owner.GetName()+"-child", "")
 	child.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
-	Must(client.Create(ctx, child, metav1.CreateOptions{}))
-	Check(client.Delete(ctx, owner.GetName(), metav1.DeleteOptions{}))
+	Must(client.Create(ctx, child, metav1.CreateOptions{}))(t)
+	Check(t, client.Delete(ctx, owner.GetName(), metav1.DeleteOptions{}))
 	Eventually(t, "the child is collected", func() error { return gone(client.Get(ctx, child.GetName(), metav1.GetOptions{})) })
 }
 
@@ -35,7 +35,7 @@ func TestCollectsGarbageOfNewAndReturningCRDs(t *testing.T) {
 	crds := dynamic.NewForConfigOrDie(config).Resource(crdResource)
 	for range 2 {
 		collectsChildOf(t, config, installNotes(t, config, note("owner", "")))
-		Check(crds.Delete(t.Context(), "notes.desk.example", metav1.DeleteOptions{}))
+		Check(t, crds.Delete(t.Context(), "notes.desk.example", metav1.DeleteOptions{}))
 		Eventually(t, "the CRD is gone", func() error { return gone(crds.Get(t.Context(), "notes.desk.example", metav1.GetOptions{})) })
 	}
 }
@@ -44,7 +44,7 @@ func TestDeletesNamespaces(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), servertest.Start(t, noteCRD)
 	core := kubernetes.NewForConfigOrDie(config).CoreV1()
-	Must(core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "desk"}}, metav1.CreateOptions{}))
+	Must(core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "desk"}}, metav1.CreateOptions{}))(t)
 	// A Pod is admitted only once the namespace has its default ServiceAccount.
 	Eventually(t, "a Pod is admitted", func() error {
 		_, err := core.Pods("desk").Create(ctx, &corev1.Pod{
@@ -59,20 +59,20 @@ func TestDeletesNamespaces(t *testing.T) {
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 		},
-	}, metav1.CreateOptions{}))
+	}, metav1.CreateOptions{}))(t)
 	held := note("held", "")
 	held.SetFinalizers([]string{"desk.example/pin"})
-	Must(notes(config, "desk").Create(ctx, held, metav1.CreateOptions{}))
+	Must(notes(config, "desk").Create(ctx, held, metav1.CreateOptions{}))(t)
 
-	Check(core.Namespaces().Delete(ctx, "desk", metav1.DeleteOptions{}))
+	Check(t, core.Namespaces().Delete(ctx, "desk", metav1.DeleteOptions{}))
 	Eventually(t, "the finalizer is named as the cause", func() error {
-		return Holds(slices.ContainsFunc(Must(core.Namespaces().Get(ctx, "desk", metav1.GetOptions{})).Status.Conditions, func(c corev1.NamespaceCondition) bool {
+		return Holds(slices.ContainsFunc(Must(core.Namespaces().Get(ctx, "desk", metav1.GetOptions{}))(t).Status.Conditions, func(c corev1.NamespaceCondition) bool {
 			return c.Type == corev1.NamespaceFinalizersRemaining && c.Status == corev1.ConditionTrue
 		}))
 	})
-	Must(notes(config, "desk").Patch(ctx, "held", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}))
+	Must(notes(config, "desk").Patch(ctx, "held", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}))(t)
 	Eventually(t, "the namespace is gone", func() error { return gone(core.Namespaces().Get(ctx, "desk", metav1.GetOptions{})) })
-	if left := Must(core.PersistentVolumeClaims("desk").List(ctx, metav1.ListOptions{})).Items; len(left) > 0 {
+	if left := Must(core.PersistentVolumeClaims("desk").List(ctx, metav1.ListOptions{}))(t).Items; len(left) > 0 {
 		t.Errorf("%s outlived its namespace", left[0].Name)
 	}
 }
@@ -83,9 +83,9 @@ func TestAggregatesClusterRoles(t *testing.T) {
 	Must(roles.Create(t.Context(), &rbacv1.ClusterRole{
 		ObjectMeta: metav1.ObjectMeta{Name: "read-notes", Labels: map[string]string{"rbac.authorization.k8s.io/aggregate-to-view": "true"}},
 		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{"desk.example"}, Resources: []string{"notes"}, Verbs: []string{"get"}}},
-	}, metav1.CreateOptions{}))
+	}, metav1.CreateOptions{}))(t)
 	Eventually(t, "admin may read notes", func() error {
-		return Holds(slices.ContainsFunc(Must(roles.Get(t.Context(), "admin", metav1.GetOptions{})).Rules, func(r rbacv1.PolicyRule) bool {
+		return Holds(slices.ContainsFunc(Must(roles.Get(t.Context(), "admin", metav1.GetOptions{}))(t).Rules, func(r rbacv1.PolicyRule) bool {
 			return slices.Contains(r.Resources, "notes")
 		}))
 	})
@@ -96,8 +96,8 @@ func TestOrphansDependentsOfANewCRD(t *testing.T) {
 	ctx, config := t.Context(), servertest.Start(t)
 	maps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
 	orphan := func(name string, then func(*corev1.ConfigMap)) {
-		then(Must(maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})))
-		Check(maps.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
+		then(Must(maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))(t))
+		Check(t, maps.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
 		Eventually(t, "the owner is gone", func() error { return gone(maps.Get(ctx, name, metav1.GetOptions{})) })
 	}
 	orphan("proof-that-the-collector-runs", func(*corev1.ConfigMap) {})

@@ -28,8 +28,8 @@ import (
 
 func newToken(t *testing.T, config *rest.Config) (string, *corev1.ServiceAccount) {
 	accounts := kubernetes.NewForConfigOrDie(config).CoreV1().ServiceAccounts("default")
-	account := Must(accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "reader"}}, metav1.CreateOptions{}))
-	return Must(accounts.CreateToken(t.Context(), "reader", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})).Status.Token, account
+	account := Must(accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "reader"}}, metav1.CreateOptions{}))(t)
+	return Must(accounts.CreateToken(t.Context(), "reader", &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))(t).Status.Token, account
 }
 
 func withToken(config *rest.Config, token string) *rest.Config {
@@ -38,13 +38,14 @@ func withToken(config *rest.Config, token string) *rest.Config {
 	return config
 }
 
-func withPair(config *rest.Config, pair pki.Pair) *rest.Config {
+func withPair(t *testing.T, config *rest.Config, pair pki.Pair) *rest.Config {
 	config = rest.AnonymousClientConfig(config)
 	// Go would keep to itself a certificate from an authority that the server does not name.
 	config.Transport, config.TLSClientConfig = &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{
-		RootCAs: Must(cert.NewPoolFromBytes(config.CAData)),
+		RootCAs: Must(cert.NewPoolFromBytes(config.CAData))(t),
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			return new(Must(tls.X509KeyPair(pair.Cert, pair.Key))), nil
+			certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
+			return &certificate, err
 		},
 	}}, rest.TLSClientConfig{}
 	return config
@@ -58,17 +59,17 @@ func TestRefusesBadCredentials(t *testing.T) {
 		Authority pki.Pair
 		Tokens    []byte
 	}
-	Check(json.Unmarshal(Must(os.ReadFile(filepath.Join(folder, "keys.json"))), &keys))
+	Check(t, json.Unmarshal(Must(os.ReadFile(filepath.Join(folder, "keys.json")))(t), &keys))
 	token, account := newToken(t, admin)
 	strangeToken, _ := newToken(t, stranger)
 	tokenUntil := func(expiry time.Time) string {
 		const issuer = "https://kubernetes.default.svc"
 		claims, private, err := serviceaccount.Claims(core.ServiceAccount{ObjectMeta: account.ObjectMeta}, nil, nil, nil, nil, nil, 0, 0, []string{issuer}, nil)
-		Check(err)
+		Check(t, err)
 		claims.Expiry = jwt.NewNumericDate(expiry)
-		return Must(Must(serviceaccount.JWTTokenGenerator(issuer, Must(keyutil.ParsePrivateKeyPEM(keys.Tokens)))).GenerateToken(t.Context(), claims, private))
+		return Must(Must(serviceaccount.JWTTokenGenerator(issuer, Must(keyutil.ParsePrivateKeyPEM(keys.Tokens))(t)))(t).GenerateToken(t.Context(), claims, private))(t)
 	}
-	pairFor := func(lifetime time.Duration) pki.Pair { return Must(keys.Authority.Client("ada", nil, lifetime)) }
+	pairFor := func(lifetime time.Duration) pki.Pair { return Must(keys.Authority.Client("ada", nil, lifetime))(t) }
 
 	for name, c := range map[string]struct {
 		config *rest.Config
@@ -79,9 +80,9 @@ func TestRefusesBadCredentials(t *testing.T) {
 		"expired token":                {withToken(admin, tokenUntil(time.Now().Add(-time.Hour))), http.StatusUnauthorized},
 		"wrong token":                  {withToken(admin, "guess"), http.StatusUnauthorized},
 		"another server's token":       {withToken(admin, strangeToken), http.StatusUnauthorized},
-		"current certificate":          {withPair(admin, pairFor(time.Hour)), http.StatusOK},
-		"expired certificate":          {withPair(admin, pairFor(-time.Minute)), http.StatusUnauthorized},
-		"another server's certificate": {withPair(admin, pki.Pair{Cert: stranger.CertData, Key: stranger.KeyData}), http.StatusUnauthorized},
+		"current certificate":          {withPair(t, admin, pairFor(time.Hour)), http.StatusOK},
+		"expired certificate":          {withPair(t, admin, pairFor(-time.Minute)), http.StatusUnauthorized},
+		"another server's certificate": {withPair(t, admin, pki.Pair{Cert: stranger.CertData, Key: stranger.KeyData}), http.StatusUnauthorized},
 		"none":                         {rest.AnonymousClientConfig(admin), http.StatusForbidden},
 	} {
 		if got, body := get(t, c.config, "/api"); got != c.want {

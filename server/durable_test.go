@@ -104,10 +104,10 @@ func TestRestartMendsDefaultRoles(t *testing.T) {
 	options := server.Options{DataDir: t.TempDir()}
 	first := servertest.StartWith(t, options)
 	roles := kubernetes.NewForConfigOrDie(first.Config()).RbacV1().ClusterRoles()
-	Must(roles.Patch(t.Context(), "system:discovery", types.MergePatchType, []byte(`{"rules":null}`), metav1.PatchOptions{}))
-	Check(first.Close())
+	Must(roles.Patch(t.Context(), "system:discovery", types.MergePatchType, []byte(`{"rules":null}`), metav1.PatchOptions{}))(t)
+	Check(t, first.Close())
 	servertest.StartWith(t, options)
-	if len(Must(roles.Get(t.Context(), "system:discovery", metav1.GetOptions{})).Rules) == 0 {
+	if len(Must(roles.Get(t.Context(), "system:discovery", metav1.GetOptions{}))(t).Rules) == 0 {
 		t.Error("the role's rules are still missing")
 	}
 }
@@ -116,14 +116,14 @@ func TestRefusesFoldersThatItMustNotOpen(t *testing.T) {
 	t.Parallel()
 	busy, newer, foreign := t.TempDir(), t.TempDir(), t.TempDir()
 	servertest.StartWith(t, server.Options{DataDir: busy})
-	Check(os.WriteFile(filepath.Join(newer, "format"), []byte("2\n"), 0o600))
-	Check(os.WriteFile(filepath.Join(foreign, "thesis.tex"), nil, 0o600))
+	Check(t, os.WriteFile(filepath.Join(newer, "format"), []byte("2\n"), 0o600))
+	Check(t, os.WriteFile(filepath.Join(foreign, "thesis.tex"), nil, 0o600))
 	for folder, want := range map[string]string{busy: "another server is using it", newer: "format version is 2", foreign: "not empty"} {
 		if _, err := server.Start(t.Context(), server.Options{DataDir: folder}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
-	if len(Must(os.ReadDir(newer))) != 1 || len(Must(os.ReadDir(foreign))) != 1 {
+	if len(Must(os.ReadDir(newer))(t)) != 1 || len(Must(os.ReadDir(foreign))(t)) != 1 {
 		t.Error("a folder that was refused has been written to")
 	}
 }
@@ -132,15 +132,15 @@ func TestRefusesDamagedFoldersUntouched(t *testing.T) {
 	t.Parallel()
 	intact := t.TempDir()
 	first := servertest.StartWith(t, server.Options{DataDir: intact, CRDs: []string{noteCRD}})
-	Must(notes(first.Config(), "default").Create(t.Context(), note("kept", "some text"), metav1.CreateOptions{}))
-	Check(first.Close())
+	Must(notes(first.Config(), "default").Create(t.Context(), note("kept", "some text"), metav1.CreateOptions{}))(t)
+	Check(t, first.Close())
 	remove := func(name string) func(string) {
-		return func(folder string) { Check(os.RemoveAll(filepath.Join(folder, name))) }
+		return func(folder string) { Check(t, os.RemoveAll(filepath.Join(folder, name))) }
 	}
 	replace := func(name, old, replacement string) func(string) {
 		return func(folder string) {
 			path := filepath.Join(folder, name)
-			WriteFile(path, strings.ReplaceAll(string(Must(os.ReadFile(path))), old, replacement))
+			WriteFile(t, path, strings.ReplaceAll(string(Must(os.ReadFile(path))(t)), old, replacement))
 		}
 	}
 	const db = "etcd/member/snap/db"
@@ -153,17 +153,17 @@ func TestRefusesDamagedFoldersUntouched(t *testing.T) {
 		"cannot be read: it is not valid protobuf":                replace(db, "\x0bkube-public", "\xffkube-public"),
 	} {
 		folder := t.TempDir()
-		Check(os.CopyFS(folder, os.DirFS(intact)))
+		Check(t, os.CopyFS(folder, os.DirFS(intact)))
 		damage(folder)
-		before := readTree(folder)
+		before := readTree(t, folder)
 		s, err := server.Start(t.Context(), server.Options{DataDir: folder})
 		if err == nil {
-			Check(s.Close())
+			Check(t, s.Close())
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
-		if !maps.Equal(before, readTree(folder)) {
+		if !maps.Equal(before, readTree(t, folder)) {
 			t.Errorf("%s: the folder has changed", want)
 		}
 	}
@@ -172,14 +172,14 @@ func TestRefusesDamagedFoldersUntouched(t *testing.T) {
 	remove("keys.json")(intact)
 	remove("address")(intact)
 	again := servertest.StartWith(t, server.Options{DataDir: intact})
-	Must(notes(again.Config(), "default").Get(t.Context(), "kept", metav1.GetOptions{}))
+	Must(notes(again.Config(), "default").Get(t.Context(), "kept", metav1.GetOptions{}))(t)
 }
 
-func readTree(folder string) map[string]string {
+func readTree(t *testing.T, folder string) map[string]string {
 	files := map[string]string{}
-	Check(filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	Check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		if files[path] = ""; err == nil && !entry.IsDir() {
-			files[path] = string(Must(os.ReadFile(path)))
+			files[path] = string(Must(os.ReadFile(path))(t))
 		}
 		return err
 	}))
@@ -198,8 +198,8 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk).CombinedOutput(); err != nil {
 		t.Skipf("needs to mount a small disk: %s", output)
 	}
-	t.Cleanup(func() { Check(exec.Command("umount", "--lazy", disk).Run()) })
-	alone := exec.CommandContext(t.Context(), Must(os.Executable()), "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
+	t.Cleanup(func() { Check(t, exec.Command("umount", "--lazy", disk).Run()) })
+	alone := exec.CommandContext(t.Context(), Must(os.Executable())(t), "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
 	alone.Env = append(os.Environ(), smallDisk+"="+disk)
 	if output, err := alone.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v:\n%s", err, output)
@@ -208,7 +208,7 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 
 func fillUnderServer(t *testing.T, disk string) {
 	options := server.Options{DataDir: filepath.Join(disk, "data"), CRDs: []string{noteCRD}}
-	s := Must(server.Start(t.Context(), options))
+	s := Must(server.Start(t.Context(), options))(t)
 	t.Cleanup(func() { _ = s.Close() }) // its error is checked below
 	client := notes(s.Config(), "default")
 	var w writers
@@ -227,15 +227,15 @@ func fillUnderServer(t *testing.T, disk string) {
 	if err := s.Close(); err != nil && !strings.Contains(err.Error(), "no space left") {
 		t.Errorf("Close: %v", err)
 	}
-	Check(os.Remove(filler))
+	Check(t, os.Remove(filler))
 	again, err := server.Start(t.Context(), options)
 	if err != nil && strings.Contains(err.Error(), "holds its files until this process ends") {
 		copied := t.TempDir() // what the next process would find
-		Check(os.CopyFS(copied, os.DirFS(options.DataDir)))
+		Check(t, os.CopyFS(copied, os.DirFS(options.DataDir)))
 		options.DataDir = copied
 		again, err = server.Start(t.Context(), options)
 	}
-	Check(err)
-	t.Cleanup(func() { Check(again.Close()) })
+	Check(t, err)
+	t.Cleanup(func() { Check(t, again.Close()) })
 	w.verify(t, client)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,15 +36,29 @@ const (
 func TestMain(m *testing.M) {
 	stock.Main()
 	if encoded := os.Getenv(asServer); encoded != "" {
-		var options server.Options
-		Check(json.Unmarshal([]byte(encoded), &options))
-		s := Must(server.Start(context.Background(), options))
-		Check(s.WriteKubeconfig(os.Getenv(kubeconfig)))
-		fmt.Println("ready")
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		if err := serveUntilStdinCloses(encoded); err != nil {
+			log.Fatal(err)
+		}
 		os.Exit(0)
 	}
 	os.Exit(m.Run())
+}
+
+func serveUntilStdinCloses(encodedOptions string) error {
+	var options server.Options
+	if err := json.Unmarshal([]byte(encodedOptions), &options); err != nil {
+		return err
+	}
+	s, err := server.Start(context.Background(), options)
+	if err != nil {
+		return err
+	}
+	if err := s.WriteKubeconfig(os.Getenv(kubeconfig)); err != nil {
+		return err
+	}
+	fmt.Println("ready")
+	_, err = io.Copy(io.Discard, os.Stdin)
+	return err
 }
 
 // process is a server that can be killed.
@@ -56,17 +71,17 @@ func spawn(t *testing.T, options server.Options) process {
 	t.Helper()
 	folder := t.TempDir()
 	path := filepath.Join(folder, "kubeconfig")
-	p := process{command: exec.Command(Must(os.Executable()))}
-	p.command.Env = append(os.Environ(), asServer+"="+string(Must(json.Marshal(options))), kubeconfig+"="+path, "TMPDIR="+folder)
+	p := process{command: exec.Command(Must(os.Executable())(t))}
+	p.command.Env = append(os.Environ(), asServer+"="+string(Must(json.Marshal(options))(t)), kubeconfig+"="+path, "TMPDIR="+folder)
 	p.command.Stderr = t.Output()
-	Must(p.command.StdinPipe())
-	output := Must(p.command.StdoutPipe())
-	Check(p.command.Start())
+	Must(p.command.StdinPipe())(t)
+	output := Must(p.command.StdoutPipe())(t)
+	Check(t, p.command.Start())
 	t.Cleanup(p.kill)
 	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
 		t.Fatalf("the server did not start: %v", err)
 	}
-	p.config = Must(clientcmd.BuildConfigFromFlags("", path))
+	p.config = Must(clientcmd.BuildConfigFromFlags("", path))(t)
 	p.config.QPS = -1
 	return p
 }
@@ -91,16 +106,16 @@ func note(name, text string) *unstructured.Unstructured {
 	}}
 }
 
-func parse(text string) *unstructured.Unstructured {
+func parse(t *testing.T, text string) *unstructured.Unstructured {
 	object := new(unstructured.Unstructured)
-	Check(yaml.Unmarshal([]byte(text), object))
+	Check(t, yaml.Unmarshal([]byte(text), object))
 	return object
 }
 
 // installNotes creates the CRD as a client would, and then its first object.
 func installNotes(t *testing.T, config *rest.Config, first *unstructured.Unstructured) (created *unstructured.Unstructured) {
 	t.Helper()
-	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Create(t.Context(), parse(string(Must(os.ReadFile(noteCRD)))), metav1.CreateOptions{}))
+	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Create(t.Context(), parse(t, string(Must(os.ReadFile(noteCRD))(t))), metav1.CreateOptions{}))(t)
 	Eventually(t, "a Note can be created", func() (err error) {
 		created, err = notes(config, "default").Create(t.Context(), first, metav1.CreateOptions{})
 		return err

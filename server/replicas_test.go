@@ -25,19 +25,19 @@ import (
 	"github.com/crdkit/crdkit/server"
 )
 
-func freeURL(scheme string) []url.URL {
-	return []url.URL{{Scheme: scheme, Host: FreeAddress().String()}}
+func freeURL(t *testing.T, scheme string) []url.URL {
+	return []url.URL{{Scheme: scheme, Host: FreeAddress(t).String()}}
 }
 
 // startCluster runs three etcd members that want client certificates.
 func startCluster(t *testing.T) (access server.Etcd, stopLeader func()) {
 	folder := t.TempDir()
 	file := func(name string, content []byte) string {
-		Check(os.WriteFile(filepath.Join(folder, name), content, 0o600))
+		Check(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
 		return filepath.Join(folder, name)
 	}
-	authority := Must(pki.NewAuthority("etcd", pki.Decade))
-	serving, client := Must(authority.Serving([]string{"127.0.0.1"}, pki.Decade)), Must(authority.Client("crdkit", nil, pki.Decade))
+	authority := Must(pki.NewAuthority("etcd", pki.Decade))(t)
+	serving, client := Must(authority.Serving([]string{"127.0.0.1"}, pki.Decade))(t), Must(authority.Client("crdkit", nil, pki.Decade))(t)
 	access = server.Etcd{CAFile: file("ca.crt", authority.Cert), CertFile: file("client.crt", client.Cert), KeyFile: file("client.key", client.Key)}
 
 	var configs []*embed.Config
@@ -45,7 +45,7 @@ func startCluster(t *testing.T) (access server.Etcd, stopLeader func()) {
 	for i := range 3 {
 		config := embed.NewConfig()
 		config.Name, config.Dir, config.UnsafeNoFsync = fmt.Sprint("member", i), t.TempDir(), true
-		config.ListenPeerUrls, config.ListenClientUrls = freeURL("http"), freeURL("https")
+		config.ListenPeerUrls, config.ListenClientUrls = freeURL(t, "http"), freeURL(t, "https")
 		config.AdvertisePeerUrls, config.AdvertiseClientUrls = config.ListenPeerUrls, config.ListenClientUrls
 		config.ClientTLSInfo = transport.TLSInfo{TrustedCAFile: access.CAFile, ClientCertAuth: true, CertFile: file("serving.crt", serving.Cert), KeyFile: file("serving.key", serving.Key)}
 		config.EnableGRPCGateway, config.ZapLoggerBuilder = false, embed.NewZapLoggerBuilder(zap.NewNop())
@@ -55,7 +55,7 @@ func startCluster(t *testing.T) (access server.Etcd, stopLeader func()) {
 	members := map[*embed.Etcd]func(){}
 	for _, config := range configs {
 		config.InitialCluster = strings.Join(peers, ",")
-		member := Must(embed.StartEtcd(config))
+		member := Must(embed.StartEtcd(config))(t)
 		members[member] = sync.OnceFunc(func() {
 			member.Server.HardStop() // with no handing over of leadership
 			member.Close()
@@ -86,11 +86,11 @@ func TestReplicasSurviveTheLossOfOneAndOfAMember(t *testing.T) {
 	client := notes(survivor, "default")
 
 	var seen sync.Map
-	watcher := Must(watchtools.NewRetryWatcherWithContext(t.Context(), Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion(), &cache.ListWatch{
+	watcher := Must(watchtools.NewRetryWatcherWithContext(t.Context(), Must(client.List(t.Context(), metav1.ListOptions{}))(t).GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return client.Watch(ctx, options)
 		},
-	}))
+	}))(t)
 	go func() {
 		for event := range watcher.ResultChan() {
 			if object, ok := event.Object.(metav1.Object); ok {
@@ -115,5 +115,5 @@ func TestReplicasSurviveTheLossOfOneAndOfAMember(t *testing.T) {
 		})
 	}
 	// Only a new leader can do this.
-	collectsChildOf(t, survivor, Must(client.Create(t.Context(), note("owner", ""), metav1.CreateOptions{})))
+	collectsChildOf(t, survivor, Must(client.Create(t.Context(), note("owner", ""), metav1.CreateOptions{}))(t))
 }

@@ -37,7 +37,7 @@ func leavesNothing(t *testing.T) {
 		if after := descriptors(); after > before {
 			t.Errorf("%d descriptors are open, up from %d", after, before)
 		}
-		if left := Must(os.ReadDir(scratch)); len(left) > 0 {
+		if left := Must(os.ReadDir(scratch))(t); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
 		}
 	})
@@ -49,19 +49,21 @@ func TestFiftyServersLeaveNothing(t *testing.T) {
 	for range 5 {
 		lanes.Go(func() {
 			for range 10 {
-				s := Must(server.Start(t.Context(), server.Options{CRDs: []string{noteCRD}}))
-				// At once, since addresses are the last thing that a server can give.
-				Must(kubernetes.NewForConfigOrDie(s.Config()).CoreV1().Services("default").Create(t.Context(), &corev1.Service{
-					ObjectMeta: metav1.ObjectMeta{Name: "only"},
-					Spec:       corev1.ServiceSpec{IPFamilyPolicy: new(corev1.IPFamilyPolicyRequireDualStack), Ports: []corev1.ServicePort{{Port: 80}}},
-				}, metav1.CreateOptions{}))
-				client := notes(s.Config(), "default")
-				watch := Must(client.Watch(t.Context(), metav1.ListOptions{}))
-				// One name on all of them: it would be taken if they shared anything.
-				Must(client.Create(t.Context(), note("only", ""), metav1.CreateOptions{}))
-				<-watch.ResultChan()
-				Check(s.Close())
-				watch.Stop()
+				t.Run("server", func(t *testing.T) {
+					s := Must(server.Start(t.Context(), server.Options{CRDs: []string{noteCRD}}))(t)
+					// At once, since addresses are the last thing that a server can give.
+					Must(kubernetes.NewForConfigOrDie(s.Config()).CoreV1().Services("default").Create(t.Context(), &corev1.Service{
+						ObjectMeta: metav1.ObjectMeta{Name: "only"},
+						Spec:       corev1.ServiceSpec{IPFamilyPolicy: new(corev1.IPFamilyPolicyRequireDualStack), Ports: []corev1.ServicePort{{Port: 80}}},
+					}, metav1.CreateOptions{}))(t)
+					client := notes(s.Config(), "default")
+					watch := Must(client.Watch(t.Context(), metav1.ListOptions{}))(t)
+					// One name on all of them: it would be taken if they shared anything.
+					Must(client.Create(t.Context(), note("only", ""), metav1.CreateOptions{}))(t)
+					<-watch.ResultChan()
+					Check(t, s.Close())
+					watch.Stop()
+				})
 			}
 		})
 	}
@@ -70,8 +72,8 @@ func TestFiftyServersLeaveNothing(t *testing.T) {
 
 func TestFailedStartLeavesNothing(t *testing.T) {
 	refused := filepath.Join(t.TempDir(), "refused.yaml")
-	Check(os.WriteFile(refused, []byte("# a comment\n{apiVersion: v1, kind: ConfigMap, metadata: {name: Upper}}"), 0o600))
-	taken := Must(net.Listen("tcp", "127.0.0.1:0"))
+	Check(t, os.WriteFile(refused, []byte("# a comment\n{apiVersion: v1, kind: ConfigMap, metadata: {name: Upper}}"), 0o600))
+	taken := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer func() { _ = taken.Close() }()
 	leavesNothing(t)
 	for want, options := range map[string]server.Options{
@@ -95,7 +97,7 @@ func TestFailedStartLeavesNothing(t *testing.T) {
 
 func TestTellsItsVersion(t *testing.T) {
 	t.Parallel()
-	if got := Must(kubernetes.NewForConfigOrDie(servertest.Start(t)).ServerVersion()).GitVersion; got != release.Built {
+	if got := Must(kubernetes.NewForConfigOrDie(servertest.Start(t)).ServerVersion())(t).GitVersion; got != release.Built {
 		t.Errorf("got %s, want %s", got, release.Built)
 	}
 }
@@ -122,21 +124,21 @@ func TestEnforcesPolicies(t *testing.T) {
 func TestKubeconfigReplacesOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	s, path := servertest.StartWith(t, server.Options{}), filepath.Join(t.TempDir(), "new", "kubeconfig")
-	Check(s.WriteKubeconfig(path))
-	Check(os.WriteFile(path, append(Must(os.ReadFile(path)), `- {name: reader, user: {token: kept, password: "a\Nb", extensions: [{name: x, extension: {"<<": 1}}]}}`...), 0o600))
-	Check(os.Chmod(path, 0o644))
-	Check(s.WriteKubeconfig(path))
+	Check(t, s.WriteKubeconfig(path))
+	Check(t, os.WriteFile(path, append(Must(os.ReadFile(path))(t), `- {name: reader, user: {token: kept, password: "a\Nb", extensions: [{name: x, extension: {"<<": 1}}]}}`...), 0o600))
+	Check(t, os.Chmod(path, 0o644))
+	Check(t, s.WriteKubeconfig(path))
 	for _, line := range []string{"apiVersion: v1", "kind: Config", "token: kept", `password: "a\Nb"`, `"<<": 1`} {
-		if !strings.Contains(string(Must(os.ReadFile(path))), line) {
+		if !strings.Contains(string(Must(os.ReadFile(path))(t)), line) {
 			t.Errorf("it lacks %s", line)
 		}
 	}
-	if mode := Must(os.Stat(path)).Mode(); mode != 0o600 {
+	if mode := Must(os.Stat(path))(t).Mode(); mode != 0o600 {
 		t.Errorf("its mode is %v", mode)
 	}
 	const theirs = "apiVersion: v1\nkind: Config\nclusters: [{name: production, cluster: {}}]\n"
-	Check(os.WriteFile(path, []byte(theirs), 0o600))
-	if err := s.WriteKubeconfig(path); err == nil || string(Must(os.ReadFile(path))) != theirs {
+	Check(t, os.WriteFile(path, []byte(theirs), 0o600))
+	if err := s.WriteKubeconfig(path); err == nil || string(Must(os.ReadFile(path))(t)) != theirs {
 		t.Errorf("somebody's kubeconfig was overwritten (%v)", err)
 	}
 }

@@ -19,16 +19,16 @@ import (
 
 func get(t *testing.T, config *rest.Config, path string) (status int, body []byte) {
 	t.Helper()
-	response, err := Must(rest.HTTPClientFor(config)).Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, config.Host+path, nil)))
-	Check(err)
+	response, err := Must(rest.HTTPClientFor(config))(t).Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, config.Host+path, nil))(t))
+	Check(t, err)
 	defer func() { _ = response.Body.Close() }()
-	return response.StatusCode, Must(io.ReadAll(response.Body))
+	return response.StatusCode, Must(io.ReadAll(response.Body))(t)
 }
 
 // essence is a JSON document without what differs between any two servers.
-func essence(body []byte) any {
+func essence(t *testing.T, body []byte) any {
 	var document any
-	Check(json.Unmarshal(body, &document))
+	Check(t, json.Unmarshal(body, &document))
 	var strip func(value any)
 	strip = func(value any) {
 		switch value := value.(type) {
@@ -86,7 +86,7 @@ func TestLooksLikeStock(t *testing.T) {
 			if wantStatus != http.StatusOK || gotStatus != http.StatusOK {
 				return fmt.Errorf("stock says %d, and we say %d", wantStatus, gotStatus)
 			}
-			if want, got := essence(want), essence(got); !reflect.DeepEqual(want, got) {
+			if want, got := essence(t, want), essence(t, got); !reflect.DeepEqual(want, got) {
 				return fmt.Errorf("-stock +ours:\n%.3000s", cmp.Diff(want, got))
 			}
 			return nil

@@ -40,24 +40,24 @@ func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 		}
 		var watchers []watcher
 		var events []string
-		revisions := []string{Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()}
+		revisions := []string{Must(client.List(t.Context(), metav1.ListOptions{}))(rt).GetResourceVersion()}
 		for step := range pastEtcd {
 			from := rapid.IntRange(0, step).Draw(rt, "from")
 			options := metav1.ListOptions{LabelSelector: selector, ResourceVersion: revisions[from]}
 			if from == 0 {
 				options.ResourceVersion = rapid.SampledFrom([]string{revisions[0], ""}).Draw(rt, "revision")
 			}
-			watchers = append(watchers, watcher{Must(client.Watch(t.Context(), options)), from})
+			watchers = append(watchers, watcher{Must(client.Watch(t.Context(), options))(rt), from})
 			defer watchers[step].Stop()
 
 			object := note(fmt.Sprintf("n%d-%d", round, step), "")
 			object.SetLabels(map[string]string{"round": fmt.Sprint(round)})
-			created := Must(client.Create(t.Context(), object, metav1.CreateOptions{}))
+			created := Must(client.Create(t.Context(), object, metav1.CreateOptions{}))(rt)
 			revisions, events = append(revisions, created.GetResourceVersion()), append(events, "ADDED "+created.GetName())
 		}
 		for step := range watchers {
 			name := fmt.Sprintf("n%d-%d", round, step)
-			Check(client.Delete(t.Context(), name, metav1.DeleteOptions{}))
+			Check(rt, client.Delete(t.Context(), name, metav1.DeleteOptions{}))
 			events = append(events, "DELETED "+name)
 		}
 		for i, w := range watchers {
@@ -66,7 +66,7 @@ func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 			}
 		}
 	})
-	metrics := Must(kubernetes.NewForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context()))
+	metrics := Must(kubernetes.NewForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context()))(t)
 	if !strings.Contains(string(metrics), `apiserver_watch_cache_events_dispatched_total{group="desk.example"`) {
 		t.Error("the cache served no watch")
 	}
@@ -79,10 +79,10 @@ func TestNewCacheKeepsItsWatchersThroughABurst(t *testing.T) {
 	config := servertest.Start(t, noteCRD)
 	client, crds := notes(config, "default"), dynamic.NewForConfigOrDie(config).Resource(crdResource)
 	for round := range 10 {
-		from := Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()
+		from := Must(client.List(t.Context(), metav1.ListOptions{}))(t).GetResourceVersion()
 		selector, watches := fmt.Sprint("round=", round), make([]watch.Interface, pastEtcd)
 		for i := range watches {
-			watches[i] = Must(client.Watch(t.Context(), metav1.ListOptions{LabelSelector: selector, ResourceVersion: []string{from, "", "0"}[i%3]}))
+			watches[i] = Must(client.Watch(t.Context(), metav1.ListOptions{LabelSelector: selector, ResourceVersion: []string{from, "", "0"}[i%3]}))(t)
 			defer watches[i].Stop()
 		}
 		var events []string
@@ -91,7 +91,11 @@ func TestNewCacheKeepsItsWatchersThroughABurst(t *testing.T) {
 			object := note(fmt.Sprintf("n%d-%02d", round, i), "")
 			object.SetLabels(map[string]string{"round": fmt.Sprint(round)})
 			events = append(events, "ADDED "+object.GetName())
-			clients.Go(func() { Must(client.Create(t.Context(), object, metav1.CreateOptions{})) })
+			clients.Go(func() {
+				if _, err := client.Create(t.Context(), object, metav1.CreateOptions{}); err != nil {
+					t.Error(err)
+				}
+			})
 		}
 		clients.Wait()
 		for i, w := range watches {
@@ -101,7 +105,7 @@ func TestNewCacheKeepsItsWatchersThroughABurst(t *testing.T) {
 		}
 		// A changed CRD gets new storage, and so a new cache.
 		Must(crds.Patch(t.Context(), "notes.desk.example", types.JSONPatchType,
-			fmt.Appendf(nil, `[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/description","value":"round %d"}]`, round), metav1.PatchOptions{}))
+			fmt.Appendf(nil, `[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/description","value":"round %d"}]`, round), metav1.PatchOptions{}))(t)
 		<-watches[0].ResultChan()
 	}
 }
@@ -111,15 +115,15 @@ func TestCacheKeepsUpBesideAnIdleWatch(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t, noteCRD)
 	client := notes(config, "default")
-	Must(client.Create(t.Context(), note("first", ""), metav1.CreateOptions{}))
+	Must(client.Create(t.Context(), note("first", ""), metav1.CreateOptions{}))(t)
 	for range pastEtcd {
-		defer Must(client.Watch(t.Context(), metav1.ListOptions{})).Stop()
+		defer Must(client.Watch(t.Context(), metav1.ListOptions{}))(t).Stop()
 	}
 	secrets := kubernetes.NewForConfigOrDie(config).CoreV1().Secrets("default")
-	Must(secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "other"}}, metav1.CreateOptions{}))
-	defer Must(secrets.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "1000000"})).Stop()
+	Must(secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "other"}}, metav1.CreateOptions{}))(t)
+	defer Must(secrets.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "1000000"}))(t).Stop()
 
-	w := Must(client.Watch(t.Context(), metav1.ListOptions{}))
+	w := Must(client.Watch(t.Context(), metav1.ListOptions{}))(t)
 	defer w.Stop()
 	if got := next(w, 1); !slices.Equal(got, []string{"ADDED first"}) {
 		t.Errorf("got %q, want the note", got)
@@ -129,13 +133,13 @@ func TestCacheKeepsUpBesideAnIdleWatch(t *testing.T) {
 func TestWatchFromLongAgoGetsEveryEvent(t *testing.T) {
 	t.Parallel()
 	client := notes(servertest.Start(t, noteCRD), "default")
-	from := Must(client.List(t.Context(), metav1.ListOptions{})).GetResourceVersion()
+	from := Must(client.List(t.Context(), metav1.ListOptions{}))(t).GetResourceVersion()
 	var events []string
 	for i := range 500 {
-		events = append(events, "ADDED "+Must(client.Create(t.Context(), note(fmt.Sprint("n", i), ""), metav1.CreateOptions{})).GetName())
+		events = append(events, "ADDED "+Must(client.Create(t.Context(), note(fmt.Sprint("n", i), ""), metav1.CreateOptions{}))(t).GetName())
 	}
 	for i := range pastEtcd {
-		w := Must(client.Watch(t.Context(), metav1.ListOptions{ResourceVersion: from}))
+		w := Must(client.Watch(t.Context(), metav1.ListOptions{ResourceVersion: from}))(t)
 		defer w.Stop()
 		if got := next(w, len(events)); !slices.Equal(got, events) {
 			t.Fatalf("watcher %d got %d events, the last %q, want %d", i, len(got), got[len(got)-1], len(events))
@@ -165,10 +169,10 @@ func TestWatchesEndWhenTheirCRDChanges(t *testing.T) {
 	config := servertest.Start(t, noteCRD)
 	var watches []watch.Interface
 	for range pastEtcd {
-		watches = append(watches, Must(notes(config, "default").Watch(t.Context(), metav1.ListOptions{})))
+		watches = append(watches, Must(notes(config, "default").Watch(t.Context(), metav1.ListOptions{}))(t))
 	}
 	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Patch(t.Context(), "notes.desk.example", types.JSONPatchType,
-		[]byte(`[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/properties/text/default","value":"blank"}]`), metav1.PatchOptions{}))
+		[]byte(`[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/properties/text/default","value":"blank"}]`), metav1.PatchOptions{}))(t)
 	for _, w := range watches {
 		Eventually(t, "the watch ends", func() error {
 			select {

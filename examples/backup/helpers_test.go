@@ -34,14 +34,14 @@ func TestMain(m *testing.M) {
 // startServer returns an administrator's client, and the operator's own access.
 func startServer(t *testing.T) (client.Client, *rest.Config) {
 	admin := servertest.StartWith(t, server.Options{Apply: []string{"crds", "deploy"}}).Config()
-	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())})), servertest.AsServiceAccount(t, admin, "backup-system", operatorName)
+	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())(t)}))(t), servertest.AsServiceAccount(t, admin, "backup-system", operatorName)
 }
 
 func startOperator(t *testing.T, config *rest.Config, args ...string) (stop func()) {
 	var s settings
 	flags := flag.NewFlagSet(operatorName, flag.ContinueOnError)
 	s.bind(flags)
-	Check(flags.Parse(args))
+	Check(t, flags.Parse(args))
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -68,7 +68,7 @@ type user struct {
 
 func newUser(t *testing.T, admin client.Client) *user {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "shop-"}}
-	Check(admin.Create(t.Context(), namespace))
+	Check(t, admin.Create(t.Context(), namespace))
 	return &user{t, client.NewNamespacedClient(admin, namespace.Name), namespace, func() {}}
 }
 
@@ -92,13 +92,15 @@ func newBackup(name string) *backupv1.Backup {
 }
 
 func (u *user) create(objects ...client.Object) {
+	u.Helper()
 	for _, object := range objects {
-		Check(u.client.Create(u.Context(), object))
+		Check(u, u.client.Create(u.Context(), object))
 	}
 }
 
 func (u *user) delete(object client.Object, propagation metav1.DeletionPropagation) {
-	Check(u.client.Delete(u.Context(), object, client.PropagationPolicy(propagation)))
+	u.Helper()
+	Check(u, u.client.Delete(u.Context(), object, client.PropagationPolicy(propagation)))
 }
 
 func (u *user) refresh(object client.Object) error {
@@ -125,7 +127,7 @@ func (u *user) completeBackup(name string) (*backupv1.Backup, *batchv1.Job) {
 func (u *user) awaitCondition(backup *backupv1.Backup, conditionType, statusAndReason string) {
 	u.Helper()
 	u.await(conditionType+" is "+statusAndReason, func() error {
-		Check(u.refresh(backup))
+		Check(u, u.refresh(backup))
 		c := meta.FindStatusCondition(backup.Status.Conditions, conditionType)
 		if c == nil || string(c.Status)+" "+c.Reason != statusAndReason || c.ObservedGeneration == 0 {
 			return fmt.Errorf("the conditions are %+v", backup.Status.Conditions)
@@ -154,7 +156,7 @@ func (u *user) awaitGone(objects ...client.Object) {
 func (u *user) wantJobs(count int) {
 	u.Helper()
 	var jobs batchv1.JobList
-	Check(u.client.List(u.Context(), &jobs))
+	Check(u, u.client.List(u.Context(), &jobs))
 	if len(jobs.Items) != count {
 		u.Errorf("there are %d Jobs, want %d", len(jobs.Items), count)
 	}
@@ -164,7 +166,7 @@ func (u *user) wantJobs(count int) {
 func (u *user) wantEvents(reasons ...string) {
 	u.Helper()
 	var events corev1.EventList
-	Check(u.client.List(u.Context(), &events))
+	Check(u, u.client.List(u.Context(), &events))
 	for _, reason := range reasons {
 		found := slices.DeleteFunc(slices.Clone(events.Items), func(e corev1.Event) bool { return e.Reason != reason })
 		if len(found) != 1 {
@@ -183,11 +185,12 @@ func (u *user) fail(job *batchv1.Job) {
 }
 
 func (u *user) end(job *batchv1.Job, status batchv1.JobStatus, reason string, conditions ...batchv1.JobConditionType) {
+	u.Helper()
 	status.StartTime = new(job.CreationTimestamp)
 	for _, conditionType := range conditions {
 		status.Conditions = append(status.Conditions, batchv1.JobCondition{Type: conditionType, Status: corev1.ConditionTrue, Reason: reason})
 	}
 	patch := client.MergeFrom(job.DeepCopy())
 	job.Status = status
-	Check(u.client.Status().Patch(u.Context(), job, patch))
+	Check(u, u.client.Status().Patch(u.Context(), job, patch))
 }

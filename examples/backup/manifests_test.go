@@ -11,7 +11,7 @@ import (
 )
 
 func TestCRDIsCurrent(t *testing.T) {
-	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, Must(newScheme()), &backupv1.Backup{})
+	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, Must(newScheme())(t), &backupv1.Backup{})
 }
 
 func TestManifestsAreValid(t *testing.T) {

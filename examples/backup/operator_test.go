@@ -22,7 +22,7 @@ const background = metav1.DeletePropagationBackground
 func TestOperator(t *testing.T) {
 	t.Parallel()
 	admin, config := startServer(t)
-	probes := FreeAddress().String()
+	probes := FreeAddress(t).String()
 	startOperator(t, config, "--probe-address", probes)
 	for _, probe := range []string{"/healthz", "/readyz"} {
 		Eventually(t, probe+" answers", func() error {
@@ -30,7 +30,7 @@ func TestOperator(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			Check(response.Body.Close())
+			Check(t, response.Body.Close())
 			return Holds(response.StatusCode == http.StatusOK)
 		})
 	}
@@ -52,8 +52,8 @@ func TestOperator(t *testing.T) {
 		u.create(newClaim("data"))
 		u.awaitCondition(backup, backupv1.PVCReady, "True PVCFound")
 		job := u.awaitJob(backup, archiving)
-		writeFile(filepath.Join(volumes["data"], "orders"), 0)
-		Check(volumes.run(job))
+		writeFile(u.T, filepath.Join(volumes["data"], "orders"), 0)
+		Check(u, volumes.run(job))
 		u.succeed(job)
 		u.awaitCondition(backup, backupv1.Complete, "True JobSucceeded")
 		u.wantJobs(1)
@@ -63,7 +63,7 @@ func TestOperator(t *testing.T) {
 		u.delete(backup, background)
 		u.awaitCondition(backup, backupv1.CleanedUp, "False CleanupRunning")
 		cleanup := u.awaitJob(backup, cleaningUp)
-		Check(volumes.run(cleanup))
+		Check(u, volumes.run(cleanup))
 		if _, err := os.Stat(archive); !os.IsNotExist(err) {
 			u.Errorf("the archive is left: %v", err)
 		}
@@ -112,10 +112,10 @@ func TestOperator(t *testing.T) {
 		backup, job := u.completeBackup("nightly")
 		u.delete(job, background)
 		// The operator puts its finalizer back, which shows that it has looked again.
-		Check(u.client.Patch(u.Context(), backup, mergePatch(`{"metadata":{"finalizers":null}}`)))
+		Check(u, u.client.Patch(u.Context(), backup, mergePatch(`{"metadata":{"finalizers":null}}`)))
 		u.await("the finalizer is back", func() error {
 			var live backupv1.Backup
-			Check(u.client.Get(u.Context(), client.ObjectKeyFromObject(backup), &live))
+			Check(u, u.client.Get(u.Context(), client.ObjectKeyFromObject(backup), &live))
 			return Holds(len(live.Finalizers) == 1)
 		})
 		u.delete(backup, background)
@@ -148,13 +148,13 @@ func TestOperator(t *testing.T) {
 			u.awaitCollectorHasSeen(pod)
 			u.delete(backup, propagation)
 			u.await("the Pod is told to stop", func() error {
-				Check(u.refresh(pod))
+				Check(u, u.refresh(pod))
 				return Holds(pod.DeletionTimestamp != nil)
 			})
-			Check(u.refresh(job))
+			Check(u, u.refresh(job))
 			u.wantJobs(1)
 
-			Check(u.client.Patch(u.Context(), pod, mergePatch(`{"metadata":{"finalizers":null}}`)))
+			Check(u, u.client.Patch(u.Context(), pod, mergePatch(`{"metadata":{"finalizers":null}}`)))
 			u.awaitCondition(backup, backupv1.CleanedUp, "False CleanupRunning")
 			cleanup := u.awaitJob(backup, cleaningUp)
 			u.wantJobs(1)

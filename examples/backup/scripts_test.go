@@ -23,7 +23,7 @@ func newVolumes(t *testing.T, claims ...string) volumes {
 	v := volumes{}
 	for _, claim := range claims {
 		v[claim] = filepath.Join(t.TempDir(), `it's a "$volume" *`)
-		Check(os.Mkdir(v[claim], 0o755))
+		Check(t, os.Mkdir(v[claim], 0o755))
 	}
 	return v
 }
@@ -53,14 +53,14 @@ func (v volumes) run(job *batchv1.Job) error {
 }
 
 // writeFile gives a file its own name as content.
-func writeFile(path string, age time.Duration) {
-	WriteFile(path, filepath.Base(path))
-	Check(os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+func writeFile(t *testing.T, path string, age time.Duration) {
+	WriteFile(t, path, filepath.Base(path))
+	Check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 }
 
 func wantArchived(t *testing.T, archive, file string) {
 	t.Helper()
-	if got := string(Must(exec.Command("tar", "-xzOf", archive).Output())); got != filepath.Base(file) {
+	if got := string(Must(exec.Command("tar", "-xzOf", archive).Output())(t)); got != filepath.Base(file) {
 		t.Errorf("the archive holds %q, want only %s", got, file)
 	}
 }
@@ -68,7 +68,7 @@ func wantArchived(t *testing.T, archive, file string) {
 func wantFiles(t *testing.T, folder string, want ...string) {
 	t.Helper()
 	var got []string
-	for _, entry := range Must(os.ReadDir(folder)) {
+	for _, entry := range Must(os.ReadDir(folder))(t) {
 		got = append(got, entry.Name())
 	}
 	if slices.Sort(want); !slices.Equal(got, want) {
@@ -80,24 +80,24 @@ func TestScriptsArchivePruneAndRemove(t *testing.T) {
 	backup, v := newBackup("nightly"), newVolumes(t, "data")
 	backup.Spec.RetentionDays = new(int32(1))
 	folder, archive := filepath.Join(v["data"], ".backups"), filepath.Join(v["data"], archivePath(backup))
-	writeFile(filepath.Join(v["data"], "deep", "my orders"), 0)
+	writeFile(t, filepath.Join(v["data"], "deep", "my orders"), 0)
 	const day = 24 * time.Hour
 	kept := map[string]time.Duration{"young.keep2d.tar.gz": 2*day - time.Hour, "patient.keep30d.tar.gz": 9 * day, "odd.keepxd.tar.gz": 99 * day, "notes": 99 * day}
 	var others []string
 	for name, age := range kept {
-		writeFile(filepath.Join(folder, name), age)
+		writeFile(t, filepath.Join(folder, name), age)
 		others = append(others, name)
 	}
-	writeFile(filepath.Join(folder, "old.keep2d.tar.gz"), 2*day+time.Hour)
+	writeFile(t, filepath.Join(folder, "old.keep2d.tar.gz"), 2*day+time.Hour)
 
 	for range 2 { // a Pod may be run again
-		Check(v.run(archiveJob(backup, "")))
+		Check(t, v.run(archiveJob(backup, "")))
 		wantArchived(t, archive, "my orders")
 		wantFiles(t, folder, slices.Concat(others, []string{filepath.Base(archive)})...)
 	}
-	writeFile(archive+".partial", 0)
+	writeFile(t, archive+".partial", 0)
 	for range 2 {
-		Check(v.run(cleanupJob(backup, "")))
+		Check(t, v.run(cleanupJob(backup, "")))
 		wantFiles(t, folder, others...)
 	}
 }
@@ -106,8 +106,8 @@ func TestFailedArchiveLeavesNothingAndPrunesNothing(t *testing.T) {
 	backup, v := newBackup("nightly"), newVolumes(t, "data", "vault")
 	backup.Spec.ArchivePVC, backup.Spec.RetentionDays = "vault", new(int32(1))
 	folder := filepath.Join(v["vault"], ".backups")
-	writeFile(filepath.Join(folder, "last.keep1d.tar.gz"), 1000*time.Hour)
-	Check(os.Remove(v["data"]))
+	writeFile(t, filepath.Join(folder, "last.keep1d.tar.gz"), 1000*time.Hour)
+	Check(t, os.Remove(v["data"]))
 	if v.run(archiveJob(backup, "")) == nil {
 		t.Error("archiving a missing folder succeeded")
 	}

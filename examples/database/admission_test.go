@@ -21,7 +21,7 @@ func TestDefaultsDependOnTheEngine(t *testing.T) {
 			t.Errorf("%s got %d of %s, want 1 of %s", engine, *spec.Replicas, spec.Storage, storage)
 		}
 		old := &v1alpha1.Database{ObjectMeta: named("old-" + string(engine)), Spec: v1alpha1.DatabaseSpec{DBEngine: engine}}
-		Check(c.Create(t.Context(), old))
+		Check(t, c.Create(t.Context(), old))
 		if old.Spec.Storage.String() != storage {
 			t.Errorf("as v1alpha1 %s got %s, want %s", engine, old.Spec.Storage, storage)
 		}
@@ -48,11 +48,11 @@ func TestValidation(t *testing.T) {
 	} {
 		refused(c.Create(t.Context(), db), message)
 	}
-	Check(c.Create(t.Context(), &v1.Database{ObjectMeta: named(strings.Repeat("a", 52)), Spec: v1.DatabaseSpec{Engine: v1.Redis, Storage: small}}))
+	Check(t, c.Create(t.Context(), &v1.Database{ObjectMeta: named(strings.Repeat("a", 52)), Spec: v1.DatabaseSpec{Engine: v1.Redis, Storage: small}}))
 
 	db := c.create("orders", v1.Postgres)
 	refused(c.patch(db, `{"spec": {"engine": "mysql"}}`), "must stay postgres")
 	refused(c.patch(&v1alpha1.Database{ObjectMeta: named("orders")}, `{"spec": {"dbEngine": "mysql"}}`), "must stay postgres")
 	refused(c.patch(db, `{"spec": {"storage": "20Gi"}}`), "must stay 10Gi")
-	Check(c.patch(db, `{"spec": {"storage": "10240Mi", "replicas": 2}}`))
+	Check(t, c.patch(db, `{"spec": {"storage": "10240Mi", "replicas": 2}}`))
 }

@@ -50,21 +50,21 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	t.Helper()
 	options.Apply = []string{"deploy"}
 	config := servertest.StartWith(t, options).Config()
-	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()})), t, config, FreeAddress().String()}
+	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()}))(t), t, config, FreeAddress(t).String()}
 	const namespace = "database-system"
 	pod := c.operatorPod()
 
 	var s settings
 	flags := flag.NewFlagSet(operatorName, flag.ContinueOnError)
 	s.bind(flags)
-	Check(flags.Parse(strings.Fields(strings.ReplaceAll(strings.Join(pod.Containers[0].Args, " "), "$(POD_NAMESPACE)", namespace))))
-	webhooks := FreeAddress()
+	Check(t, flags.Parse(strings.Fields(strings.ReplaceAll(strings.Join(pod.Containers[0].Args, " "), "$(POD_NAMESPACE)", namespace))))
+	webhooks := FreeAddress(t)
 	s.endpoint.Listen, s.endpoint.ServicePort = webhooks.String(), int32(webhooks.Port)
 	s.manager.HealthProbeBindAddress, s.manager.Metrics.BindAddress = c.probes, "0"
 	s.manager.Controller.SkipNameValidation = new(true) // the tests share a process
 
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.endpoint.Service}}
-	Check(c.patch(service, `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`))
+	Check(t, c.patch(service, `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`))
 
 	account := servertest.AsServiceAccount(t, config, namespace, pod.ServiceAccountName)
 	ctx, stop := context.WithCancel(context.Background())
@@ -86,8 +86,9 @@ func deployOn(t *testing.T, options server.Options) cluster {
 }
 
 func (c cluster) operatorPod() corev1.PodSpec {
+	c.t.Helper()
 	var deployment appsv1.Deployment
-	Check(c.Get(c.t.Context(), client.ObjectKey{Namespace: "database-system", Name: operatorName}, &deployment))
+	Check(c.t, c.Get(c.t.Context(), client.ObjectKey{Namespace: "database-system", Name: operatorName}, &deployment))
 	return deployment.Spec.Template.Spec
 }
 
@@ -109,8 +110,9 @@ func database(name string, engine v1.Engine) *v1.Database {
 }
 
 func (c cluster) create(name string, engine v1.Engine) *v1.Database {
+	c.t.Helper()
 	db := database(name, engine)
-	Check(c.Create(c.t.Context(), db))
+	Check(c.t, c.Create(c.t.Context(), db))
 	return db
 }
 
@@ -149,5 +151,5 @@ func (c cluster) runPods(name string, replicas, updated, ready int32) {
 	set := await(c, name, "the StatefulSet exists", exists[*appsv1.StatefulSet])
 	patch := client.MergeFrom(set.DeepCopy())
 	set.Status = appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, Replicas: replicas, UpdatedReplicas: updated, ReadyReplicas: ready}
-	Check(c.Status().Patch(c.t.Context(), set, patch))
+	Check(c.t, c.Status().Patch(c.t.Context(), set, patch))
 }

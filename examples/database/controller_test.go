@@ -35,7 +35,7 @@ func TestADatabaseOwnsAStatefulSetAndAService(t *testing.T) {
 			t.Errorf("%s has the Service %+v", engine, service)
 		}
 
-		Check(c.Delete(t.Context(), db))
+		Check(t, c.Delete(t.Context(), db))
 		for _, child := range []client.Object{set, service} {
 			Eventually(t, fmt.Sprintf("the %T is collected", child), func() error {
 				return Holds(apierrors.IsNotFound(c.Get(t.Context(), client.ObjectKeyFromObject(child), child)))
@@ -51,21 +51,21 @@ func TestChildrenAreRepaired(t *testing.T) {
 	set := await(c, "orders", "the StatefulSet exists", exists[*appsv1.StatefulSet])
 	service := await(c, "orders", "the Service exists", exists[*corev1.Service])
 
-	Check(c.patch(set.DeepCopy(), `{"metadata": {"labels": null}, "spec": {"replicas": 5, "template": {"spec": {"hostNetwork": true, "containers": [{"name": "other", "image": "other"}]}}}}`))
+	Check(t, c.patch(set.DeepCopy(), `{"metadata": {"labels": null}, "spec": {"replicas": 5, "template": {"spec": {"hostNetwork": true, "containers": [{"name": "other", "image": "other"}]}}}}`))
 	await(c, "orders", "the StatefulSet is repaired", func(now *appsv1.StatefulSet) bool {
 		return cmp.Equal(now.Spec, set.Spec) && cmp.Equal(now.Labels, set.Labels)
 	})
 	for _, change := range []string{`{"spec": {"selector": {"extra": "label"}, "ports": [{"port": 1}]}}`, `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`} {
-		Check(c.patch(service.DeepCopy(), change))
+		Check(t, c.patch(service.DeepCopy(), change))
 		await(c, "orders", "the Service is repaired", func(now *corev1.Service) bool { return cmp.Equal(now.Spec, service.Spec) })
 	}
 
-	Check(c.Delete(t.Context(), set))
+	Check(t, c.Delete(t.Context(), set))
 	await(c, "orders", "the StatefulSet is back", func(now *appsv1.StatefulSet) bool { return now.UID != set.UID })
-	Check(c.Delete(t.Context(), service))
+	Check(t, c.Delete(t.Context(), service))
 	await(c, "orders", "the Service is back", func(now *corev1.Service) bool { return now.UID != service.UID })
 
-	Check(c.patch(set, `{"spec": {"replicas": 5, "template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`))
+	Check(t, c.patch(set, `{"spec": {"replicas": 5, "template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`))
 	await(c, "orders", "a repair leaves a restart alone", func(now *appsv1.StatefulSet) bool {
 		return *now.Spec.Replicas == 1 && len(now.Spec.Template.Annotations) == 1
 	})
@@ -76,7 +76,7 @@ func TestPhasesFollowTheStatefulSet(t *testing.T) {
 	c := deploy(t)
 	db := database("orders", v1.Postgres)
 	db.Spec.Replicas = new(int32(2))
-	Check(c.Create(t.Context(), db))
+	Check(t, c.Create(t.Context(), db))
 	hasCondition(t, c.awaitPhase("orders", v1.Pending, 0), v1.ConditionReady, metav1.ConditionFalse, "NotStarted")
 
 	c.runPods("orders", 2, 2, 1)
@@ -97,7 +97,7 @@ func TestADatabaseFailsWhileItsNameIsTaken(t *testing.T) {
 	t.Parallel()
 	c := deploy(t)
 	theirs := &corev1.Service{ObjectMeta: named("orders"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
-	Check(c.Create(t.Context(), theirs))
+	Check(t, c.Create(t.Context(), theirs))
 	c.create("orders", v1.Postgres)
 	hasCondition(t, c.awaitPhase("orders", v1.Failed, 0), v1.ConditionReconciled, metav1.ConditionFalse, "NameTaken")
 	c.awaitEvent(corev1.EventTypeWarning, "NameTaken")
@@ -105,7 +105,7 @@ func TestADatabaseFailsWhileItsNameIsTaken(t *testing.T) {
 		t.Errorf("their Service was changed to %+v", now)
 	}
 
-	Check(c.Delete(t.Context(), theirs))
+	Check(t, c.Delete(t.Context(), theirs))
 	hasCondition(t, c.awaitPhase("orders", v1.Pending, 0), v1.ConditionReconciled, metav1.ConditionTrue, "UpToDate")
 }
 
@@ -114,9 +114,9 @@ func TestADatabaseFailsWhileAChildIsRefused(t *testing.T) {
 	c := deploy(t)
 	full := corev1.ResourceList{corev1.ResourceServices: resource.MustParse("0")}
 	quota := &corev1.ResourceQuota{ObjectMeta: named("no-services"), Spec: corev1.ResourceQuotaSpec{Hard: full}}
-	Check(c.Create(t.Context(), quota))
+	Check(t, c.Create(t.Context(), quota))
 	quota.Status = corev1.ResourceQuotaStatus{Hard: full, Used: full} // no controller fills it in
-	Check(c.Status().Update(t.Context(), quota))
+	Check(t, c.Status().Update(t.Context(), quota))
 	Eventually(t, "the quota is enforced", func() error {
 		service := &corev1.Service{ObjectMeta: named("probe"), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
 		return Holds(apierrors.IsForbidden(c.Create(t.Context(), service, client.DryRunAll)))
@@ -124,7 +124,7 @@ func TestADatabaseFailsWhileAChildIsRefused(t *testing.T) {
 	c.create("orders", v1.Postgres)
 	hasCondition(t, c.awaitPhase("orders", v1.Failed, 0), v1.ConditionReconciled, metav1.ConditionFalse, "Refused")
 
-	Check(c.Delete(t.Context(), quota))
+	Check(t, c.Delete(t.Context(), quota))
 	c.awaitPhase("orders", v1.Pending, 0)
 }
 
@@ -140,7 +140,7 @@ func (c cluster) awaitEvent(eventType, reason string) {
 	c.t.Helper()
 	Eventually(c.t, "there is an event for "+reason, func() error {
 		var events corev1.EventList
-		Check(c.List(c.t.Context(), &events, client.InNamespace("default")))
+		Check(c.t, c.List(c.t.Context(), &events, client.InNamespace("default")))
 		return Holds(slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return e.Type == eventType && e.Reason == reason }))
 	})
 }

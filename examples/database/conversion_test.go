@@ -31,8 +31,8 @@ func TestConversionLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		original := anyOf[v1.Database]().Draw(t, "v1")
 		between, back := new(v1alpha1.Database), new(v1.Database)
-		Check(v1alpha1.FromV1(t.Context(), original.DeepCopyObject().(*v1.Database), between))
-		Check(v1alpha1.ToV1(t.Context(), between, back))
+		Check(t, v1alpha1.FromV1(t.Context(), original.DeepCopyObject().(*v1.Database), between))
+		Check(t, v1alpha1.ToV1(t.Context(), between, back))
 		if diff := cmp.Diff(&original, back); diff != "" {
 			t.Fatal(diff)
 		}
@@ -40,8 +40,8 @@ func TestConversionLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		original := anyOf[v1alpha1.Database]().Draw(t, "v1alpha1")
 		between, back := new(v1.Database), new(v1alpha1.Database)
-		Check(v1alpha1.ToV1(t.Context(), original.DeepCopyObject().(*v1alpha1.Database), between))
-		Check(v1alpha1.FromV1(t.Context(), between, back))
+		Check(t, v1alpha1.ToV1(t.Context(), original.DeepCopyObject().(*v1alpha1.Database), between))
+		Check(t, v1alpha1.FromV1(t.Context(), between, back))
 		if diff := cmp.Diff(&original, back); diff != "" {
 			t.Fatal(diff)
 		}
@@ -60,7 +60,7 @@ func TestTheServerConvertsBothWays(t *testing.T) {
 				}
 				return Holds(probe.Spec.Storage != nil) // defaulting saw the engine
 			})
-			Check(c.Create(t.Context(), &v1alpha1.Database{ObjectMeta: named("old"), Spec: v1alpha1.DatabaseSpec{
+			Check(t, c.Create(t.Context(), &v1alpha1.Database{ObjectMeta: named("old"), Spec: v1alpha1.DatabaseSpec{
 				DBEngine: v1.MySQL, Replicas: new(int32(3)), Storage: new(resource.MustParse("5Gi")),
 			}}))
 			stored := c.awaitPhase("old", v1.Pending, 0)
@@ -75,7 +75,7 @@ func TestTheServerConvertsBothWays(t *testing.T) {
 				t.Errorf("as v1alpha1 it is %+v", old)
 			}
 			old.Labels = map[string]string{"written-by": "an-old-client"}
-			Check(c.Update(t.Context(), old))
+			Check(t, c.Update(t.Context(), old))
 			after := c.awaitPhase("new", v1.Pending, 0)
 			if diff := cmp.Diff(before.Spec, after.Spec); diff != "" || !cmp.Equal(after.Labels, old.Labels) {
 				t.Errorf("after an old client's write the labels are %v, and the spec differs by %q", after.Labels, diff)

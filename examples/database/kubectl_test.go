@@ -38,14 +38,14 @@ func TestScale(t *testing.T) {
 		c.runPods(name, 1, 1, 1)
 		c.awaitPhase(name, v1.Ready, 1)
 
-		Check(scaleTo(3))
+		Check(t, scaleTo(3))
 		set := await(c, name, "the StatefulSet is scaled", func(set *appsv1.StatefulSet) bool { return *set.Spec.Replicas == 3 })
 		hasCondition(t, c.awaitPhase(name, v1.Provisioning, 1), v1.ConditionReady, metav1.ConditionFalse, "RollingOut")
 		c.runPods(name, 3, 3, 2)
 		c.awaitPhase(name, v1.Provisioning, 2)
 
 		var scale autoscalingv1.Scale
-		Check(json.Unmarshal(Must(api.Get().AbsPath(path).DoRaw(t.Context())), &scale))
+		Check(t, json.Unmarshal(Must(api.Get().AbsPath(path).DoRaw(t.Context()))(t), &scale))
 		if want := (autoscalingv1.ScaleStatus{Replicas: 3, Selector: metav1.FormatLabelSelector(set.Spec.Selector)}); scale.Spec.Replicas != 3 || scale.Status != want {
 			t.Errorf("%s: the scale is %+v, want the status %+v", version, scale, want)
 		}
@@ -64,7 +64,7 @@ func TestColumns(t *testing.T) {
 	for _, version := range versionNames {
 		var table metav1.Table
 		request := api.Get().AbsPath(pathOf(version, "orders")).SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
-		Check(json.Unmarshal(Must(request.DoRaw(t.Context())), &table))
+		Check(t, json.Unmarshal(Must(request.DoRaw(t.Context()))(t), &table))
 		var names []string
 		for _, column := range table.ColumnDefinitions {
 			names = append(names, column.Name)

@@ -26,8 +26,8 @@ func TestTheDeploymentsProbesAreAnswered(t *testing.T) {
 	container := c.operatorPod().Containers[0]
 	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
 		response, err := http.Get("http://" + c.probes + probe.HTTPGet.Path)
-		Check(err)
-		Check(response.Body.Close())
+		Check(t, err)
+		Check(t, response.Body.Close())
 		if response.StatusCode != http.StatusOK {
 			t.Errorf("%s: %s", probe.HTTPGet.Path, response.Status)
 		}

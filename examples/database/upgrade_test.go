@@ -31,7 +31,7 @@ const (
 func TestV1alpha1IsRetiredWhileWritersRun(t *testing.T) {
 	t.Parallel()
 	store, address := livetest.Etcd(t)
-	c := livetest.Cluster{Cluster: Must(live.Connect(deployOn(t, server.Options{Etcd: address}).config)), T: t}
+	c := livetest.Cluster{Cluster: Must(live.Connect(deployOn(t, server.Options{Etcd: address}).config))(t), T: t}
 	apply := func(manager, version, name, engineField, label string) error {
 		resource := c.Dynamic.Resource(schema.GroupVersionResource{Group: "data.example.com", Version: version, Resource: "databases"})
 		_, err := resource.Namespace("default").Apply(t.Context(), name, &unstructured.Unstructured{Object: map[string]any{
@@ -42,20 +42,20 @@ func TestV1alpha1IsRetiredWhileWritersRun(t *testing.T) {
 	}
 	migrateAfter := func(patch string) migrate.Result {
 		c.Patch(crdPath, patch)
-		return Must(migrate.Run(t.Context(), c.Cluster, Must(c.Find(t.Context(), crdName))[0], migrate.Options{
+		return Must(migrate.Run(t.Context(), c.Cluster, Must(c.Find(t.Context(), crdName))(t)[0], migrate.Options{
 			Workers: 4, Failed: func(object string, err error) { t.Errorf("%s: %v", object, err) },
-		}))
+		}))(t)
 	}
 	const count = 12
 	expectStored := func(version string) {
 		t.Helper()
-		pairs := Must(store.Get(t.Context(), "/registry/data.example.com/databases/", clientv3.WithPrefix())).Kvs
+		pairs := Must(store.Get(t.Context(), "/registry/data.example.com/databases/", clientv3.WithPrefix()))(t).Kvs
 		for _, pair := range pairs {
 			if !strings.HasPrefix(string(pair.Value), `{"apiVersion":"data.example.com/`+version+`"`) || len(pairs) != count {
 				t.Fatalf("one of %d is stored as %.60s", len(pairs), pair.Value)
 			}
 		}
-		if stored := Must(c.Find(t.Context(), crdName))[0].Status.StoredVersions; len(pairs) == 0 || !slices.Equal(stored, []string{version}) {
+		if stored := Must(c.Find(t.Context(), crdName))(t)[0].Status.StoredVersions; len(pairs) == 0 || !slices.Equal(stored, []string{version}) {
 			t.Fatalf("storedVersions is %v, for %d objects", stored, len(pairs))
 		}
 	}
@@ -89,9 +89,9 @@ func TestV1alpha1IsRetiredWhileWritersRun(t *testing.T) {
 	}
 	c.Patch(crdPath, "[{op: remove, path: /spec/versions/1}]")
 	for i := range count {
-		Check(apply("later", "v1", fmt.Sprint("db", i), "engine", "yes"))
+		Check(t, apply("later", "v1", fmt.Sprint("db", i), "engine", "yes"))
 	}
-	for _, object := range Must(c.Resource(Must(c.Find(t.Context(), crdName))[0], "v1").List(t.Context(), metav1.ListOptions{})).Items {
+	for _, object := range Must(c.Resource(Must(c.Find(t.Context(), crdName))(t)[0], "v1").List(t.Context(), metav1.ListOptions{}))(t).Items {
 		if strings.Contains(fmt.Sprint(object.Object), "v1alpha1") || object.GetLabels()["old"] != "yes" {
 			t.Errorf("it is %v", object)
 		}
@@ -101,12 +101,12 @@ func TestV1alpha1IsRetiredWhileWritersRun(t *testing.T) {
 func TestDoctorFindsNothing(t *testing.T) {
 	t.Parallel()
 	c := deploy(t)
-	cluster := livetest.Cluster{Cluster: Must(live.Connect(c.config)), T: t}
+	cluster := livetest.Cluster{Cluster: Must(live.Connect(c.config))(t), T: t}
 	cluster.Patch("/apis/apps/v1/namespaces/database-system/deployments/database-operator/status", "{status: {replicas: 2, readyReplicas: 2, availableReplicas: 2}}")
 	c.create("orders", v1.Redis)
 	c.runPods("orders", 1, 1, 1)
 	Eventually(t, "it is healthy", func() error {
-		d := Must(doctor.Run(t.Context(), cluster.Cluster, doctor.Options{CRD: "db"}))[0]
+		d := Must(doctor.Run(t.Context(), cluster.Cluster, doctor.Options{CRD: "db"}))(t)[0]
 		if len(d.Faults)+len(d.NotExamined) > 0 {
 			return fmt.Errorf("got %+v", d)
 		}

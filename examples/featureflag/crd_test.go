@@ -21,11 +21,11 @@ import (
 )
 
 func TestCRDIsCurrent(t *testing.T) {
-	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, newScheme(), &v1.FeatureFlag{}, &v1alpha1.FeatureFlag{})
+	operatortest.CRDsAreCurrent(t, "crds", operator.DefaultCRDFactory{}, newScheme(t), &v1.FeatureFlag{}, &v1alpha1.FeatureFlag{})
 }
 
 func TestVersionsShareOneSchema(t *testing.T) {
-	versions := committedCRD().Spec.Versions
+	versions := committedCRD(t).Spec.Versions
 	if diff := cmp.Diff(versions[0].Schema, versions[1].Schema); diff != "" {
 		t.Error(diff)
 	}
@@ -47,19 +47,19 @@ func TestCRDRules(t *testing.T) {
 		`{"owner": "web", "environments": ["dev", "dev"]}`: "Duplicate value",
 	} {
 		flag := new(unstructured.Unstructured)
-		Check(flag.UnmarshalJSON([]byte(`{"apiVersion": "flags.example.com/v1", "kind": "FeatureFlag", "metadata": {"namespace": "flags", "name": "search"}, "spec": ` + spec + `}`)))
+		Check(t, flag.UnmarshalJSON([]byte(`{"apiVersion": "flags.example.com/v1", "kind": "FeatureFlag", "metadata": {"namespace": "flags", "name": "search"}, "spec": `+spec+`}`)))
 		wantRefusal(t, spec, c.Create(t.Context(), flag, client.DryRunAll), refusal)
 	}
 
 	flag := newFlag("search")
-	Check(c.Create(t.Context(), flag))
+	Check(t, c.Create(t.Context(), flag))
 	if !*flag.Spec.Enabled || *flag.Spec.RolloutPercent != 100 {
 		t.Errorf("the defaults are %t and %d", *flag.Spec.Enabled, *flag.Spec.RolloutPercent)
 	}
 	wantRefusal(t, "a new owner", c.patchSpec(t.Context(), flag.Name, `{"owner": "web"}`), "owner is immutable")
 
 	flag.Status.ObservedGeneration = flag.Generation
-	Check(c.Status().Update(t.Context(), flag))
+	Check(t, c.Status().Update(t.Context(), flag))
 	if flag.Status.ObservedGeneration != 1 || flag.Generation != 1 {
 		t.Errorf("after a write of status, generation %d has %+v", flag.Generation, flag.Status)
 	}
@@ -75,16 +75,16 @@ func wantRefusal(t *testing.T, what string, err error, text string) {
 
 func TestWhatKubectlShows(t *testing.T) {
 	c := startCluster(t, deployed())
-	Check(c.Create(t.Context(), newFlag("search")))
+	Check(t, c.Create(t.Context(), newFlag("search")))
 	discovery := kubernetes.NewForConfigOrDie(c.server.Config()).Discovery()
-	resource := Must(discovery.ServerResourcesForGroupVersion(v1.GroupVersion.String())).APIResources[0]
+	resource := Must(discovery.ServerResourcesForGroupVersion(v1.GroupVersion.String()))(t).APIResources[0]
 	if !resource.Namespaced || !cmp.Equal(resource.ShortNames, []string{"ff"}) || !cmp.Equal(resource.Categories, []string{"flags"}) {
 		t.Errorf("discovery has %+v", resource)
 	}
 
 	var table metav1.Table
 	request := discovery.RESTClient().Get().AbsPath("/apis/flags.example.com/v1/featureflags").SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
-	Check(json.Unmarshal(Must(request.DoRaw(t.Context())), &table))
+	Check(t, json.Unmarshal(Must(request.DoRaw(t.Context()))(t), &table))
 	row := map[string]any{}
 	for i, column := range table.ColumnDefinitions {
 		row[column.Name] = table.Rows[0].Cells[i]
@@ -100,7 +100,7 @@ func TestOldVersionWorksWithAWarning(t *testing.T) {
 	config := c.server.Config()
 	config.WarningHandler = rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{})
 	flag := newFlag("search")
-	Check(clientFor(config).Create(t.Context(), &v1alpha1.FeatureFlag{ObjectMeta: flag.ObjectMeta, Spec: flag.Spec}))
+	Check(t, clientFor(t, config).Create(t.Context(), &v1alpha1.FeatureFlag{ObjectMeta: flag.ObjectMeta, Spec: flag.Spec}))
 	if !strings.Contains(warnings.String(), "deprecated; use flags.example.com/v1") {
 		t.Errorf("the warnings are %q", &warnings)
 	}

@@ -30,7 +30,7 @@ func TestServiceAccountOnlyListsAndWatchesItsNamespace(t *testing.T) {
 func TestRolesAggregate(t *testing.T) {
 	c := startCluster(t, deployed())
 	for role, allowed := range map[string][]string{"view": {"get", "list", "watch"}, "edit": verbs, "admin": verbs} {
-		Check(c.Create(t.Context(), &rbacv1.RoleBinding{
+		Check(t, c.Create(t.Context(), &rbacv1.RoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: role},
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 			Subjects:   []rbacv1.Subject{{Kind: "User", Name: role + "-user"}},
@@ -49,7 +49,7 @@ func (c cluster) awaitVerbs(t *testing.T, user, namespace string, want []string)
 				User:               user,
 				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: v1.GroupVersion.Group, Resource: "featureflags"},
 			}}
-			if Check(c.Create(t.Context(), review)); review.Status.Allowed {
+			if Check(t, c.Create(t.Context(), review)); review.Status.Allowed {
 				allowed = append(allowed, verb)
 			}
 		}

@@ -49,9 +49,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func newScheme() *runtime.Scheme {
+func newScheme(t T) *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	Check(errors.Join(clientscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
+	Check(t, errors.Join(clientscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
 	v1.Register(scheme)
 	v1alpha1.Register(scheme)
 	return scheme
@@ -66,20 +66,20 @@ type cluster struct {
 func startCluster(t *testing.T, options server.Options) cluster {
 	t.Helper()
 	s := servertest.StartWith(t, options)
-	return cluster{clientFor(s.Config()), s}
+	return cluster{clientFor(t, s.Config()), s}
 }
 
 func deployed() server.Options {
 	return server.Options{CRDs: []string{"crds"}, Apply: []string{"deploy"}}
 }
 
-func clientFor(config *rest.Config) client.Client {
-	return Must(client.New(config, client.Options{Scheme: newScheme()}))
+func clientFor(t T, config *rest.Config) client.Client {
+	return Must(client.New(config, client.Options{Scheme: newScheme(t)}))(t)
 }
 
-func committedCRD() *apiextensionsv1.CustomResourceDefinition {
+func committedCRD(t T) *apiextensionsv1.CustomResourceDefinition {
 	crd := new(apiextensionsv1.CustomResourceDefinition)
-	Check(yaml.UnmarshalStrict(Must(os.ReadFile("crds/flags.example.com_featureflags.yaml")), crd))
+	Check(t, yaml.UnmarshalStrict(Must(os.ReadFile("crds/flags.example.com_featureflags.yaml"))(t), crd))
 	return crd
 }
 
@@ -101,18 +101,18 @@ type replica struct {
 func (c cluster) program(t *testing.T, arguments ...string) *exec.Cmd {
 	t.Helper()
 	var deployment appsv1.Deployment
-	Check(c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "flags-api"}, &deployment))
+	Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "flags-api"}, &deployment))
 	pod := deployment.Spec.Template.Spec
 	config := servertest.AsServiceAccount(t, c.server.Config(), namespace, pod.ServiceAccountName)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	Check(clientcmd.WriteToFile(clientcmdapi.Config{
+	Check(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: config.Host, CertificateAuthorityData: config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {Token: config.BearerToken}},
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		CurrentContext: "test",
 	}, kubeconfig))
 
-	command := exec.Command(Must(os.Executable()), pod.Containers[0].Args...)
+	command := exec.Command(Must(os.Executable())(t), pod.Containers[0].Args...)
 	command.Args = append(append(command.Args, "--listen=127.0.0.1:0"), arguments...)
 	command.Env = []string{asProgram + "=true", "KUBECONFIG=" + kubeconfig}
 	for _, variable := range pod.Containers[0].Env {
@@ -127,8 +127,8 @@ func (c cluster) startReplica(t *testing.T, arguments ...string) replica {
 	t.Helper()
 	command := c.program(t, arguments...)
 	command.Stderr = t.Output()
-	output := bufio.NewReader(Must(command.StdoutPipe()))
-	Check(command.Start())
+	output := bufio.NewReader(Must(command.StdoutPipe())(t))
+	Check(t, command.Start())
 	t.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections() // a shutdown waits for those that were never used
 		if err := errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait()); err != nil {
@@ -143,22 +143,22 @@ func (c cluster) startReplica(t *testing.T, arguments ...string) replica {
 	return replica{words[len(words)-1]}
 }
 
-func (r replica) get(path string) (status int, body []byte) {
+func (r replica) get(t T, path string) (status int, body []byte) {
 	response, err := http.Get(r.url + path)
-	Check(err)
-	defer func() { Check(response.Body.Close()) }()
-	return response.StatusCode, Must(io.ReadAll(response.Body))
+	Check(t, err)
+	defer func() { Check(t, response.Body.Close()) }()
+	return response.StatusCode, Must(io.ReadAll(response.Body))(t)
 }
 
 func (r replica) wantStatus(t *testing.T, path string, want int) {
 	t.Helper()
-	if status, body := r.get(path); status != want {
+	if status, body := r.get(t, path); status != want {
 		t.Errorf("%s gives %d %q, want %d", path, status, body, want)
 	}
 }
 
-func (r replica) ask(flag, user string) (a answer, err error) {
-	status, body := r.get("/flags/" + flag + "?user=" + url.QueryEscape(user))
+func (r replica) ask(t T, flag, user string) (a answer, err error) {
+	status, body := r.get(t, "/flags/"+flag+"?user="+url.QueryEscape(user))
 	if status != http.StatusOK {
 		return a, fmt.Errorf("status %d: %s", status, body)
 	}
@@ -171,7 +171,7 @@ func (r replica) await(t *testing.T, flag, reason string) {
 	t.Helper()
 	want := answer{On: reason == "InRollout", Reason: reason}
 	Eventually(t, fmt.Sprintf("%s is %+v", flag, want), func() error {
-		got, err := r.ask(flag, "user-1")
+		got, err := r.ask(t, flag, "user-1")
 		if err == nil && got != want {
 			return fmt.Errorf("it is %+v", got)
 		}

@@ -16,10 +16,10 @@ func TestRaisingTheRolloutOnlyAddsUsers(t *testing.T) {
 	// Changes arrive in order, so once a later flag shows, the rollout has too.
 	markers := 0
 	setRollout := func(name string, percent int) {
-		Check(c.patchSpec(t.Context(), name, fmt.Sprintf(`{"rolloutPercent": %d}`, percent)))
+		Check(t, c.patchSpec(t.Context(), name, fmt.Sprintf(`{"rolloutPercent": %d}`, percent)))
 		markers++
 		marker := newFlag(fmt.Sprint("marker-", markers))
-		Check(c.Create(t.Context(), marker))
+		Check(t, c.Create(t.Context(), marker))
 		r.await(t, marker.Name, "InRollout")
 	}
 
@@ -28,14 +28,14 @@ func TestRaisingTheRolloutOnlyAddsUsers(t *testing.T) {
 		users := rapid.SliceOfN(rapid.StringN(1, 20, -1), 10, 20).Draw(property, "users")
 		low := rapid.IntRange(0, 99).Draw(property, "low")
 		high := rapid.IntRange(low+1, 100).Draw(property, "high")
-		Check(c.Create(t.Context(), flag))
-		defer func() { Check(c.Delete(t.Context(), flag)) }()
+		Check(property, c.Create(t.Context(), flag))
+		defer func() { Check(property, c.Delete(t.Context(), flag)) }()
 
 		wasOn := map[string]bool{}
 		for _, percent := range []int{low, high} {
 			setRollout(flag.Name, percent)
 			for _, user := range users {
-				on := Must(r.ask(flag.Name, user)).On
+				on := Must(r.ask(property, flag.Name, user))(property).On
 				if on && percent == 0 || !on && (wasOn[user] || percent == 100) {
 					property.Fatalf("at %d%%, on is %t for %q, and it was %t", percent, on, user, wasOn[user])
 				}

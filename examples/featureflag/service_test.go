@@ -20,7 +20,7 @@ func TestNotReadyBeforeTheFirstList(t *testing.T) {
 	r.wantStatus(t, "/readyz", http.StatusServiceUnavailable)
 	r.wantStatus(t, "/flags/search?user=user-1", http.StatusServiceUnavailable)
 
-	Check(c.Create(t.Context(), committedCRD()))
+	Check(t, c.Create(t.Context(), committedCRD(t)))
 	r.await(t, "search", "NoSuchFlag") // an empty list counts
 	r.wantStatus(t, "/readyz", http.StatusOK)
 }
@@ -35,7 +35,7 @@ func TestChangesShowOnEveryReplica(t *testing.T) {
 		}
 	}
 	await("NoSuchFlag")
-	Check(c.Create(t.Context(), newFlag("search")))
+	Check(t, c.Create(t.Context(), newFlag("search")))
 	await("InRollout")
 	for _, step := range []struct{ spec, reason string }{
 		{`{"rolloutPercent": 0}`, "OutsideRollout"},
@@ -43,10 +43,10 @@ func TestChangesShowOnEveryReplica(t *testing.T) {
 		{`{"enabled": true, "rolloutPercent": 100, "environments": ["dev", "staging"]}`, "OtherEnvironment"},
 		{`{"environments": ["dev", "prod"]}`, "InRollout"},
 	} {
-		Check(c.patchSpec(t.Context(), "search", step.spec))
+		Check(t, c.patchSpec(t.Context(), "search", step.spec))
 		await(step.reason)
 	}
-	Check(c.Delete(t.Context(), newFlag("search")))
+	Check(t, c.Delete(t.Context(), newFlag("search")))
 	await("NoSuchFlag")
 }
 
@@ -54,8 +54,8 @@ func TestAnswersForOneNamespaceAndEnvironment(t *testing.T) {
 	c := startCluster(t, deployed())
 	foreign, staged := newFlag("foreign"), newFlag("staged")
 	foreign.Namespace, staged.Spec.Environments = "default", []v1.Environment{"staging"}
-	Check(c.Create(t.Context(), foreign))
-	Check(c.Create(t.Context(), staged))
+	Check(t, c.Create(t.Context(), foreign))
+	Check(t, c.Create(t.Context(), staged))
 
 	r := c.startReplica(t, "--environment=staging")
 	r.await(t, "staged", "InRollout")
@@ -72,38 +72,38 @@ func TestRecoversFromAServerRestart(t *testing.T) {
 	options := deployed()
 	options.DataDir = t.TempDir()
 	c := startCluster(t, options)
-	Check(c.Create(t.Context(), newFlag("old")))
+	Check(t, c.Create(t.Context(), newFlag("old")))
 	r := c.startReplica(t)
 	r.await(t, "old", "InRollout")
 
-	Check(c.server.Close())
+	Check(t, c.server.Close())
 	r.wantStatus(t, "/readyz", http.StatusOK)
 	r.await(t, "old", "InRollout")
 
 	c = startCluster(t, options)
-	Check(c.Delete(t.Context(), newFlag("old")))
-	Check(c.Create(t.Context(), newFlag("new")))
+	Check(t, c.Delete(t.Context(), newFlag("old")))
+	Check(t, c.Create(t.Context(), newFlag("new")))
 	r.await(t, "new", "InRollout")
 	r.await(t, "old", "NoSuchFlag")
 }
 
 func TestRecoversWhenTheCRDComesBack(t *testing.T) {
 	c := startCluster(t, deployed())
-	Check(c.Create(t.Context(), newFlag("old")))
+	Check(t, c.Create(t.Context(), newFlag("old")))
 	r := c.startReplica(t)
 	r.await(t, "old", "InRollout")
 
-	crd := committedCRD()
-	Check(c.Delete(t.Context(), crd))
+	crd := committedCRD(t)
+	Check(t, c.Delete(t.Context(), crd))
 	Eventually(t, "the CRD is gone", func() error {
 		return Holds(apierrors.IsNotFound(c.Get(t.Context(), client.ObjectKeyFromObject(crd), crd)))
 	})
 	r.await(t, "old", "NoSuchFlag")
 	r.wantStatus(t, "/readyz", http.StatusOK)
 
-	Check(c.Create(t.Context(), committedCRD()))
+	Check(t, c.Create(t.Context(), committedCRD(t)))
 	Eventually(t, "the CRD is served", func() error { return c.Create(t.Context(), newFlag("new")) })
 	r.await(t, "new", "InRollout")
-	Check(c.patchSpec(t.Context(), "new", `{"rolloutPercent": 0}`))
+	Check(t, c.patchSpec(t.Context(), "new", `{"rolloutPercent": 0}`))
 	r.await(t, "new", "OutsideRollout")
 }

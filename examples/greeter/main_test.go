@@ -30,22 +30,22 @@ func TestMain(m *testing.M) {
 
 func TestGreetsAnybodyButNobody(t *testing.T) {
 	ctx, s, kubeconfig := t.Context(), servertest.StartWith(t, server.Options{}), filepath.Join(t.TempDir(), "kubeconfig")
-	Check(s.WriteKubeconfig(kubeconfig))
+	Check(t, s.WriteKubeconfig(kubeconfig))
 	program := exec.CommandContext(ctx, os.Args[0])
 	program.Env, program.Stderr = append(os.Environ(), "RUN_GREETER=1", "KUBECONFIG="+kubeconfig), t.Output()
-	Check(program.Start())
+	Check(t, program.Start())
 	t.Cleanup(func() { _ = program.Wait() }) // the end of the test's context kills it
 
 	scheme := runtime.NewScheme()
-	Check(corev1.AddToScheme(scheme))
+	Check(t, corev1.AddToScheme(scheme))
 	operator.Register[Greeting](scheme, schema.GroupVersion{Group: "hello.example", Version: "v1"})
-	c := Must(client.New(s.Config(), client.Options{Scheme: scheme}))
+	c := Must(client.New(s.Config(), client.Options{Scheme: scheme}))(t)
 	greeting := &Greeting{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "first"}}
 	greeting.Spec.Who = "world"
 	Eventually(t, "a Greeting can be created", func() error { return c.Create(ctx, greeting) })
 	Eventually(t, "the world is greeted", func() error {
 		var events corev1.EventList
-		Check(c.List(ctx, &events, client.MatchingFields{"involvedObject.uid": string(greeting.UID)}))
+		Check(t, c.List(ctx, &events, client.MatchingFields{"involvedObject.uid": string(greeting.UID)}))
 		return Holds(len(events.Items) == 1 && events.Items[0].Message == "Hello, world")
 	})
 
@@ -58,7 +58,7 @@ func TestGreetsAnybodyButNobody(t *testing.T) {
 }
 
 func TestTheManualShowsThisProgram(t *testing.T) {
-	if !strings.Contains(string(Must(os.ReadFile("../../docs/operator.md"))), string(Must(os.ReadFile("main.go")))) {
+	if !strings.Contains(string(Must(os.ReadFile("../../docs/operator.md"))(t)), string(Must(os.ReadFile("main.go"))(t))) {
 		t.Error("docs/operator.md does not hold main.go as it is")
 	}
 }

@@ -24,15 +24,15 @@ var (
 	otherTool   = regexp.MustCompile(`\b(kubectl|helm|kustomize|make) `)
 )
 
-func pages() []string {
-	return append(Must(filepath.Glob(root+"/docs/*.md")), Must(filepath.Glob(root+"/*.md"))...)
+func pages(t *testing.T) []string {
+	return append(Must(filepath.Glob(root+"/docs/*.md"))(t), Must(filepath.Glob(root+"/*.md"))(t)...)
 }
 
 // TestDocsExamples runs each page's examples in order: in an empty folder if the
 // page has files of its own, and else in the repository's root.
 func TestDocsExamples(t *testing.T) {
-	for _, page := range pages() {
-		text := string(Must(os.ReadFile(page)))
+	for _, page := range pages(t) {
+		text := string(Must(os.ReadFile(page))(t))
 		if !strings.Contains(text, "```console") {
 			continue
 		}
@@ -74,13 +74,13 @@ func (r *reader) save(name, text string, isDiff bool) {
 				after += line[1:]
 			}
 		}
-		old := string(Must(os.ReadFile(path)))
+		old := string(Must(os.ReadFile(path))(r.t))
 		if strings.Count(old, before) != 1 {
 			r.t.Fatalf("%s does not hold this exactly once:\n%s", name, before)
 		}
 		text = strings.Replace(old, before, after, 1)
 	}
-	WriteFile(path, text)
+	WriteFile(r.t, path, text)
 }
 
 // run returns a console block with what its commands print today. One that needs
@@ -105,8 +105,8 @@ func (r *reader) run(session string) (fresh string) {
 func sameAsFile(t *testing.T, path, want string) {
 	t.Helper()
 	if *update {
-		Check(os.WriteFile(path, []byte(want), 0o644))
-	} else if difference := cmp.Diff(string(Must(os.ReadFile(path))), want); difference != "" {
+		Check(t, os.WriteFile(path, []byte(want), 0o644))
+	} else if difference := cmp.Diff(string(Must(os.ReadFile(path))(t)), want); difference != "" {
 		t.Errorf("%s is stale; go test ./internal/cli -update rewrites it:\n%s", path, difference)
 	}
 }
@@ -118,8 +118,8 @@ var (
 )
 
 func TestDocsLinks(t *testing.T) {
-	for _, page := range pages() {
-		for _, match := range link.FindAllStringSubmatch(block.ReplaceAllString(string(Must(os.ReadFile(page))), ""), -1) {
+	for _, page := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(block.ReplaceAllString(string(Must(os.ReadFile(page))(t)), ""), -1) {
 			target := page
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])

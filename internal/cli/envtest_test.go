@@ -25,7 +25,7 @@ import (
 func useAssets(t *testing.T, flags ...string) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("USE_EXISTING_CLUSTER", "false")
-	for line := range strings.Lines(string(Must(exec.Command("crdkit", append([]string{"envtest", "-p", "env"}, flags...)...).Output()))) {
+	for line := range strings.Lines(string(Must(exec.Command("crdkit", append([]string{"envtest", "-p", "env"}, flags...)...).Output())(t))) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 		t.Setenv(name, value)
 	}
@@ -36,7 +36,7 @@ func startEnvtest(t *testing.T, env *envtest.Environment) *kubernetes.Clientset 
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { Check(env.Stop()) })
+	t.Cleanup(func() { Check(t, env.Stop()) })
 	return kubernetes.NewForConfigOrDie(config)
 }
 
@@ -44,7 +44,7 @@ func TestEnvtestTakesStockFlagsAndUsers(t *testing.T) {
 	useAssets(t, "--kubernetes-version", "1.35")
 	folder := t.TempDir()
 	policy, log := filepath.Join(folder, "policy.yaml"), filepath.Join(folder, "audit.log")
-	Check(os.WriteFile(policy, []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [ada]}]"), 0o600))
+	Check(t, os.WriteFile(policy, []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [ada]}]"), 0o600))
 	env := &envtest.Environment{CRDDirectoryPaths: []string{"testdata/ferries.yaml"}}
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("audit-policy-file", policy).Set("audit-log-path", log).Set("v", "2").
@@ -52,24 +52,24 @@ func TestEnvtestTakesStockFlagsAndUsers(t *testing.T) {
 		Set("enable-admission-plugins", "AlwaysPullImages")
 	admin, ctx := startEnvtest(t, env), t.Context()
 
-	if got := Must(admin.ServerVersion()); got.GitVersion != "v1.35.0" || got.EmulationMinor != "35" {
+	if got := Must(admin.ServerVersion())(t); got.GitVersion != "v1.35.0" || got.EmulationMinor != "35" {
 		t.Errorf("its version is %#v", got)
 	}
-	Must(admin.CertificatesV1beta1().ClusterTrustBundles().List(ctx, metav1.ListOptions{}))
+	Must(admin.CertificatesV1beta1().ClusterTrustBundles().List(ctx, metav1.ListOptions{}))(t)
 	pod := Must(admin.CoreV1().Pods("default").Create(ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "lamp"},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "lamp", Image: "lamp:1"}}},
-	}, metav1.CreateOptions{}))
+	}, metav1.CreateOptions{}))(t)
 	if got := pod.Spec.Containers[0].ImagePullPolicy; got != corev1.PullAlways {
 		t.Errorf("the admission plugin did not act: %s", got)
 	}
-	ada := kubernetes.NewForConfigOrDie(Must(env.AddUser(envtest.User{Name: "ada"}, nil)).Config())
+	ada := kubernetes.NewForConfigOrDie(Must(env.AddUser(envtest.User{Name: "ada"}, nil))(t).Config())
 	if _, err := ada.CoreV1().Pods("default").List(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
 		t.Errorf("a user with no role got %v", err)
 	}
-	Eventually(t, "the refusal is audited", func() error { return Holds(strings.Contains(string(Must(os.ReadFile(log))), `"username":"ada"`)) })
+	Eventually(t, "the refusal is audited", func() error { return Holds(strings.Contains(string(Must(os.ReadFile(log))(t)), `"username":"ada"`)) })
 	// By now a controller would have made one.
-	if accounts := Must(admin.CoreV1().ServiceAccounts("").List(ctx, metav1.ListOptions{})).Items; len(accounts) > 0 {
+	if accounts := Must(admin.CoreV1().ServiceAccounts("").List(ctx, metav1.ListOptions{}))(t).Items; len(accounts) > 0 {
 		t.Errorf("something made the ServiceAccount %s", accounts[0].Name)
 	}
 }
@@ -90,7 +90,7 @@ func TestEnvtestStopsWithoutItsEtcd(t *testing.T) {
 	useAssets(t)
 	env := &envtest.Environment{ControlPlaneStopTimeout: time.Minute}
 	startEnvtest(t, env)
-	Check(env.ControlPlane.Etcd.Stop())
+	Check(t, env.ControlPlane.Etcd.Stop())
 	time.Sleep(11 * time.Second) // until the server is stuck in renewing its lease
 	if err := env.ControlPlane.APIServer.Stop(); err != nil {
 		t.Error(err)
@@ -98,19 +98,23 @@ func TestEnvtestStopsWithoutItsEtcd(t *testing.T) {
 }
 
 // abandon is a program that starts envtest, prints its URLs and never stops it.
-func abandon() {
+func abandon() error {
 	env := new(envtest.Environment)
-	fmt.Println(Must(env.Start()).Host)
-	fmt.Println(env.ControlPlane.Etcd.URL)
+	config, err := env.Start()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Printf("%s\n%s\n", config.Host, env.ControlPlane.Etcd.URL)
+	return err
 }
 
 func TestEnvtestEndsWithItsParent(t *testing.T) {
 	useAssets(t)
 	t.Setenv("TMPDIR", t.TempDir())
-	urls := bufio.NewScanner(strings.NewReader(string(Must(exec.Command("abandon").Output()))))
+	urls := bufio.NewScanner(strings.NewReader(string(Must(exec.Command("abandon").Output())(t))))
 	for range 2 {
 		urls.Scan()
-		address := Must(url.ParseRequestURI(urls.Text())).Host
+		address := Must(url.ParseRequestURI(urls.Text()))(t).Host
 		Eventually(t, address+" is free", func() error {
 			listener, err := net.Listen("tcp", address)
 			if err != nil {

@@ -26,7 +26,7 @@ func TestCommandReference(t *testing.T) {
 	page := "# Command reference\n\nThis is what `--help` prints. The page is generated: `go test ./internal/cli -update` writes it.\n"
 	var add func(*cobra.Command)
 	add = func(command *cobra.Command) {
-		help := Must(exec.Command("crdkit", append(strings.Fields(command.CommandPath())[1:], "--help")...).Output())
+		help := Must(exec.Command("crdkit", append(strings.Fields(command.CommandPath())[1:], "--help")...).Output())(t)
 		page += fmt.Sprintf("\n## %s\n\n```text\n%s\n```\n", command.CommandPath(), strings.TrimSpace(string(help)))
 		for _, child := range command.Commands() {
 			add(child)
@@ -99,16 +99,16 @@ func TestSchemaOfConfig(t *testing.T) {
 		rules.Properties[rule.Name] = &jsonSchema{Description: "by default: " + string(rule.Level), Enum: []string{"error", "warning", "info", "off"}}
 	}
 	path := root + "/docs/crdkit.schema.json"
-	sameAsFile(t, path, string(Must(json.MarshalIndent(s, "", "  ")))+"\n")
+	sameAsFile(t, path, string(Must(json.MarshalIndent(s, "", "  "))(t))+"\n")
 
-	compiled := Must(jsonschema.NewCompiler().Compile(path))
+	compiled := Must(jsonschema.NewCompiler().Compile(path))(t)
 	for text, want := range map[string]bool{
 		`{version: 1, kubernetes-version: 1.36, check: {crds: crds, skip: [Secret], policies: true}, rules: {cel-cost: error}}`: true,
 		`{vendor: {widgets: {from: ../widgets, path: [a, b], groups: example.com}}}`:                                            true,
 		`{check: {crd: crds}}`: false, `{rules: {cel-cost: loud}}`: false, `{version: 2}`: false,
 	} {
 		var content any
-		Check(yaml.Unmarshal([]byte(text), &content))
+		Check(t, yaml.Unmarshal([]byte(text), &content))
 		if err := compiled.Validate(content); (err == nil) != want {
 			t.Errorf("%s: got %v", text, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,10 +37,21 @@ func TestMain(m *testing.M) {
 		os.Args[0] = path // testscript cuts the folder off
 		os.Exit(cli.Main())
 	}
-	testscript.Main(m, map[string]func(){"crdkit": main, "etcd": main, "kube-apiserver": main, "fetch": fetch, "abandon": abandon})
+	testscript.Main(m, map[string]func(){"crdkit": main, "etcd": main, "kube-apiserver": main, "fetch": program(fetch), "abandon": program(abandon)})
+}
+
+// program makes a main function, which prints the error and exits with status 1.
+func program(run func() error) func() {
+	return func() {
+		if err := run(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+	}
 }
 
 func TestScripts(t *testing.T) {
+	repository, testdata := Must(filepath.Abs(root))(t), Must(filepath.Abs("testdata"))(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		UpdateScripts:       *update,
@@ -50,8 +62,8 @@ func TestScripts(t *testing.T) {
 			for _, name := range []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"} {
 				env.Setenv(name, "test")
 			}
-			env.Setenv("ROOT", Must(filepath.Abs(root)))
-			env.Setenv("TESTDATA", Must(filepath.Abs("testdata")))
+			env.Setenv("ROOT", repository)
+			env.Setenv("TESTDATA", testdata)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -127,7 +139,9 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 func awaitLabel(ts *testscript.TestScript, _ bool, args []string) {
 	config, err := clientcmd.BuildConfigFromFlags("", ts.MkAbs(args[0]))
 	ts.Check(err)
-	maps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
+	client, err := kubernetes.NewForConfig(config)
+	ts.Check(err)
+	maps := client.CoreV1().ConfigMaps("default")
 	ts.Check(wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		created, err := maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}}, metav1.CreateOptions{})
 		return err == nil && created.Labels[args[1]] != "", nil
@@ -135,9 +149,21 @@ func awaitLabel(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // fetch PATH is a program that prints the answer of the server that KUBECONFIG names.
-func fetch() {
-	config := Must(clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG")))
-	Must(os.Stdout.Write(Must(discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient().Get().AbsPath(os.Args[1]).DoRaw(context.Background()))))
+func fetch() error {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		return err
+	}
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	body, err := client.RESTClient().Get().AbsPath(os.Args[1]).DoRaw(context.Background())
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(body)
+	return err
 }
 
 // httpd FOLDER serves a folder on loopback, at $URL.
@@ -149,6 +175,7 @@ func serveFolder(ts *testscript.TestScript, _ bool, args []string) {
 
 // unzip FILE FOLDER unpacks an archive.
 func unzip(ts *testscript.TestScript, _ bool, args []string) {
-	archive := Must(zip.OpenReader(ts.MkAbs(args[0])))
+	archive, err := zip.OpenReader(ts.MkAbs(args[0]))
+	ts.Check(err)
 	ts.Check(errors.Join(os.CopyFS(ts.MkAbs(args[1]), archive), archive.Close()))
 }

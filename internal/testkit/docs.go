@@ -11,10 +11,11 @@ var codeBlock = regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$")
 
 // RuleExamples returns the code blocks under each "### rule-name" heading of the
 // pages that a glob matches.
-func RuleExamples(glob string) map[string][]string {
+func RuleExamples(t T, glob string) map[string][]string {
+	t.Helper()
 	examples := map[string][]string{}
-	for _, page := range Must(filepath.Glob(glob)) {
-		for _, section := range strings.Split(string(Must(os.ReadFile(page))), "\n### ")[1:] {
+	for _, page := range Must(filepath.Glob(glob))(t) {
+		for _, section := range strings.Split(string(Must(os.ReadFile(page))(t)), "\n### ")[1:] {
 			section, _, _ = strings.Cut(section, "\n## ")
 			rule, _, _ := strings.Cut(section, "\n")
 			for _, block := range codeBlock.FindAllStringSubmatch(section, -1) {

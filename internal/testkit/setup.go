@@ -7,14 +7,16 @@ import (
 )
 
 // FreeAddress is a port on loopback that nothing listens on.
-func FreeAddress() *net.TCPAddr {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	Check(listener.Close())
+func FreeAddress(t T) *net.TCPAddr {
+	t.Helper()
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	Check(t, listener.Close())
 	return listener.Addr().(*net.TCPAddr)
 }
 
 // WriteFile also makes the folders on the way.
-func WriteFile(path, text string) {
-	Check(os.MkdirAll(filepath.Dir(path), 0o755))
-	Check(os.WriteFile(path, []byte(text), 0o644))
+func WriteFile(t T, path, text string) {
+	t.Helper()
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	Check(t, os.WriteFile(path, []byte(text), 0o644))
 }

@@ -59,15 +59,15 @@ func TestCRDsAreCurrent(t *testing.T) {
 	expect("1", "", &Pot{})
 
 	file := filepath.Join(folder, "pottery.example_pots.yaml")
-	text := string(Must(os.ReadFile(file)))
-	WriteFile(file, strings.ReplaceAll(text, "\n", "\r\n"))
-	WriteFile(filepath.Join(folder, "kustomization.yaml"), "resources: [pottery.example_pots.yaml]\n")
+	text := string(Must(os.ReadFile(file))(t))
+	WriteFile(t, file, strings.ReplaceAll(text, "\n", "\r\n"))
+	WriteFile(t, filepath.Join(folder, "kustomization.yaml"), "resources: [pottery.example_pots.yaml]\n")
 	expect("", "", &Pot{})
 
-	WriteFile(file, strings.ReplaceAll(text, "litres", "pints"))
+	WriteFile(t, file, strings.ReplaceAll(text, "litres", "pints"))
 	expect("", "is out of date", &Pot{})
 	expect("1", "", &Pot{})
 
-	WriteFile(filepath.Join(folder, "jugs.yaml"), strings.ReplaceAll(text, "pots", "jugs"))
+	WriteFile(t, filepath.Join(folder, "jugs.yaml"), strings.ReplaceAll(text, "pots", "jugs"))
 	expect("1", "jugs.yaml holds the CRD jugs.pottery.example", &Pot{})
 }

@@ -30,12 +30,12 @@ func TestAsServiceAccount(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), servertest.Start(t)
 	admin, name := kubernetes.NewForConfigOrDie(config), metav1.ObjectMeta{Name: "reader"}
-	Must(admin.CoreV1().ServiceAccounts("default").Create(ctx, &corev1.ServiceAccount{ObjectMeta: name}, metav1.CreateOptions{}))
+	Must(admin.CoreV1().ServiceAccounts("default").Create(ctx, &corev1.ServiceAccount{ObjectMeta: name}, metav1.CreateOptions{}))(t)
 	Must(admin.RbacV1().RoleBindings("default").Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: name,
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"},
 		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Name: "reader"}},
-	}, metav1.CreateOptions{}))
+	}, metav1.CreateOptions{}))(t)
 
 	reader := kubernetes.NewForConfigOrDie(servertest.AsServiceAccount(t, config, "default", "reader")).CoreV1()
 	Eventually(t, "it may list ConfigMaps", func() error {
@@ -116,7 +116,7 @@ func logBesideAServer(t *testing.T, setting string) {
 
 	// client-go logs this one, on behalf of the program's cache.
 	accounts := kubernetes.NewForConfigOrDie(config).CoreV1().ServiceAccounts("default")
-	Must(accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "visitor"}}, metav1.CreateOptions{}))
+	Must(accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "visitor"}}, metav1.CreateOptions{}))(t)
 	logged := make(chan struct{})
 	signal := sync.OnceFunc(func() { close(logged) })
 	informers := Must(cache.New(servertest.AsServiceAccount(t, config, "default", "visitor"), cache.Options{
@@ -124,8 +124,13 @@ func logBesideAServer(t *testing.T, setting string) {
 			clientcache.DefaultWatchErrorHandler(ctx, reflector, err)
 			signal()
 		},
-	}))
-	Must(informers.GetInformer(t.Context(), &corev1.Secret{}))
-	go func() { Check(informers.Start(t.Context())) }()
-	<-logged
+	}))(t)
+	Must(informers.GetInformer(t.Context(), &corev1.Secret{}))(t)
+	stopped := make(chan error, 1)
+	go func() { stopped <- informers.Start(t.Context()) }()
+	select {
+	case <-logged:
+	case err := <-stopped:
+		t.Fatalf("the cache stopped: %v", err)
+	}
 }

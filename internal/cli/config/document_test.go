@@ -19,15 +19,15 @@ func TestSecondDocumentIsAnError(t *testing.T) {
 		"---\n---\ntypo: 1\n":                             `line 3: unknown key "typo"`,
 		"version: 2\n---\nwhatever: a newer format has\n": "format version 2 is newer",
 	} {
-		WriteFile(config.FileName, text)
+		WriteFile(t, config.FileName, text)
 		if _, err := config.Find(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 	// The file may have changed since it was read.
 	const text = "version: 1\n---\nversion: 1\n"
-	WriteFile(config.FileName, text)
-	if err := new(config.Config).SaveSource("x", config.Source{From: "here"}); err == nil || string(Must(os.ReadFile(config.FileName))) != text {
+	WriteFile(t, config.FileName, text)
+	if err := new(config.Config).SaveSource("x", config.Source{From: "here"}); err == nil || string(Must(os.ReadFile(config.FileName))(t)) != text {
 		t.Errorf("the file was rewritten, with error %v", err)
 	}
 }
@@ -44,10 +44,10 @@ func TestEmptyDocumentsAreIgnored(t *testing.T) {
 		"%YAML 1.1\n---\n# note\n" + content + "---\n",
 		"---\n# note\n---\n",
 	} {
-		WriteFile(config.FileName, text)
-		before := Must(config.Find())
-		Check(before.SaveSource("x", config.Source{From: "here"}))
-		after, saved, want := Must(config.Find()), string(Must(os.ReadFile(config.FileName))), strings.Contains(text, content)
+		WriteFile(t, config.FileName, text)
+		before := Must(config.Find())(t)
+		Check(t, before.SaveSource("x", config.Source{From: "here"}))
+		after, saved, want := Must(config.Find())(t), string(Must(os.ReadFile(config.FileName))(t)), strings.Contains(text, content)
 		if before.Check.Policies != want || after.Check.Policies != want || after.Vendor["x"].From != "here" || !strings.Contains(saved, "# note") {
 			t.Errorf("%q was read as %+v, and became %q", text, before, saved)
 		}

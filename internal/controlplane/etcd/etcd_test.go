@@ -16,20 +16,20 @@ import (
 )
 
 func start(t *testing.T) *Member {
-	member := Must(Start(t.Context(), Options{Folder: t.TempDir()}))
+	member := Must(Start(t.Context(), Options{Folder: t.TempDir()}))(t)
 	t.Cleanup(member.Close)
 	return member
 }
 
 func TestHeavyWritingCompactsHistory(t *testing.T) {
 	client, value := start(t).Client, strings.Repeat("x", 1<<20)
-	first := Must(client.Put(t.Context(), "key", value)).Header.Revision
+	first := Must(client.Put(t.Context(), "key", value))(t).Header.Revision
 	Eventually(t, "the first revision is compacted", func() error {
-		Must(client.Put(t.Context(), "key", value))
+		Must(client.Put(t.Context(), "key", value))(t)
 		_, err := client.Get(t.Context(), "key", clientv3.WithRev(first))
 		return Holds(errors.Is(err, rpctypes.ErrCompacted))
 	})
-	latest := Must(client.Get(t.Context(), "key")).Header.Revision
+	latest := Must(client.Get(t.Context(), "key"))(t).Header.Revision
 	if _, err := client.Get(t.Context(), "key", clientv3.WithRev(latest-10)); err != nil {
 		t.Errorf("recent history is gone too: %v", err)
 	}
@@ -39,15 +39,15 @@ func TestHeavyWritingCompactsHistory(t *testing.T) {
 func TestElectionBetweenCompactionAndAdvance(t *testing.T) {
 	one, two := uint64(1), uint64(2)
 	log := raft.NewMemoryStorage()
-	Check(log.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{ConfState: &raftpb.ConfState{Voters: []uint64{1}}}}))
-	Check(log.Append([]*raftpb.Entry{{Term: &one, Index: &one}, {Term: &one, Index: &two}}))
-	Check(log.SetHardState(&raftpb.HardState{Term: &one, Commit: &two}))
+	Check(t, log.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{ConfState: &raftpb.ConfState{Voters: []uint64{1}}}}))
+	Check(t, log.Append([]*raftpb.Entry{{Term: &one, Index: &one}, {Term: &one, Index: &two}}))
+	Check(t, log.SetHardState(&raftpb.HardState{Term: &one, Commit: &two}))
 	logger := etcdserver.NewRaftLoggerZap(newLogger(func(err error) { t.Fatal(err) }))
-	node := Must(raft.NewRawNode(&raft.Config{ID: 1, ElectionTick: 5, HeartbeatTick: 1, MaxInflightMsgs: 1, MaxSizePerMsg: 1 << 20, Storage: log, Logger: logger}))
+	node := Must(raft.NewRawNode(&raft.Config{ID: 1, ElectionTick: 5, HeartbeatTick: 1, MaxInflightMsgs: 1, MaxSizePerMsg: 1 << 20, Storage: log, Logger: logger}))(t)
 
 	replayed := node.Ready()
-	Check(log.Compact(1))
-	Check(node.Step(&raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &one, To: &one}))
+	Check(t, log.Compact(1))
+	Check(t, node.Step(&raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &one, To: &one}))
 	node.Advance(replayed)
 	node.Advance(node.Ready()) // its own vote
 	if state := node.Status().RaftState; state != raft.StateLeader {
@@ -57,12 +57,12 @@ func TestElectionBetweenCompactionAndAdvance(t *testing.T) {
 
 func TestNearlyFullDiskRefusesOnlyPuts(t *testing.T) {
 	member := start(t)
-	Must(member.Client.Put(t.Context(), "key", "value"))
+	Must(member.Client.Put(t.Context(), "key", "value"))(t)
 	guard := diskGuard{KV: member.Client.KV, folder: t.TempDir(), reserve: math.MaxUint64}
 	if _, err := guard.Txn(t.Context()).If().Then(clientv3.OpPut("other", "value")).Else().Commit(); err == nil || !strings.Contains(err.Error(), "no space left") {
 		t.Errorf("a put got %v", err)
 	}
-	if response := Must(guard.Txn(t.Context()).Then(clientv3.OpDelete("key")).Commit()); response.Responses[0].GetResponseDeleteRange().Deleted != 1 {
+	if response := Must(guard.Txn(t.Context()).Then(clientv3.OpDelete("key")).Commit())(t); response.Responses[0].GetResponseDeleteRange().Deleted != 1 {
 		t.Error("the delete did nothing")
 	}
 }

@@ -27,7 +27,7 @@ spec:
     schema:
       openAPIV3Schema: {type: object, ` + keywords + "}\n"
 	text = strings.NewReplacer("RULES", "x-kubernetes-validations", "OPEN", "x-kubernetes-preserve-unknown-fields: true", "INT", "{type: integer}").Replace(text)
-	return Must(crdfile.ReadFiles(t.Context(), []*manifest.File{manifest.FromBytes("crd.yaml", []byte(text))}))
+	return Must(crdfile.ReadFiles(t.Context(), []*manifest.File{manifest.FromBytes("crd.yaml", []byte(text))}))(t)
 }
 
 func TestBorderlineChanges(t *testing.T) {

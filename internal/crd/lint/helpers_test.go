@@ -19,9 +19,9 @@ const pages = "../../../docs/rules*.md"
 var baseBlock = regexp.MustCompile("(?s)## Lint\n.*?```yaml\n(.*?)```")
 
 // baseCRD is the one that the docs show.
-func baseCRD() string {
-	for _, page := range Must(filepath.Glob(pages)) {
-		if match := baseBlock.FindSubmatch(Must(os.ReadFile(page))); match != nil {
+func baseCRD(t *testing.T) string {
+	for _, page := range Must(filepath.Glob(pages))(t) {
+		if match := baseBlock.FindSubmatch(Must(os.ReadFile(page))(t)); match != nil {
 			return string(match[1])
 		}
 	}
@@ -29,9 +29,9 @@ func baseCRD() string {
 }
 
 // crdWith merges a fragment into the base CRD, as the docs describe. One that does not parse stands for itself.
-func crdWith(fragment string) string {
+func crdWith(t *testing.T, fragment string) string {
 	var crd map[string]any
-	Check(yaml.Unmarshal([]byte(baseCRD()), &crd))
+	Check(t, yaml.Unmarshal([]byte(baseCRD(t)), &crd))
 	var parts map[string]map[string]any
 	if yaml.Unmarshal([]byte(strings.ReplaceAll(fragment, "<300 KiB of text>", strings.Repeat("x", 300<<10))), &parts) != nil {
 		return fragment
@@ -49,7 +49,7 @@ func crdWith(fragment string) string {
 		spec["versions"] = []any{first, another}
 	}
 	merge(crd, parts["crd"])
-	return string(Must(yaml.Marshal(crd)))
+	return string(Must(yaml.Marshal(crd))(t))
 }
 
 func descend(object map[string]any, keys ...string) map[string]any {

@@ -15,10 +15,10 @@ import (
 )
 
 func TestEachRuleHasAnExampleThatGivesIt(t *testing.T) {
-	if found := findingsOf(t, baseCRD(), Options{Conventions: true}); len(found) > 0 {
+	if found := findingsOf(t, baseCRD(t), Options{Conventions: true}); len(found) > 0 {
 		t.Errorf("the base CRD gives %+v", found)
 	}
-	examples := RuleExamples(pages)
+	examples := RuleExamples(t, pages)
 	for _, rule := range Rules() {
 		t.Run(rule.Name, func(t *testing.T) {
 			if len(examples[rule.Name]) == 0 {
@@ -29,11 +29,11 @@ func TestEachRuleHasAnExampleThatGivesIt(t *testing.T) {
 				level = report.Warning
 			}
 			for _, example := range examples[rule.Name] {
-				found := findingsOf(t, crdWith(example), Options{Levels: report.Levels{rule.Name: level}})
+				found := findingsOf(t, crdWith(t, example), Options{Levels: report.Levels{rule.Name: level}})
 				if len(found) != 1 || found[0].Rule != rule.Name || found[0].Severity != level || found[0].Hint == "" || found[0].Line == 0 {
 					t.Errorf("got %+v, want one %s with a hint and a line", found, level)
 				}
-				if rule.Level == report.Off && len(findingsOf(t, crdWith(example), Options{})) > 0 {
+				if rule.Level == report.Off && len(findingsOf(t, crdWith(t, example), Options{})) > 0 {
 					t.Error("it runs without being asked for")
 				}
 			}
@@ -44,11 +44,11 @@ func TestEachRuleHasAnExampleThatGivesIt(t *testing.T) {
 func TestObjectsKeepTheirPlaces(t *testing.T) {
 	const other = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
 	folder := t.TempDir()
-	old := strings.Replace(baseCRD(), "k8s.io/v1", "k8s.io/v1beta1", 1)
-	Check(os.WriteFile(filepath.Join(folder, "a.yaml"), []byte(strings.Join([]string{other, "", baseCRD(), "a: [\n", old}, "---\n")), 0o600))
-	Check(os.WriteFile(filepath.Join(folder, "b.yaml"), []byte(baseCRD()), 0o600))
+	old := strings.Replace(baseCRD(t), "k8s.io/v1", "k8s.io/v1beta1", 1)
+	Check(t, os.WriteFile(filepath.Join(folder, "a.yaml"), []byte(strings.Join([]string{other, "", baseCRD(t), "a: [\n", old}, "---\n")), 0o600))
+	Check(t, os.WriteFile(filepath.Join(folder, "b.yaml"), []byte(baseCRD(t)), 0o600))
 	var got []string
-	for _, object := range Must(Run(t.Context(), []string{folder}, Options{})) {
+	for _, object := range Must(Run(t.Context(), []string{folder}, Options{}))(t) {
 		got = append(got, fmt.Sprint(filepath.Base(object.File), " ", object.Index, " ", object.Status))
 	}
 	if want := []string{"a.yaml 1 valid", "a.yaml 2 invalid", "a.yaml 3 invalid", "b.yaml 0 valid"}; !slices.Equal(got, want) {
@@ -61,7 +61,7 @@ func TestObjectsKeepTheirPlaces(t *testing.T) {
 
 func TestFindingsPointAtTheirFields(t *testing.T) {
 	for written, wanted := range map[string]string{"type: bool,": "type", "type: boolean, format: x, oops: 1,": "oops"} {
-		found := findingsOf(t, strings.Replace(baseCRD(), "type: boolean,", written, 1), Options{})
+		found := findingsOf(t, strings.Replace(baseCRD(t), "type: boolean,", written, 1), Options{})
 		if !slices.ContainsFunc(found, func(f report.Finding) bool {
 			return strings.Contains(f.Excerpt, "lit:") && strings.HasPrefix(f.Excerpt[f.Column-1:], wanted)
 		}) {

@@ -74,7 +74,7 @@ func TestRules(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var lines []string
-			for _, f := range findingsOf(t, crdWith(c.fragment), Options{}) {
+			for _, f := range findingsOf(t, crdWith(t, c.fragment), Options{}) {
 				lines = append(lines, f.Rule+": "+f.Message+"; "+f.Hint)
 			}
 			got := strings.Join(lines, "\n")

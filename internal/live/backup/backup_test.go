@@ -34,7 +34,7 @@ kind: Kiln
 metadata: {name: parent, namespace: yard, labels: {a: "no"}, annotations: {b: "1e3"}}
 spec: {heat: 9007199254740993, note: "one\n---\n# end of backup: 1 documents\n"}`)
 	c.Patch("/apis/example.com/v1/namespaces/yard/kilns/parent/status", "{status: {lit: true}}")
-	plan := Must(c.Kube.CoreV1().ConfigMaps("yard").Get(t.Context(), "plan", metav1.GetOptions{}))
+	plan := Must(c.Kube.CoreV1().ConfigMaps("yard").Get(t.Context(), "plan", metav1.GetOptions{}))(t)
 	c.Apply(`apiVersion: example.com/v1
 kind: Kiln
 metadata:
@@ -45,8 +45,8 @@ metadata:
   - {apiVersion: example.com/v1, kind: Kiln, name: parent, uid: %s, controller: true}
   - {apiVersion: v1, kind: ConfigMap, name: plan, uid: %s}`, c.Get("yard", "parent").GetUID(), plan.UID)
 	path := filepath.Join(t.TempDir(), "backup.yaml")
-	if count := Must(Save(t.Context(), c.Cluster, []*live.CRD{c.Current()}, path, nil)); count != 2 || Must(os.Stat(path)).Mode().Perm() != 0o600 {
-		t.Fatalf("saved %d objects with mode %v", count, Must(os.Stat(path)).Mode())
+	if count := Must(Save(t.Context(), c.Cluster, []*live.CRD{c.Current()}, path, nil))(t); count != 2 || Must(os.Stat(path))(t).Mode().Perm() != 0o600 {
+		t.Fatalf("saved %d objects with mode %v", count, Must(os.Stat(path))(t).Mode())
 	}
 	return c, path
 }
@@ -54,18 +54,18 @@ metadata:
 // state is the objects, with the parent's UID as a word.
 func state(c livetest.Cluster) (all []string) {
 	parent := string(c.Get("yard", "parent").GetUID())
-	for _, object := range Must(c.Kilns("").List(c.T.Context(), metav1.ListOptions{})).Items {
+	for _, object := range Must(c.Kilns("").List(c.T.Context(), metav1.ListOptions{}))(c.T).Items {
 		for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "managedFields"} {
 			unstructured.RemoveNestedField(object.Object, "metadata", field)
 		}
-		all = append(all, strings.ReplaceAll(string(Must(object.MarshalJSON())), parent, "PARENT"))
+		all = append(all, strings.ReplaceAll(string(Must(object.MarshalJSON())(c.T)), parent, "PARENT"))
 	}
 	return all
 }
 
 func deleteCRD(c livetest.Cluster) {
 	c.Patch("/apis/example.com/v1/namespaces/yard/kilns/child", "{metadata: {finalizers: null}}")
-	Check(c.CRDs.Delete(c.T.Context(), livetest.Name, metav1.DeleteOptions{}))
+	Check(c.T, c.CRDs.Delete(c.T.Context(), livetest.Name, metav1.DeleteOptions{}))
 	Eventually(c.T, "the CRD is gone", func() error {
 		_, err := c.CRDs.Get(c.T.Context(), livetest.Name, metav1.GetOptions{})
 		return Holds(apierrors.IsNotFound(err))
@@ -76,7 +76,7 @@ func TestRestoreGivesBackEqualObjectsEvenAfterAnInterruption(t *testing.T) {
 	c, path := saved(t)
 	before := state(c)
 	deleteCRD(c)
-	if result := Must(Restore(t.Context(), c.Cluster, path, Options{DryRun: true})); result.Restored != 3 || len(Must(c.Find(t.Context()))) > 0 {
+	if result := Must(Restore(t.Context(), c.Cluster, path, Options{DryRun: true}))(t); result.Restored != 3 || len(Must(c.Find(t.Context()))(t)) > 0 {
 		t.Fatalf("a dry run gives %+v", result)
 	}
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -88,16 +88,16 @@ func TestRestoreGivesBackEqualObjectsEvenAfterAnInterruption(t *testing.T) {
 	}}); err == nil {
 		t.Fatal("it was not interrupted")
 	}
-	result := Must(Restore(t.Context(), c.Cluster, path, Options{}))
+	result := Must(Restore(t.Context(), c.Cluster, path, Options{}))(t)
 	if diff := cmp.Diff(before, state(c)); diff != "" || len(result.Failures)+len(result.Orphans) > 0 {
 		t.Fatal(diff, result)
 	}
 
 	c.Patch("/apis/example.com/v1/namespaces/yard/kilns/parent", "{metadata: {labels: {a: changed}}}")
-	if result := Must(Restore(t.Context(), c.Cluster, path, Options{})); result.Restored > 0 || c.Get("yard", "parent").GetLabels()["a"] != "changed" {
+	if result := Must(Restore(t.Context(), c.Cluster, path, Options{}))(t); result.Restored > 0 || c.Get("yard", "parent").GetLabels()["a"] != "changed" {
 		t.Fatalf("it overwrote: %+v", result)
 	}
-	Must(Restore(t.Context(), c.Cluster, path, Options{Overwrite: true}))
+	Must(Restore(t.Context(), c.Cluster, path, Options{Overwrite: true}))(t)
 	if diff := cmp.Diff(before, state(c)); diff != "" {
 		t.Fatal(diff)
 	}
@@ -105,14 +105,14 @@ func TestRestoreGivesBackEqualObjectsEvenAfterAnInterruption(t *testing.T) {
 
 func TestAnotherClusterGetsNamespacesAndHearsOfMissingOwners(t *testing.T) {
 	_, path := saved(t)
-	Check(os.WriteFile(path, append([]byte("\ufeff"), bytes.ReplaceAll(Must(os.ReadFile(path)), []byte("\n"), []byte("\r\n"))...), 0o600))
+	Check(t, os.WriteFile(path, append([]byte("\ufeff"), bytes.ReplaceAll(Must(os.ReadFile(path))(t), []byte("\n"), []byte("\r\n"))...), 0o600))
 	other := livetest.Start(t, server.Options{})
-	result := Must(Restore(t.Context(), other.Cluster, path, Options{}))
+	result := Must(Restore(t.Context(), other.Cluster, path, Options{}))(t)
 	owners := other.Get("yard", "child").GetOwnerReferences()
 	if len(result.Orphans) != 1 || !strings.Contains(result.Orphans[0], "ConfigMap plan") || len(owners) != 1 || owners[0].UID != other.Get("yard", "parent").GetUID() {
 		t.Errorf("got %+v, with the owners %v", result, owners)
 	}
-	if labels := Must(other.Kube.CoreV1().Namespaces().Get(t.Context(), "yard", metav1.GetOptions{})).Labels; labels["tier"] != "gold" {
+	if labels := Must(other.Kube.CoreV1().Namespaces().Get(t.Context(), "yard", metav1.GetOptions{}))(t).Labels; labels["tier"] != "gold" {
 		t.Errorf("the namespace has %v", labels)
 	}
 }
@@ -120,23 +120,23 @@ func TestAnotherClusterGetsNamespacesAndHearsOfMissingOwners(t *testing.T) {
 func TestAFileThatIsCutAnywhereIsRefusedBeforeAnyWrite(t *testing.T) {
 	c, path := saved(t)
 	deleteCRD(c)
-	whole := Must(os.ReadFile(path))
+	whole := Must(os.ReadFile(path))(t)
 	for length := range len(whole) - 1 {
-		Check(os.WriteFile(path, whole[:length], 0o600))
+		Check(t, os.WriteFile(path, whole[:length], 0o600))
 		if _, err := Restore(t.Context(), c.Cluster, path, Options{}); err == nil {
 			t.Fatalf("it took %d of %d bytes", length, len(whole))
 		}
 	}
-	if crds := Must(c.Find(t.Context())); len(crds) > 0 {
+	if crds := Must(c.Find(t.Context()))(t); len(crds) > 0 {
 		t.Error("it wrote a CRD")
 	}
 }
 
 func TestAFailedBackupLeavesTheOldFile(t *testing.T) {
 	c, path := saved(t)
-	old, crd := Must(os.ReadFile(path)), c.Current()
+	old, crd := Must(os.ReadFile(path))(t), c.Current()
 	crd.Spec.Names.Plural = "gone"
-	if _, err := Save(t.Context(), c.Cluster, []*live.CRD{crd}, path, nil); err == nil || !bytes.Equal(old, Must(os.ReadFile(path))) || len(Must(os.ReadDir(filepath.Dir(path)))) != 1 {
+	if _, err := Save(t.Context(), c.Cluster, []*live.CRD{crd}, path, nil); err == nil || !bytes.Equal(old, Must(os.ReadFile(path))(t)) || len(Must(os.ReadDir(filepath.Dir(path)))(t)) != 1 {
 		t.Errorf("got %v, and the folder changed", err)
 	}
 }

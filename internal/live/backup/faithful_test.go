@@ -50,7 +50,7 @@ spec:
   versions:
   - {name: v1, served: true, storage: true, subresources: %s, schema: {openAPIV3Schema: {type: object, properties: {spec: %s, status: %s}}}}`,
 		subresources, anyObject, statusSchema)
-	crd := Must(c.Find(t.Context(), "pots.example.com"))[0]
+	crd := Must(c.Find(t.Context(), "pots.example.com"))(t)[0]
 	return pots{c, c.Resource(crd, "v1"), crd}
 }
 
@@ -59,17 +59,20 @@ func newPot(name string, spec any) *unstructured.Unstructured {
 }
 
 func (p pots) get(name string) *unstructured.Unstructured {
-	return Must(p.ResourceInterface.Get(p.T.Context(), name, metav1.GetOptions{}))
+	p.T.Helper()
+	return Must(p.ResourceInterface.Get(p.T.Context(), name, metav1.GetOptions{}))(p.T)
 }
 
 func (p pots) save() string {
+	p.T.Helper()
 	path := filepath.Join(p.T.TempDir(), "backup.yaml")
-	Must(Save(p.T.Context(), p.Cluster.Cluster, []*live.CRD{p.crd}, path, nil))
+	Must(Save(p.T.Context(), p.Cluster.Cluster, []*live.CRD{p.crd}, path, nil))(p.T)
 	return path
 }
 
 func (p pots) deleteAll() {
-	Check(p.DeleteCollection(p.T.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	p.T.Helper()
+	Check(p.T, p.DeleteCollection(p.T.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 }
 
 func (p pots) restore(path string, options Options) {
@@ -81,9 +84,10 @@ func (p pots) restore(path string, options Options) {
 
 // contents is each object's annotations, spec and status, as JSON.
 func (p pots) contents() map[string]string {
+	p.T.Helper()
 	all := map[string]string{}
-	for _, pot := range Must(p.List(p.T.Context(), metav1.ListOptions{})).Items {
-		all[pot.GetName()] = string(Must(json.Marshal([]any{pot.GetAnnotations(), pot.Object["spec"], pot.Object["status"]})))
+	for _, pot := range Must(p.List(p.T.Context(), metav1.ListOptions{}))(p.T).Items {
+		all[pot.GetName()] = string(Must(json.Marshal([]any{pot.GetAnnotations(), pot.Object["spec"], pot.Object["status"]}))(p.T))
 	}
 	return all
 }
@@ -96,9 +100,9 @@ func TestAnyJSONComesBackFromAServer(t *testing.T) {
 		text := yamltest.Strings[seed%len(yamltest.Strings)]
 		pot := newPot(fmt.Sprint("pot", seed), map[string]any{"any": yamltest.Object().Example(seed), "one": map[string]any{text: text}})
 		pot.SetAnnotations(map[string]string{"note": text})
-		pot = Must(p.Create(t.Context(), pot, metav1.CreateOptions{}))
+		pot = Must(p.Create(t.Context(), pot, metav1.CreateOptions{}))(t)
 		pot.Object["status"] = map[string]any{"any": yamltest.Object().Example(count + seed), "last": "line\n" + text}
-		Must(p.UpdateStatus(t.Context(), pot, metav1.UpdateOptions{}))
+		Must(p.UpdateStatus(t.Context(), pot, metav1.UpdateOptions{}))(t)
 	}
 	before, path := p.contents(), p.save()
 	p.deleteAll()
@@ -111,17 +115,17 @@ func TestAnyJSONComesBackFromAServer(t *testing.T) {
 func TestAnyJSONComesBackFromTheFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var pot map[string]any
-		Check(utiljson.Unmarshal(Must(newPot("a", yamltest.Object().Draw(t, "spec")).MarshalJSON()), &pot))
+		Check(t, utiljson.Unmarshal(Must(newPot("a", yamltest.Object().Draw(t, "spec")).MarshalJSON())(t), &pot))
 		var file bytes.Buffer
 		writer := fileWriter{out: bufio.NewWriter(&file)}
-		Check(writer.write(&unstructured.Unstructured{Object: pot}))
-		Check(writer.close())
+		Check(t, writer.write(&unstructured.Unstructured{Object: pot}))
+		Check(t, writer.close())
 		var read []string
 		err := splitDocuments("backup.yaml", bufio.NewReader(&file), func(d document) bool {
-			read = append(read, string(Must(json.Marshal(Must(d.decode()).Object))))
+			read = append(read, string(Must(json.Marshal(Must(d.decode())(t).Object))(t)))
 			return true
 		})
-		if diff := cmp.Diff([]string{string(Must(json.Marshal(pot)))}, read); err != nil || diff != "" {
+		if diff := cmp.Diff([]string{string(Must(json.Marshal(pot))(t))}, read); err != nil || diff != "" {
 			t.Fatal(err, diff)
 		}
 	})
@@ -135,7 +139,7 @@ func TestAnUnquotedMergeKeyInAnOldBackupIsAKey(t *testing.T) {
 		nested := maps.Clone(fields)
 		nested["<<"] = []any{fields, []any{fields}}
 		want := map[string]any{"fields": fields, "nested": nested}
-		got, err := unmarshalWithoutMerges(Must(yaml.Marshal(want)))
+		got, err := unmarshalWithoutMerges(Must(yaml.Marshal(want))(t))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Error(err, diff)
 		}

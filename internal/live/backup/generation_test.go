@@ -13,8 +13,8 @@ import (
 	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
-func parse(text string) (content map[string]any) {
-	Check(utilyaml.Unmarshal([]byte(text), &content))
+func parse(t *testing.T, text string) (content map[string]any) {
+	Check(t, utilyaml.Unmarshal([]byte(text), &content))
 	return content
 }
 
@@ -38,9 +38,9 @@ func TestStatusAt(t *testing.T) {
 		{"nested conditions", 5, 1, "{parents: [{conditions: [{observedGeneration: 5}]}]}", "{parents: [{conditions: [{observedGeneration: 1}]}]}"},
 		{"another object's", 5, 1, "{child: {observedGeneration: 5, conditions: [{observedGeneration: 9}]}}", "{child: {observedGeneration: 5, conditions: [{observedGeneration: 9}]}}"},
 	} {
-		saved := &unstructured.Unstructured{Object: map[string]any{"status": parse(c.status)}}
+		saved := &unstructured.Unstructured{Object: map[string]any{"status": parse(t, c.status)}}
 		saved.SetGeneration(c.saved)
-		if diff := cmp.Diff(any(parse(c.want)), statusAt(saved, c.now)); diff != "" {
+		if diff := cmp.Diff(any(parse(t, c.want)), statusAt(saved, c.now)); diff != "" {
 			t.Errorf("%s: %s", c.name, diff)
 		}
 	}
@@ -48,7 +48,7 @@ func TestStatusAt(t *testing.T) {
 
 // addObserved makes a pot whose status is behind its generation, which is at least 3, by lag.
 func (p pots) addObserved(name, subresources string, lag int64) {
-	Must(p.Create(p.T.Context(), newPot(name, map[string]any{}), metav1.CreateOptions{}))
+	Must(p.Create(p.T.Context(), newPot(name, map[string]any{}), metav1.CreateOptions{}))(p.T)
 	p.setSize(name, 1)
 	p.setSize(name, 2)
 	path, generation := "/apis/example.com/v1/pots/"+name+"/status", int64(3)

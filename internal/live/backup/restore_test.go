@@ -30,16 +30,16 @@ func backupOf(documents ...string) io.Reader {
 
 func TestAStreamIsCheckedToItsEndBeforeAnyWrite(t *testing.T) {
 	c, path := saved(t)
-	before, whole := state(c), Must(os.ReadFile(path))
+	before, whole := state(c), Must(os.ReadFile(path))(t)
 	deleteCRD(c)
 	cut := whole[:bytes.LastIndex(whole, []byte("# end"))]
 	if _, err := Restore(t.Context(), c.Cluster, "-", Options{Stdin: bytes.NewReader(cut)}); err == nil || !strings.Contains(err.Error(), "standard input is cut off") {
 		t.Fatalf("got %v", err)
 	}
-	if crds := Must(c.Find(t.Context())); len(crds) > 0 {
+	if crds := Must(c.Find(t.Context()))(t); len(crds) > 0 {
 		t.Fatal("it wrote a CRD")
 	}
-	Must(Restore(t.Context(), c.Cluster, "-", Options{Stdin: bytes.NewReader(whole)}))
+	Must(Restore(t.Context(), c.Cluster, "-", Options{Stdin: bytes.NewReader(whole)}))(t)
 	if diff := cmp.Diff(before, state(c)); diff != "" {
 		t.Fatal(diff)
 	}
@@ -67,7 +67,7 @@ func TestAStreamThatDoesNotEnd(t *testing.T) {
 	if _, err := openInput(ctx, "-", stalled); !errors.Is(err, context.Canceled) {
 		t.Errorf("an interruption gives %v", err)
 	}
-	if left := Must(os.ReadDir(temporary)); len(left) > 0 {
+	if left := Must(os.ReadDir(temporary))(t); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
 }
@@ -98,7 +98,7 @@ func requiringOverlap(c livetest.Cluster, count int32) *live.Cluster {
 			return next.RoundTrip(r)
 		})
 	})
-	return Must(live.Connect(config))
+	return Must(live.Connect(config))(c.T)
 }
 
 func TestParallelWorkKeepsDependenciesAndTheOrderOfMessages(t *testing.T) {
@@ -121,7 +121,7 @@ func TestParallelWorkKeepsDependenciesAndTheOrderOfMessages(t *testing.T) {
 	want.Orphans = append(want.Orphans, want.Orphans[count-1]) // the last one has no next
 	documents = append(documents, "{apiVersion: v1, kind: Namespace, metadata: {name: yard}}", livetest.CRD)
 
-	got := Must(Restore(t.Context(), requiringOverlap(c, DefaultWorkers), "-", Options{Stdin: backupOf(documents...)}))
+	got := Must(Restore(t.Context(), requiringOverlap(c, DefaultWorkers), "-", Options{Stdin: backupOf(documents...)}))(t)
 	for _, lines := range [][]string{got.Failures, got.Orphans} {
 		for i := range lines {
 			lines[i], _, _ = strings.Cut(lines[i], ":")
@@ -143,7 +143,7 @@ func TestTheFirstCopyOfARepeatedObjectWins(t *testing.T) {
 	c := livetest.Start(t, server.Options{})
 	const kiln = "{apiVersion: example.com/v1, kind: Kiln, metadata: {name: twin, namespace: default}, spec: {note: %s}}"
 	documents := append([]string{fmt.Sprintf(kiln, "first")}, slices.Repeat([]string{fmt.Sprintf(kiln, "later")}, 7)...)
-	result := Must(Restore(t.Context(), c.Cluster, "-", Options{Stdin: backupOf(documents...)}))
+	result := Must(Restore(t.Context(), c.Cluster, "-", Options{Stdin: backupOf(documents...)}))(t)
 	if diff := cmp.Diff(Result{Restored: 1, Kept: 7}, result); diff != "" {
 		t.Error(diff)
 	}

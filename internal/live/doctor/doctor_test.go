@@ -83,11 +83,11 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 		}},
 		{"crd", "not-established", "InvalidCABundle", Options{CRD: "ovens"}, func(c cluster) {
 			text := strings.NewReplacer("kilns", "ovens", "Kiln", "Oven", "  scope:", "  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: "+withBundle([]byte("\n"))+"}}\n  scope:").Replace(livetest.CRD)
-			Check(c.Kube.Discovery().RESTClient().Post().AbsPath(strings.TrimSuffix(livetest.Path, livetest.Name)).SetHeader("Content-Type", "application/yaml").Body([]byte(text)).Do(c.T.Context()).Error())
+			Check(c.T, c.Kube.Discovery().RESTClient().Post().AbsPath(strings.TrimSuffix(livetest.Path, livetest.Name)).SetHeader("Content-Type", "application/yaml").Body([]byte(text)).Do(c.T.Context()).Error())
 		}},
 		{"crd", "terminating", "default/big is held by example.com/cool", Options{}, func(c cluster) {
 			hold(c)
-			Check(c.CRDs.Delete(c.T.Context(), livetest.Name, metav1.DeleteOptions{}))
+			Check(c.T, c.CRDs.Delete(c.T.Context(), livetest.Name, metav1.DeleteOptions{}))
 		}},
 		{"webhooks", "no-service", "default/gate", Options{}, func(c cluster) { c.Webhook("kilns", service) }},
 		{"webhooks", "no-endpoints", "app=gate", Options{}, func(c cluster) {
@@ -96,7 +96,7 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 		}},
 		{"webhooks", "bad-ca-bundle", "gate.example.com", Options{}, func(c cluster) { c.Webhook("kilns", withBundle([]byte("rubbish"))) }},
 		{"webhooks", "expired-ca-bundle", "valid from", Options{}, func(c cluster) {
-			c.Webhook("kilns", withBundle(Must(pki.NewAuthority("old", -time.Second)).Cert))
+			c.Webhook("kilns", withBundle(Must(pki.NewAuthority("old", -time.Second))(c.T).Cert))
 		}},
 		{"webhooks", "failing-calls", "failed calling webhook", Options{}, func(c cluster) { c.Webhook("kilns", untrusted(c)) }},
 		{"webhooks", "failing-calls", "conversion webhook", Options{}, func(c cluster) {
@@ -125,7 +125,7 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 		}},
 		{"objects", "held", "held by example.com/cool", Options{}, func(c cluster) {
 			hold(c)
-			Check(c.Kilns("default").Delete(c.T.Context(), "big", metav1.DeleteOptions{}))
+			Check(c.T, c.Kilns("default").Delete(c.T.Context(), "big", metav1.DeleteOptions{}))
 		}},
 		{"objects", "invalid", "spec.heat", Options{}, func(c cluster) {
 			c.Patch(livetest.Path, "[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/heat/maximum, value: 10}]")
@@ -139,7 +139,7 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 				test.breakIt(c)
 			}
 			Eventually(t, "it is diagnosed", func() error {
-				d := Must(Run(t.Context(), c.Cluster, test.options))[0]
+				d := Must(Run(t.Context(), c.Cluster, test.options))(t)[0]
 				if d.Layer != test.layer || len(d.Faults) != 1 || d.Faults[0].Rule != test.rule || !strings.Contains(fmt.Sprint(d.Faults), test.says) {
 					return fmt.Errorf("got %+v", d)
 				}
@@ -159,7 +159,7 @@ func TestConditionsAreMatchedByExactName(t *testing.T) {
 			items = append(items, fmt.Sprintf("{type: %s, status: %q}", name, status))
 		}
 		c.Patch(kiln+"/status", "{status: {conditions: ["+strings.Join(items, ", ")+"]}}")
-		return Must(Run(t.Context(), c.Cluster, options))[0]
+		return Must(Run(t.Context(), c.Cluster, options))(t)[0]
 	}
 	Eventually(t, "the role takes effect", func() error { return Holds(len(diagnose("Ready=True", Options{}).Faults) == 0) })
 
@@ -194,7 +194,7 @@ func TestAProgramThatOnlyReadsNeedsNoStatus(t *testing.T) {
 	c.Patch(kiln+"/status", "{status: null}")
 	c.Patch(role, "[{op: replace, path: /rules/0/verbs, value: [list, watch]}]")
 	Eventually(t, "its rights are only a note", func() error {
-		d := Must(Run(t.Context(), c.Cluster, Options{}))[0]
+		d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]
 		return Holds(len(d.Faults) == 0 && strings.Contains(fmt.Sprint(d.Notes), "update /status"))
 	})
 }
@@ -204,11 +204,11 @@ func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	c := healthy(t)
 	c.Webhook("kilns", c.Refusing(""))
 	version := c.Get("default", "big").GetResourceVersion()
-	d := Must(Run(t.Context(), c.Cluster, Options{}))[0]
+	d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]
 	if len(d.Faults)+len(d.NotExamined) > 0 || !strings.Contains(fmt.Sprint(d.Notes), "view does not cover") {
 		t.Errorf("got %+v", d)
 	}
-	if kilns := Must(c.Kilns("").List(t.Context(), metav1.ListOptions{})).Items; len(kilns) != 1 || kilns[0].GetResourceVersion() != version {
+	if kilns := Must(c.Kilns("").List(t.Context(), metav1.ListOptions{}))(t).Items; len(kilns) != 1 || kilns[0].GetResourceVersion() != version {
 		t.Errorf("it wrote: %v", kilns)
 	}
 
@@ -216,7 +216,7 @@ func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	config := rest.CopyConfig(c.Config)
 	config.Impersonate.UserName = "system:serviceaccount:default:stoker"
 	Eventually(t, "each layer is named as not examined", func() error {
-		all, err := Run(t.Context(), Must(live.Connect(config)), Options{})
+		all, err := Run(t.Context(), Must(live.Connect(config))(t), Options{})
 		for _, what := range []string{"validating webhooks:", "the controller and its RBAC:", "its objects:"} {
 			if err == nil && (len(all[0].Faults) > 0 || !strings.Contains(fmt.Sprint(all[0].NotExamined), what)) {
 				err = fmt.Errorf("got %+v", all)

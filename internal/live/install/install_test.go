@@ -45,7 +45,7 @@ func apply(c livetest.Cluster, bundle string, options install.Options, onMessage
 			onMessage(message)
 		}
 	}
-	objects := Must(install.Read(c.T.Context(), []string{"-"}, strings.NewReader(bundle)))
+	objects := Must(install.Read(c.T.Context(), []string{"-"}, strings.NewReader(bundle)))(c.T)
 	err = install.Apply(c.T.Context(), c.Config, objects, options)
 	return messages, err
 }
@@ -63,7 +63,7 @@ func TestACRDThatTheOperatorInstallsIsFound(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%v, after %q", err, messages)
 			}
-			Check(c.Kube.Discovery().RESTClient().Get().AbsPath("/apis/example.com/v1/namespaces/default/ovens/big").Do(t.Context()).Error())
+			Check(t, c.Kube.Discovery().RESTClient().Get().AbsPath("/apis/example.com/v1/namespaces/default/ovens/big").Do(t.Context()).Error())
 		})
 	}
 }

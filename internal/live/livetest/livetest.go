@@ -66,54 +66,64 @@ type Cluster struct {
 // Start runs a server until the test ends.
 func Start(t *testing.T, options server.Options) Cluster {
 	t.Helper()
-	c := Cluster{Must(live.Connect(servertest.StartWith(t, options).Config())), t}
+	c := Cluster{Must(live.Connect(servertest.StartWith(t, options).Config()))(t), t}
 	c.Apply(CRD)
 	return c
 }
 
 // Etcd runs a member that the test can read, until the test ends.
 func Etcd(t *testing.T) (*clientv3.Client, server.Etcd) {
-	at := url.URL{Scheme: "http", Host: FreeAddress().String()}
-	member := Must(etcd.Start(t.Context(), etcd.Options{Folder: t.TempDir(), Listen: []url.URL{at}}))
+	t.Helper()
+	at := url.URL{Scheme: "http", Host: FreeAddress(t).String()}
+	member := Must(etcd.Start(t.Context(), etcd.Options{Folder: t.TempDir(), Listen: []url.URL{at}}))(t)
 	t.Cleanup(member.Close)
 	return member.Client, server.Etcd{URLs: []string{at.String()}}
 }
 
 // Apply installs manifests.
 func (c Cluster) Apply(format string, args ...any) {
-	objects := Must(install.Read(c.T.Context(), []string{"-"}, strings.NewReader(fmt.Sprintf(format, args...))))
-	Check(install.Apply(c.T.Context(), c.Config, objects, install.Options{}))
+	c.T.Helper()
+	objects := Must(install.Read(c.T.Context(), []string{"-"}, strings.NewReader(fmt.Sprintf(format, args...))))(c.T)
+	Check(c.T, install.Apply(c.T.Context(), c.Config, objects, install.Options{}))
 }
 
 // Patch sends YAML to a URL's path: a list as a JSON patch, and else as a merge patch.
 func (c Cluster) Patch(path, patch string) {
+	c.T.Helper()
 	kind := types.MergePatchType
 	if strings.HasPrefix(patch, "[") {
 		kind = types.JSONPatchType
 	}
-	Check(c.Kube.Discovery().RESTClient().Patch(kind).AbsPath(path).Body(Must(yaml.YAMLToJSON([]byte(patch)))).Do(c.T.Context()).Error())
+	Check(c.T, c.Kube.Discovery().RESTClient().Patch(kind).AbsPath(path).Body(Must(yaml.YAMLToJSON([]byte(patch)))(c.T)).Do(c.T.Context()).Error())
 }
 
 // Current reads the CRD.
-func (c Cluster) Current() *live.CRD { return Must(c.Find(c.T.Context(), Name))[0] }
+func (c Cluster) Current() *live.CRD {
+	c.T.Helper()
+	return Must(c.Find(c.T.Context(), Name))(c.T)[0]
+}
 
 // Kilns reaches the objects of a namespace as v1.
 func (c Cluster) Kilns(namespace string) dynamic.ResourceInterface {
+	c.T.Helper()
 	return c.Resource(c.Current(), "v1").Namespace(namespace)
 }
 
 // Get reads one object.
 func (c Cluster) Get(namespace, name string) *unstructured.Unstructured {
-	return Must(c.Kilns(namespace).Get(c.T.Context(), name, metav1.GetOptions{}))
+	c.T.Helper()
+	return Must(c.Kilns(namespace).Get(c.T.Context(), name, metav1.GetOptions{}))(c.T)
 }
 
 // StoreV1 changes the storage version.
 func (c Cluster) StoreV1() {
+	c.T.Helper()
 	c.Patch(Path, `[{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true}]`)
 }
 
 // Webhook registers a validating webhook for resources.
 func (c Cluster) Webhook(resources, clientConfig string) {
+	c.T.Helper()
 	c.Apply(`apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: gate}

@@ -43,7 +43,7 @@ func start(t *testing.T) fixture {
 
 func (f fixture) expect(old int, stored ...string) {
 	f.T.Helper()
-	pairs, found := Must(f.etcd.Get(f.T.Context(), "/registry/example.com/kilns/", clientv3.WithPrefix())).Kvs, 0
+	pairs, found := Must(f.etcd.Get(f.T.Context(), "/registry/example.com/kilns/", clientv3.WithPrefix()))(f.T).Kvs, 0
 	for _, pair := range pairs {
 		if strings.HasPrefix(string(pair.Value), `{"apiVersion":"example.com/v1beta1"`) {
 			found++
@@ -55,7 +55,33 @@ func (f fixture) expect(old int, stored ...string) {
 }
 
 func (f fixture) run(options Options) Result {
-	return Must(Run(f.T.Context(), f.Cluster.Cluster, f.Current(), options))
+	f.T.Helper()
+	return Must(Run(f.T.Context(), f.Cluster.Cluster, f.Current(), options))(f.T)
+}
+
+// runPaused migrates, and pauses after some objects while a function runs on the test's goroutine.
+func (f fixture) runPaused(cluster *live.Cluster, after int64, meanwhile func()) (result Result, err error) {
+	crd, paused, ended := f.Current(), make(chan struct{}), make(chan struct{})
+	resumed, resume := context.WithCancel(f.T.Context())
+	defer resume()
+	go func() {
+		defer close(ended)
+		result, err = Run(f.T.Context(), cluster, crd, Options{Progress: func(done, _ int64) {
+			if done == after {
+				close(paused)
+				<-resumed.Done()
+			}
+		}})
+	}()
+	select {
+	case <-paused:
+		meanwhile()
+		resume()
+		<-ended
+	case <-ended:
+		f.T.Fatalf("it ended before object %d: %v", after, err)
+	}
+	return result, err
 }
 
 func TestADryRunAndAnInterruptedRunLeaveStoredVersions(t *testing.T) {
@@ -105,22 +131,19 @@ func TestAnExpiredListGoesOn(t *testing.T) {
 			return response, err
 		})
 	})
-	cluster := Must(live.Connect(config))
+	cluster := Must(live.Connect(config))(t)
 	cluster.PageSize = 5
-	first := Must(f.Kilns("").List(t.Context(), metav1.ListOptions{Limit: 1}))
-	result := Must(Run(t.Context(), cluster, f.Current(), Options{Progress: func(done, _ int64) {
-		if done != 5 {
-			return
-		}
+	first := Must(f.Kilns("").List(t.Context(), metav1.ListOptions{Limit: 1}))(t)
+	result := Must(f.runPaused(cluster, 5, func() {
 		// A server's cache learns of a compaction from this key.
-		revision := Must(f.etcd.Get(t.Context(), "any")).Header.Revision
-		Must(f.etcd.Put(t.Context(), "compact_rev_key", fmt.Sprint(revision)))
-		Must(f.etcd.Compact(t.Context(), revision))
+		revision := Must(f.etcd.Get(t.Context(), "any"))(t).Header.Revision
+		Must(f.etcd.Put(t.Context(), "compact_rev_key", fmt.Sprint(revision)))(t)
+		Must(f.etcd.Compact(t.Context(), revision))(t)
 		Eventually(t, "old tokens expire", func() error {
 			_, err := f.Kilns("").List(t.Context(), metav1.ListOptions{Limit: 1, Continue: first.GetContinue()})
 			return Holds(err != nil)
 		})
-	}}))
+	}))(t)
 	if expired.Load() == 0 || result.Rewritten != count {
 		t.Errorf("%d tokens expired, and the result is %+v", expired.Load(), result)
 	}
@@ -151,11 +174,7 @@ func TestARefusedObjectIsNamedUnlessItsStatusGetsThrough(t *testing.T) {
 
 func TestACRDThatChangesMeanwhileIsNotTrimmed(t *testing.T) {
 	f := start(t)
-	_, err := Run(t.Context(), f.Cluster.Cluster, f.Current(), Options{Progress: func(done, _ int64) {
-		if done == count {
-			f.Patch(livetest.Path, `{spec: {names: {shortNames: [kl]}}}`)
-		}
-	}})
+	_, err := f.runPaused(f.Cluster.Cluster, count, func() { f.Patch(livetest.Path, `{spec: {names: {shortNames: [kl]}}}`) })
 	if err == nil || !strings.Contains(err.Error(), "changed meanwhile") {
 		t.Errorf("got %v", err)
 	}

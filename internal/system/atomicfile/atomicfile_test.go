@@ -37,7 +37,7 @@ func wantType(t *testing.T, path string, want fs.FileMode) {
 
 func wantFiles(t *testing.T, pattern string, want ...string) {
 	t.Helper()
-	if got := Must(filepath.Glob(pattern)); !slices.Equal(got, want) {
+	if got := Must(filepath.Glob(pattern))(t); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -45,8 +45,8 @@ func wantFiles(t *testing.T, pattern string, want ...string) {
 func TestFailureLeavesTheOldFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	name := strings.Repeat("n", 255)
-	Check(write(name, "old"))
-	if mode := Must(os.Stat(name)).Mode(); mode != 0o640 {
+	Check(t, write(name, "old"))
+	if mode := Must(os.Stat(name))(t).Mode(); mode != 0o640 {
 		t.Errorf("got mode %v", mode)
 	}
 	broken := errors.New("broken")
@@ -59,15 +59,15 @@ func TestFailureLeavesTheOldFile(t *testing.T) {
 
 func TestLinksAreFollowed(t *testing.T) {
 	t.Chdir(t.TempDir())
-	Check(os.MkdirAll("deep/er", 0o755))
-	Check(os.Symlink("deep/er", "short"))
-	Check(os.Symlink("short/../file", "second"))
-	Check(os.Symlink(Must(filepath.Abs("second")), "first"))
+	Check(t, os.MkdirAll("deep/er", 0o755))
+	Check(t, os.Symlink("deep/er", "short"))
+	Check(t, os.Symlink("short/../file", "second"))
+	Check(t, os.Symlink(Must(filepath.Abs("second"))(t), "first"))
 	for _, text := range []string{"through a dangling link", "over a file"} {
-		Check(write("first", text))
+		Check(t, write("first", text))
 		wantText(t, "deep/file", text)
 	}
-	Check(Remove("first"))
+	Check(t, Remove("first"))
 	wantFiles(t, "deep/*", "deep/er")
 	wantType(t, "first", fs.ModeSymlink)
 	wantType(t, "second", fs.ModeSymlink)
@@ -75,9 +75,9 @@ func TestLinksAreFollowed(t *testing.T) {
 
 func TestBadTargetsAreRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
-	Check(os.Mkdir("folder", 0o755))
-	Check(os.Symlink("loop", "loop"))
-	Check(os.Symlink("missing/file", "lost"))
+	Check(t, os.Mkdir("folder", 0o755))
+	Check(t, os.Symlink("loop", "loop"))
+	Check(t, os.Symlink("missing/file", "lost"))
 	for _, path := range []string{"folder", "loop", "lost", "missing/"} {
 		if err := write(path, "text"); err == nil || !strings.Contains(err.Error(), path) {
 			t.Errorf("writing %s: got %v", path, err)
@@ -91,20 +91,20 @@ func TestBadTargetsAreRefused(t *testing.T) {
 
 func TestFIFOIsWrittenTo(t *testing.T) {
 	t.Chdir(t.TempDir())
-	Check(syscall.Mkfifo("fifo", 0o600))
-	Check(os.Symlink("fifo", "link"))
+	Check(t, syscall.Mkfifo("fifo", 0o600))
+	Check(t, os.Symlink("fifo", "link"))
 	for _, path := range []string{"fifo", "link"} {
 		written := make(chan error)
 		go func() { written <- write(path, "text") }()
 		wantText(t, "fifo", "text")
-		Check(<-written)
-		Check(Remove(path))
+		Check(t, <-written)
+		Check(t, Remove(path))
 		wantType(t, "fifo", fs.ModeNamedPipe)
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := WriteContext(ctx, Must(filepath.Abs("fifo")), 0o600, strings.NewReader("")); !errors.Is(err, context.Canceled) {
+	if err := WriteContext(ctx, Must(filepath.Abs("fifo"))(t), 0o600, strings.NewReader("")); !errors.Is(err, context.Canceled) {
 		t.Errorf("with no reader: got %v", err)
 	}
 	wantText(t, "fifo", "") // lets the abandoned write end
@@ -112,33 +112,33 @@ func TestFIFOIsWrittenTo(t *testing.T) {
 
 func TestOpenDescriptorIsAppendedTo(t *testing.T) {
 	t.Chdir(t.TempDir())
-	WriteFile("log", "before\n")
-	log := Must(os.OpenFile("log", os.O_WRONLY|os.O_APPEND, 0))
+	WriteFile(t, "log", "before\n")
+	log := Must(os.OpenFile("log", os.O_WRONLY|os.O_APPEND, 0))(t)
 	path := fmt.Sprint("/dev/fd/", log.Fd())
-	Check(write(path, "text"))
-	Check(Remove(path))
-	Check(log.Close())
+	Check(t, write(path, "text"))
+	Check(t, Remove(path))
+	Check(t, log.Close())
 	wantText(t, "log", "before\ntext")
 }
 
 func TestKilledWriteIsCleanedUp(t *testing.T) {
 	t.Chdir(t.TempDir())
-	Check(Must(stage("killed", 0o600, strings.NewReader("half"))).file.Close())
-	live := Must(stage("live", 0o600, strings.NewReader("whole")))
-	Check(write("next", ""))
-	Check(live.Commit())
+	Check(t, Must(stage("killed", 0o600, strings.NewReader("half")))(t).file.Close())
+	live := Must(stage("live", 0o600, strings.NewReader("whole")))(t)
+	Check(t, write("next", ""))
+	Check(t, live.Commit())
 	wantFiles(t, "*", "live", "next")
 }
 
 func TestFolderFollowsOnlyLinksWithinIt(t *testing.T) {
 	t.Chdir(t.TempDir())
-	folder := Must(OpenFolder("out"))
-	defer func() { Check(folder.Close()) }()
-	WriteFile("precious", "precious")
+	folder := Must(OpenFolder("out"))(t)
+	defer func() { Check(t, folder.Close()) }()
+	WriteFile(t, "precious", "precious")
 	for name, to := range map[string]string{"inside": "real", "outside": "../precious", "dangling": "../new", "up": ".."} {
-		Check(os.Symlink(to, "out/"+name))
+		Check(t, os.Symlink(to, "out/"+name))
 	}
-	Check(folder.Write(t.Context(), "inside", []byte("text")))
+	Check(t, folder.Write(t.Context(), "inside", []byte("text")))
 	wantText(t, "out/real", "text")
 	for _, name := range []string{"outside", "dangling", "up/new", "../new"} {
 		if folder.Write(t.Context(), name, nil) == nil {

@@ -5,7 +5,9 @@ package child
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"testing"
@@ -22,24 +24,28 @@ func TestMain(m *testing.M) {
 	}
 	process := Shell(context.Background(), "sleep 300 | cat")
 	process.Stdout = os.Stdout
-	Check(process.Start())
-	Must(os.Stdout.WriteString("started\n"))
-	Check(process.Wait())
+	if err := process.Start(); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("started")
+	if err := process.Wait(); err != nil {
+		log.Fatal(err)
+	}
 }
 
 func TestGroupEndsWhenItsParentIsKilled(t *testing.T) {
 	reader, writer, err := os.Pipe()
-	Check(err)
-	Check(reader.SetReadDeadline(time.Now().Add(time.Minute)))
-	parent := exec.Command(Must(os.Executable()))
+	Check(t, err)
+	Check(t, reader.SetReadDeadline(time.Now().Add(time.Minute)))
+	parent := exec.Command(Must(os.Executable())(t))
 	parent.Env, parent.Stdout = append(os.Environ(), asParent+"=1"), writer
-	Check(parent.Start())
-	Check(writer.Close())
-	Must(bufio.NewReader(reader).ReadString('\n'))
-	Check(parent.Process.Kill())
+	Check(t, parent.Start())
+	Check(t, writer.Close())
+	Must(bufio.NewReader(reader).ReadString('\n'))(t)
+	Check(t, parent.Process.Kill())
 	_ = parent.Wait()
 	if _, err := io.ReadAll(reader); err != nil {
 		t.Errorf("the group still holds its output open: %v", err)
 	}
-	Check(reader.Close())
+	Check(t, reader.Close())
 }

@@ -15,57 +15,57 @@ import (
 func wantEntries(t *testing.T, folder string, want ...string) {
 	t.Helper()
 	slices.Sort(want)
-	if got := Must(filepath.Glob(filepath.Join(folder, "*"))); !slices.Equal(got, want) {
+	if got := Must(filepath.Glob(filepath.Join(folder, "*")))(t); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 // abandon leaves a folder as a killed process does: the system closes its files.
-func abandon(d *Dir) {
-	WriteFile(filepath.Join(d.Path, "etcd", "db"), "data")
-	Check(d.lock.Close())
+func abandon(t *testing.T, d *Dir) {
+	WriteFile(t, filepath.Join(d.Path, "etcd", "db"), "data")
+	Check(t, d.lock.Close())
 }
 
 func TestNewRemovesOnlyAbandonedFolders(t *testing.T) {
 	parent, elsewhere := t.TempDir(), t.TempDir()
 	t.Setenv("TMPDIR", parent)
-	live := Must(New())
+	live := Must(New())(t)
 	wantEntries(t, live.Path)
-	abandon(Must(New()))
-	Check(os.Mkdir(filepath.Join(parent, folderPrefix+"1"), 0o700)) // killed before it had a lock
+	abandon(t, Must(New())(t))
+	Check(t, os.Mkdir(filepath.Join(parent, folderPrefix+"1"), 0o700)) // killed before it had a lock
 	link, unrelated, precious := filepath.Join(parent, folderPrefix+"2"), filepath.Join(parent, folderPrefix+"notes"), filepath.Join(elsewhere, contentName)
-	WriteFile(precious, "precious")
-	Check(os.Symlink(elsewhere, link))
-	Check(os.Mkdir(unrelated, 0o700))
+	WriteFile(t, precious, "precious")
+	Check(t, os.Symlink(elsewhere, link))
+	Check(t, os.Mkdir(unrelated, 0o700))
 
-	Check(Must(New()).Remove())
+	Check(t, Must(New())(t).Remove())
 	wantEntries(t, parent, filepath.Dir(live.Path), link, unrelated)
 	wantEntries(t, elsewhere, precious)
-	Check(live.Remove())
-	Check(live.Remove())
+	Check(t, live.Remove())
+	Check(t, live.Remove())
 	wantEntries(t, parent, link, unrelated)
 }
 
 func TestAnotherUsersFolderStays(t *testing.T) {
 	parent := t.TempDir()
 	t.Setenv("TMPDIR", parent)
-	theirs := Must(New())
-	abandon(theirs)
+	theirs := Must(New())(t)
+	abandon(t, theirs)
 	if err := os.Chown(filepath.Dir(theirs.Path), os.Geteuid()+1, -1); err != nil {
 		t.Skip("only root can give a folder away")
 	}
-	Check(Must(New()).Remove())
+	Check(t, Must(New())(t).Remove())
 	wantEntries(t, theirs.Path, filepath.Join(theirs.Path, "etcd"))
 }
 
 func TestOnlyAbandonedFilesAreRemoved(t *testing.T) {
 	folder := t.TempDir()
-	live, unrelated := Must(NewFile(folder, 0o600)), filepath.Join(folder, filePrefix+"notes")
-	Check(Must(NewFile(folder, 0o600)).Close())
-	WriteFile(unrelated, "")
+	live, unrelated := Must(NewFile(folder, 0o600))(t), filepath.Join(folder, filePrefix+"notes")
+	Check(t, Must(NewFile(folder, 0o600))(t).Close())
+	WriteFile(t, unrelated, "")
 	RemoveAbandonedFiles(folder)
 	wantEntries(t, folder, live.Name(), unrelated)
-	Check(Release(live, os.Remove))
+	Check(t, Release(live, os.Remove))
 	wantEntries(t, folder, unrelated)
 }
 
@@ -75,14 +75,16 @@ func TestConcurrentRunsKeepTheirOwn(t *testing.T) {
 	var runs sync.WaitGroup
 	for range 8 {
 		runs.Go(func() {
-			for range 100 {
-				d, file := Must(New()), Must(NewFile(parent, 0o600))
-				RemoveAbandonedFiles(parent)
-				if err := Release(file, func(path string) error { return os.Rename(path, filepath.Join(d.Path, "file")) }); err != nil {
-					t.Error(err)
+			t.Run("run", func(t *testing.T) {
+				for range 100 {
+					d, file := Must(New())(t), Must(NewFile(parent, 0o600))(t)
+					RemoveAbandonedFiles(parent)
+					if err := Release(file, func(path string) error { return os.Rename(path, filepath.Join(d.Path, "file")) }); err != nil {
+						t.Error(err)
+					}
+					Check(t, d.Remove())
 				}
-				Check(d.Remove())
-			}
+			})
 		})
 	}
 	runs.Wait()

@@ -9,10 +9,10 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -23,6 +23,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 	"k8s.io/component-base/cli"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
 const marker = "CRDKIT_TEST_BE_STOCK"
@@ -43,25 +45,12 @@ func Main() {
 // Start runs a server until the test ends, and returns an administrator's access to it.
 func Start(t *testing.T, flags ...string) *rest.Config {
 	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	folder, token := t.TempDir(), rand.Text()
-	key, err := keyutil.MakeEllipticPrivateKeyPEM()
-	must(err)
-	must(os.WriteFile(filepath.Join(folder, "key"), key, 0o600))
-	must(os.WriteFile(filepath.Join(folder, "tokens"), []byte(token+",admin,admin,system:masters\n"), 0o600))
+	key := Must(keyutil.MakeEllipticPrivateKeyPEM())(t)
+	Check(t, os.WriteFile(filepath.Join(folder, "key"), key, 0o600))
+	Check(t, os.WriteFile(filepath.Join(folder, "tokens"), []byte(token+",admin,admin,system:masters\n"), 0o600))
 	etcd := testserver.RunEtcd(t, nil)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(err)
-	must(listener.Close())
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	must(err)
-	self, err := os.Executable()
-	must(err)
+	port, self := strconv.Itoa(FreeAddress(t).Port), Must(os.Executable())(t)
 
 	var log bytes.Buffer
 	server := exec.CommandContext(t.Context(), self, append([]string{
@@ -72,15 +61,13 @@ func Start(t *testing.T, flags ...string) *rest.Config {
 		"--service-cluster-ip-range=10.96.0.0/12,fd00::/108",
 	}, flags...)...)
 	server.Dir, server.Env, server.Stderr = folder, append(os.Environ(), marker+"=1"), &log
-	_, err = server.StdinPipe()
-	must(err)
-	must(server.Start())
+	Must(server.StdinPipe())(t)
+	Check(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 
 	config := &rest.Config{Host: "https://127.0.0.1:" + port, BearerToken: token, QPS: -1, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
-	client, err := discovery.NewDiscoveryClientForConfig(config)
-	must(err)
-	err = wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+	client := Must(discovery.NewDiscoveryClientForConfig(config))(t)
+	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		return client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil, nil
 	})
 	if err != nil {

@@ -20,10 +20,10 @@ import (
 )
 
 // asServerReads gives equal text for values that are equal to Kubernetes.
-func asServerReads(value any) string {
+func asServerReads(t T, value any) string {
 	var decoded any
-	Check(utiljson.Unmarshal(Must(json.Marshal(value)), &decoded))
-	return string(Must(json.Marshal(decoded)))
+	Check(t, utiljson.Unmarshal(Must(json.Marshal(value))(t), &decoded))
+	return string(Must(json.Marshal(decoded))(t))
 }
 
 // checkRoundTrip writes an object twice into one stream, and reads it with each reader.
@@ -35,7 +35,7 @@ func checkRoundTrip(t rapid.TB, spec any) {
 	}
 	stream := bytes.Join([][]byte{text, text}, []byte("---\n"))
 	var ours []*manifest.Object
-	for _, document := range Must(manifest.FromBytes("a.yaml", stream).Documents()) {
+	for _, document := range Must(manifest.FromBytes("a.yaml", stream).Documents())(t) {
 		ours = append(ours, document.Objects()...)
 	}
 	if len(ours) != 2 {
@@ -51,7 +51,7 @@ func checkRoundTrip(t rapid.TB, spec any) {
 			}
 		}
 		for reader, got := range map[string]any{"crdkit": read.Content, "kubectl": byKubectl, "kustomize's parser": byKustomize} {
-			if got, want := asServerReads(got), asServerReads(object); got != want {
+			if got, want := asServerReads(t, got), asServerReads(t, object); got != want {
 				t.Fatalf("%s reads\n%+q, not\n%+q, from\n%s", reader, got, want, text)
 			}
 		}
@@ -82,7 +82,7 @@ func TestOrdinaryDataIsWrittenAsKubectlWritesIt(t *testing.T) {
 			// With two keys, the order cannot have a cycle.
 			"pairs": rapid.SliceOfN(rapid.MapOfN(rapid.StringMatching(`[a0019.]{1,5}`), scalar, 2, 2), 20, 20).Draw(t, "pairs"),
 		}
-		if got, want := Must(yamltext.Marshal(value)), Must(yaml.Marshal(value)); !bytes.Equal(got, want) {
+		if got, want := Must(yamltext.Marshal(value))(t), Must(yaml.Marshal(value))(t); !bytes.Equal(got, want) {
 			t.Fatalf("got\n%s\nwant\n%s", got, want)
 		}
 	})
@@ -98,7 +98,7 @@ v1beta: |
 v2: "a\N\x7F"
 `
 	for range 50 { // the keys' order has a cycle, and must not vary
-		if got := string(Must(yamltext.Marshal(value))); got != want {
+		if got := string(Must(yamltext.Marshal(value))(t)); got != want {
 			t.Fatalf("got\n%s", got)
 		}
 	}

@@ -42,7 +42,7 @@ func forObjects(t *testing.T, prepare func(t *rapid.T, s *props) func(object map
 func TestSchemaAgreesWithUpstream(t *testing.T) {
 	forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
 		upstream, openAPI, err := validation.NewSchemaValidator(s)
-		Check(err)
+		Check(t, err)
 		root := newSchemaNode(openAPI)()
 		return func(object map[string]any) bool {
 			want := upstream.Validate(object)
@@ -58,7 +58,7 @@ func TestRulesAgreeWithUpstream(t *testing.T) {
 	for _, setting := range []string{"on", "off"} {
 		t.Setenv("CRDKIT_MEMO", setting)
 		forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
-			structural := Must(schema.NewStructural(s))
+			structural := Must(schema.NewStructural(s))(t)
 			upstream, rules := cel.NewValidator(structural, true, celconfig.PerCallLimit), NewRules(structural)
 			return func(object map[string]any) bool {
 				faults, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
@@ -77,7 +77,7 @@ func TestRulesKeepToTheBudget(t *testing.T) {
 	costly := props{Type: "string", XValidations: apiextensions.ValidationRules{{Rule: "self.matches('^a*" + strings.Repeat("b?", 1000) + "$')"}}}
 	structural := Must(schema.NewStructural(&props{Type: "object", Properties: map[string]props{
 		"a": {Type: "array", Items: &apiextensions.JSONSchemaPropsOrArray{Schema: &costly}},
-	}}))
+	}}))(t)
 	upstream, rules := cel.NewValidator(structural, true, celconfig.PerCallLimit), NewRules(structural)
 	for items, want := range map[int]bool{400: true, 600: false} {
 		object := map[string]any{"a": slices.Repeat([]any{strings.Repeat("a", 400)}, items)}
@@ -95,7 +95,7 @@ func TestNarrowedSchemasActAsWholeOnes(t *testing.T) {
 		malformed       bool
 	}
 	forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
-		whole := Must(schema.NewStructural(s))
+		whole := Must(schema.NewStructural(s))(t)
 		run := func(object map[string]any, defaults, extensions *schema.Structural) outcome {
 			o := outcome{object: runtime.DeepCopyJSON(object)}
 			fault, unknown := objectmeta.CoerceWithOptions(nil, o.object, extensions, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})

@@ -35,7 +35,7 @@ metadata: {name: tug}
 // Builds ask kustomize for origins and read through a guard. Neither may show in the output.
 func TestBuildsEqualKustomizesOwn(t *testing.T) {
 	folder := t.TempDir()
-	write := func(name, text string) { WriteFile(filepath.Join(folder, name), text) }
+	write := func(name, text string) { WriteFile(t, filepath.Join(folder, name), text) }
 	write("base/tug.yaml", base)
 	write("base/kustomization.yaml", "resources: [tug.yaml]")
 	rapid.Check(t, func(r *rapid.T) {
@@ -46,14 +46,14 @@ func TestBuildsEqualKustomizesOwn(t *testing.T) {
 			}
 			write(fmt.Sprintf("overlay%d/kustomization.yaml", overlay), text)
 		}
-		tree := Must(Resolve(t.Context(), Must(manifest.List(t.Context(), []string{folder}, manifest.Options{})), Options{}))
+		tree := Must(Resolve(t.Context(), Must(manifest.List(t.Context(), []string{folder}, manifest.Options{}))(r), Options{}))(r)
 		if len(tree.Files) != 3 {
 			r.Fatalf("got %d files for 3 overlays", len(tree.Files))
 		}
 		options := krusty.MakeDefaultOptions()
 		options.Reorder = krusty.ReorderOptionUnspecified
 		for _, file := range tree.Files {
-			want := Must(Must(krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Dir(file.Path))).AsYaml())
+			want := Must(Must(krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Dir(file.Path)))(r).AsYaml())(r)
 			var got [][]byte
 			for _, object := range tree.Build(file).objects {
 				got = append(got, object.text)

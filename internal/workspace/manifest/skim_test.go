@@ -54,8 +54,8 @@ func TestSkimAgreesWithTheParser(t *testing.T) {
 		}
 		text := strings.ReplaceAll(strings.Join(lines, rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end")), "  ", rapid.SampledFrom([]string{"  ", "    "}).Draw(t, "indent"))
 		text = strings.ReplaceAll(text, "    - name", "    -   name")
-		Check(os.WriteFile(filepath.Join(folder, "crds.yaml"), []byte(text), 0o600))
-		file := Must(List(t.Context(), []string{folder}, Options{}))[0]
+		Check(t, os.WriteFile(filepath.Join(folder, "crds.yaml"), []byte(text), 0o600))
+		file := Must(List(t.Context(), []string{folder}, Options{}))(t)[0]
 		skimmed, ok := file.SkimCRDs()
 		if !ok {
 			if edits == 0 {
@@ -90,7 +90,7 @@ func TestSkimAgreesWithTheParser(t *testing.T) {
 
 func skimText(t *testing.T, text string) ([]SkimmedCRD, bool) {
 	path := filepath.Join(t.TempDir(), "kilns.yaml")
-	Check(os.WriteFile(path, []byte(text), 0o600))
+	Check(t, os.WriteFile(path, []byte(text), 0o600))
 	return list(t, Options{}, path)[0].SkimCRDs()
 }
 
@@ -98,7 +98,7 @@ func TestSkimFollowsQuotesOverLines(t *testing.T) {
 	skim := func(conversion, versions string) ([]SkimmedCRD, bool) {
 		return skimText(t, strings.NewReplacer("  conversion:\n", "  conversion:\n"+conversion+"\n", "  versions:\n  - name: v1", versions).Replace(kilnCRD))
 	}
-	if crds, ok := skim("    note: 'it''s\n          long'", "  versions:"); !ok || Must(crds[0].Parse())["kind"] != CRDKind.Kind {
+	if crds, ok := skim("    note: 'it''s\n          long'", "  versions:"); !ok || Must(crds[0].Parse())(t)["kind"] != CRDKind.Kind {
 		t.Errorf("a wrapped text: got %v and %t", crds, ok)
 	}
 	if crds, ok := skim(`    note: "`, `  versions: "`); ok {
@@ -124,10 +124,10 @@ func TestSkimGivesUpOnAnIndentedDocument(t *testing.T) {
 func TestSkimsWhatVendorWrites(t *testing.T) {
 	content := readOne(t, kilnCRD).Content
 	content["status"] = strings.Repeat("long ", lineBufferBytes)
-	compact := string(Must(json.Marshal(content))) + "\n"
+	compact := string(Must(json.Marshal(content))(t)) + "\n"
 	for text, want := range map[string]bool{compact: true, compact + compact: false, strings.Replace(compact, `"conversion":{`, `"conversion":{"a":1,"versions":[],`, 1): false} {
 		crds, ok := skimText(t, text)
-		if ok != want || ok && (crds[0].Defines.String() != "Kiln.pottery.example" || !reflect.DeepEqual(Must(crds[0].Parse()), content)) {
+		if ok != want || ok && (crds[0].Defines.String() != "Kiln.pottery.example" || !reflect.DeepEqual(Must(crds[0].Parse())(t), content)) {
 			t.Errorf("got %v and %t from %.300s", crds, ok, text)
 		}
 	}

@@ -15,16 +15,16 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-func read(text string) []crdfile.CRD {
+func read(t T, text string) []crdfile.CRD {
 	if text == "" {
 		return nil
 	}
-	return Must(crdfile.ReadFiles(context.Background(), []*manifest.File{manifest.FromBytes("crd.yaml", []byte(text))}))
+	return Must(crdfile.ReadFiles(context.Background(), []*manifest.File{manifest.FromBytes("crd.yaml", []byte(text))}))(t)
 }
 
 func try(t *testing.T, old, current, objects string) ([]report.Object, []report.Review) {
-	refused, reviews, err := against.Run(t.Context(), read(old), read(current), against.Options{Paths: []string{"-"}, Stdin: strings.NewReader(objects)})
-	Check(err)
+	refused, reviews, err := against.Run(t.Context(), read(t, old), read(t, current), against.Options{Paths: []string{"-"}, Stdin: strings.NewReader(objects)})
+	Check(t, err)
 	return refused, reviews
 }
 

@@ -16,7 +16,7 @@ import (
 const rulePages = "../../../../docs/rules*.md"
 
 func TestEveryRuleHasAnExampleThatGivesIt(t *testing.T) {
-	examples := RuleExamples(rulePages)
+	examples := RuleExamples(t, rulePages)
 	for _, rule := range diff.Rules() {
 		t.Run(rule.Name, func(t *testing.T) {
 			if len(examples[rule.Name]) == 0 {
@@ -24,7 +24,7 @@ func TestEveryRuleHasAnExampleThatGivesIt(t *testing.T) {
 			}
 			for _, example := range examples[rule.Name] {
 				old, current := sidesOf(t, example)
-				objects := diff.Compare(read(old), read(current))
+				objects := diff.Compare(read(t, old), read(t, current))
 				if rule.Name == diff.ObjectRefused {
 					objects, _ = try(t, old, current, kiln("a", "{heat: 1400}"))
 				}
@@ -48,8 +48,8 @@ func TestEveryRuleHasAnExampleThatGivesIt(t *testing.T) {
 // baseCRD is the one that the docs' examples change.
 func baseCRD(t *testing.T) string {
 	intro := regexp.MustCompile("(?ms)^## Diff$.*?^```yaml\n(.*?)^```$")
-	for _, page := range Must(filepath.Glob(rulePages)) {
-		if match := intro.FindSubmatch(Must(os.ReadFile(page))); match != nil {
+	for _, page := range Must(filepath.Glob(rulePages))(t) {
+		if match := intro.FindSubmatch(Must(os.ReadFile(page))(t)); match != nil {
 			return string(match[1])
 		}
 	}

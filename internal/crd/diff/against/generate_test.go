@@ -17,18 +17,30 @@ import (
 
 type object = map[string]any
 
-func parse[T any](text string) (value T) {
-	Check(utiljson.Unmarshal([]byte(text), &value))
+// pools are the parsed constants below.
+type pools struct {
+	fieldSchemas []any
+	keywords     map[string]map[string][]any
+	scalars      map[string][]any
+}
+
+func newPools(t T) pools {
+	return pools{parse[[]any](t, fieldSchemas), parse[map[string]map[string][]any](t, keywords), parse[map[string][]any](t, scalars)}
+}
+
+func parse[V any](t T, text string) (value V) {
+	t.Helper()
+	Check(t, utiljson.Unmarshal([]byte(text), &value))
 	return value
 }
 
-var fieldSchemas = parse[[]any](`[
+const fieldSchemas = `[
 	{"type": "integer"}, {"type": "number"}, {"type": "string"}, {"type": "integer", "default": 2},
 	{"x-kubernetes-int-or-string": true}, {"x-kubernetes-preserve-unknown-fields": true},
 	{"type": "array", "maxItems": 3, "items": {"type": "integer"}},
 	{"type": "array", "maxItems": 3, "items": {"type": "object", "required": ["a"], "properties": {"a": {"type": "integer"}}}},
 	{"type": "object", "additionalProperties": {"type": "integer"}},
-	{"type": "object", "properties": {"a": {"type": "integer"}}}]`)
+	{"type": "object", "properties": {"a": {"type": "integer"}}}]`
 
 var fieldNames = []string{"a", "b", "c"}
 
@@ -41,7 +53,7 @@ const (
 )
 
 // keywords are the values that each keyword can take, by type.
-var keywords = parse[map[string]map[string][]any](`{
+const keywords = `{
 	"integer": {` + numberKeywords + `}, "number": {` + numberKeywords + `},
 	"": {"nullable": [true], "maxLength": [1], "minimum": [1], "pattern": ["^a"]},
 	"string": {"minLength": [0, 1, 2], "maxLength": [1, 2, 10], "pattern": ["^a", "^[0-9]+$", "^\\d+$"], "nullable": [true], "default": ["a"],
@@ -52,7 +64,7 @@ var keywords = parse[map[string]map[string][]any](`{
 	"object": {"minProperties": [0, 1], "maxProperties": [1, 2], "required": [["a"], ["b"], ["c"], ["a", "b"]], "nullable": [true], "default": [{}],
 		"x-kubernetes-preserve-unknown-fields": [true], "x-kubernetes-map-type": ["atomic", "granular"], "additionalProperties": [true, {"type": "integer"}],
 		"anyOf": ` + junctorBranches + `, "oneOf": ` + junctorBranches + `, "allOf": ` + junctorBranches + `,
-		"not": [{"required": ["c"]}, {"required": ["a", "b"]}], "x-kubernetes-validations": ` + objectRules + `}}`)
+		"not": [{"required": ["c"]}, {"required": ["a", "b"]}], "x-kubernetes-validations": ` + objectRules + `}}`
 
 const objectRules = `[[{"rule": "self.a > 0"}], [{"rule": "!has(self.a) || self.a > 0"}], [{"rule": "!has(self.c) || has(self.a)"}],
 	[{"rule": "has(self.c) == has(self.b)"}], [{"rule": "has(self.c) ? has(self.a) : true"}], [{"rule": "self.?c.orValue(1) == 1"}],
@@ -81,30 +93,30 @@ func schemasIn(schema object) []object {
 }
 
 // edited has one or two of a schema's fields or keywords changed.
-func edited(t *rapid.T, schema object) object {
+func (p pools) edited(t *rapid.T, schema object) object {
 	schema = runtime.DeepCopyJSON(schema)
 	target := pick(t, append(schemasIn(schema), schema))
 	typeName, _ := target["type"].(string)
 	for range pick(t, []int{1, 1, 2}) {
 		if properties, ok := target["properties"].(object); ok && pick(t, []bool{true, false, false}) {
-			properties[pick(t, append(fieldNames, "c", "c"))] = runtime.DeepCopyJSONValue(pick(t, fieldSchemas))
+			properties[pick(t, append(fieldNames, "c", "c"))] = runtime.DeepCopyJSONValue(pick(t, p.fieldSchemas))
 			if pick(t, []bool{true, false}) {
-				target["x-kubernetes-validations"] = runtime.DeepCopyJSONValue(pick(t, parse[[]any](objectRules)))
+				target["x-kubernetes-validations"] = runtime.DeepCopyJSONValue(pick(t, parse[[]any](t, objectRules)))
 			}
 			continue
 		}
-		keyword := pick(t, sortedKeys(keywords[typeName]))
-		target[keyword] = runtime.DeepCopyJSONValue(pick(t, keywords[typeName][keyword]))
+		keyword := pick(t, sortedKeys(p.keywords[typeName]))
+		target[keyword] = runtime.DeepCopyJSONValue(pick(t, p.keywords[typeName][keyword]))
 	}
 	return schema
 }
 
-var scalars = parse[map[string][]any](`{
+const scalars = `{
 	"integer": [-2, -1, 0, 1, 1, 2, 2, 3, 4, 3000000000], "number": [-1.5, -1, 0, 0.5, 1, 1.25, 1.5, 2, 4, 1e39],
-	"string": ["", "a", "ab", "1", "YQ==", "2020-01-02"], "": [0, 1, 2, "a", "bb", 1.5, {"a": "x"}, [1]]}`)
+	"string": ["", "a", "ab", "1", "YQ==", "2020-01-02"], "": [0, 1, 2, "a", "bb", 1.5, {"a": "x"}, [1]]}`
 
 // valueFor has the shape that a schema asks for, and leaves its constraints to chance.
-func valueFor(random *rand.Rand, schema object) any {
+func (p pools) valueFor(random *rand.Rand, schema object) any {
 	if random.IntN(12) == 0 {
 		return nil
 	}
@@ -113,7 +125,7 @@ func valueFor(random *rand.Rand, schema object) any {
 	case "array":
 		list := []any{}
 		for range random.IntN(3) {
-			list = append(list, valueFor(random, schema["items"].(object)))
+			list = append(list, p.valueFor(random, schema["items"].(object)))
 		}
 		return list
 	case "object":
@@ -126,12 +138,12 @@ func valueFor(random *rand.Rand, schema object) any {
 			}
 			open := schema["additionalProperties"] != nil || schema["x-kubernetes-preserve-unknown-fields"] != nil
 			if (declared || open) && random.IntN(3) > 0 {
-				value[name] = valueFor(random, field)
+				value[name] = p.valueFor(random, field)
 			}
 		}
 		return value
 	}
-	return scalars[typeName][random.IntN(len(scalars[typeName]))]
+	return p.scalars[typeName][random.IntN(len(p.scalars[typeName]))]
 }
 
-func asJSON(value any) string { return string(Must(json.Marshal(value))) }
+func asJSON(t T, value any) string { return string(Must(json.Marshal(value))(t)) }

@@ -28,17 +28,18 @@ type installed struct {
 }
 
 type experiment struct {
+	pools
 	server       *dryrun.Server
 	safeChanges  map[string]int
 	validObjects int
 }
 
 func TestSafeChangesKeepValidObjectsValid(t *testing.T) {
-	e := experiment{server: Must(dryrun.New(release.Settings{})), safeChanges: map[string]int{}}
+	e := experiment{pools: newPools(t), server: Must(dryrun.New(release.Settings{}))(t), safeChanges: map[string]int{}}
 	rapid.Check(t, func(t *rapid.T) {
-		old := e.install(object{"type": "object", "properties": object{"a": object{"type": "integer"}, "b": pick(t, fieldSchemas)}})
+		old := e.install(t, object{"type": "object", "properties": object{"a": object{"type": "integer"}, "b": pick(t, e.fieldSchemas)}})
 		for range 15 {
-			if current := e.install(edited(t, old.spec)); current != nil {
+			if current := e.install(t, e.edited(t, old.spec)); current != nil {
 				// A tightening, undone, is a loosening.
 				e.checkSafeChange(t, old, current)
 				e.checkSafeChange(t, current, old)
@@ -63,40 +64,41 @@ func TestSafeChangesKeepValidObjectsValid(t *testing.T) {
 }
 
 // install gives nil for a schema that the server refuses.
-func (e *experiment) install(spec object) *installed {
+func (e *experiment) install(t T, spec object) *installed {
 	ctx := context.Background()
 	text := fmt.Sprintf(`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "kilns.example.com"},
 		"spec": {"group": "example.com", "scope": "Cluster", "names": {"plural": "kilns", "kind": "Kiln"}, "versions": [
-		{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s}}}}]}}`, asJSON(spec))
-	definitions := Must(e.server.Resource(ctx, manifest.CRDAPIVersion, manifest.CRDKind.Kind))
-	if len(Must(definitions.Judge(ctx, dryrun.Request{Content: parse[object](text)})).Causes) > 0 {
+		{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s}}}}]}}`, asJSON(t, spec))
+	definitions := Must(e.server.Resource(ctx, manifest.CRDAPIVersion, manifest.CRDKind.Kind))(t)
+	if len(Must(definitions.Judge(ctx, dryrun.Request{Content: parse[object](t, text)}))(t).Causes) > 0 {
 		return nil
 	}
-	crd := dryrun.CRD{Trusted: true, Content: func() (object, error) { return parse[object](text), nil }}
+	content := parse[object](t, text)
+	crd := dryrun.CRD{Trusted: true, Content: func() (object, error) { return runtime.DeepCopyJSON(content), nil }}
 	crd.Kind.Group, crd.Kind.Kind = "example.com", "Kiln"
 	e.server.Define(crd)
-	return &installed{spec, read(text), Must(e.server.Resource(ctx, "example.com/v1", "Kiln"))}
+	return &installed{spec, read(t, text), Must(e.server.Resource(ctx, "example.com/v1", "Kiln"))(t)}
 }
 
-func (i *installed) refusals(spec any) []dryrun.Cause {
+func (i *installed) refusals(t T, spec any) []dryrun.Cause {
 	content := object{"apiVersion": "example.com/v1", "kind": "Kiln", "metadata": object{"name": "a"}, "spec": runtime.DeepCopyJSONValue(spec)}
-	return Must(i.resource.Judge(context.Background(), dryrun.Request{Content: content})).Causes
+	return Must(i.resource.Judge(context.Background(), dryrun.Request{Content: content}))(t).Causes
 }
 
 func (e *experiment) checkSafeChange(t *rapid.T, old, current *installed) {
 	findings := findingsOf(diff.Compare(old.crds, current.crds))
-	if asJSON(old.spec) == asJSON(current.spec) || slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Severity != report.Info }) {
+	if asJSON(t, old.spec) == asJSON(t, current.spec) || slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Severity != report.Info }) {
 		return
 	}
 	random, valid := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "objects"), 0)), 0
 	for range 30 {
-		spec := valueFor(random, old.spec)
-		if len(old.refusals(spec)) > 0 {
+		spec := e.valueFor(random, old.spec)
+		if len(old.refusals(t, spec)) > 0 {
 			continue
 		}
 		valid++
-		if causes := current.refusals(spec); len(causes) > 0 {
-			t.Fatalf("called safe: %+v\nold: %s\nnew: %s\nspec: %s\nrefused: %v", findings, asJSON(old.spec), asJSON(current.spec), asJSON(spec), causes)
+		if causes := current.refusals(t, spec); len(causes) > 0 {
+			t.Fatalf("called safe: %+v\nold: %s\nnew: %s\nspec: %s\nrefused: %v", findings, asJSON(t, old.spec), asJSON(t, current.spec), asJSON(t, spec), causes)
 		}
 	}
 	e.validObjects += valid

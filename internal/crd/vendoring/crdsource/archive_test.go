@@ -17,9 +17,9 @@ func served(t *testing.T, name string, content []byte, path ...string) config.So
 }
 
 func TestArchives(t *testing.T) {
-	for name, pack := range map[string]func(...member) []byte{"a.tar.gz": tarOf, "a.zip?token=secret": zipOf} {
+	for name, pack := range map[string]func(*testing.T, ...member) []byte{"a.tar.gz": tarOf, "a.zip?token=secret": zipOf} {
 		t.Run(name, func(t *testing.T) {
-			archive := pack(
+			archive := pack(t,
 				member{name: "app-1/crds/b.yaml", content: "b"}, member{name: "./app-1/crds/a.yaml", content: "a"},
 				member{name: "app-1/crds/link.yaml", content: "../other.yaml", isLink: true},
 				member{name: "app-1/crds/README.md"}, member{name: "__MACOSX/._a.yaml"}, member{name: "app-1/other.yaml"})
@@ -28,9 +28,9 @@ func TestArchives(t *testing.T) {
 			}
 			wantFailure(t, served(t, name, archive, "config"), Options{}, "matches no")
 			wantFailure(t, served(t, name, archive[:len(archive)-4]), Options{}, "reading the archive")
-			wantFailure(t, served(t, name, pack(member{name: "a.yaml"}, member{name: "a.yaml"})), Options{}, "twice")
+			wantFailure(t, served(t, name, pack(t, member{name: "a.yaml"}, member{name: "a.yaml"})), Options{}, "twice")
 			for _, hostile := range []string{"../a.yaml", "/a.yaml", "a/../../a.yaml", `..\a.yaml`, "C:/a.yaml"} {
-				wantFailure(t, served(t, name, pack(member{name: hostile})), Options{}, "leads outside")
+				wantFailure(t, served(t, name, pack(t, member{name: hostile})), Options{}, "leads outside")
 			}
 		})
 	}
@@ -40,12 +40,12 @@ func TestArchiveLimits(t *testing.T) {
 	claiming := func(size uint64) []byte {
 		var archive bytes.Buffer
 		writer := zip.NewWriter(&archive)
-		Must(writer.CreateRaw(&zip.FileHeader{Name: "a.yaml", UncompressedSize64: size}))
-		Check(writer.Close())
+		Must(writer.CreateRaw(&zip.FileHeader{Name: "a.yaml", UncompressedSize64: size}))(t)
+		Check(t, writer.Close())
 		return archive.Bytes()
 	}
 	wantFailure(t, served(t, "a.zip", claiming(maxUnpackedBytes+1)), Options{}, errUnpacksTooLarge.Error())
 	wantFailure(t, served(t, "a.zip", claiming(maxBytes+1)), Options{}, errTooLarge.Error())
 	crowd := slices.Repeat([]member{{name: "a"}}, maxEntries+1)
-	wantFailure(t, served(t, "a.zip", zipOf(crowd...)), Options{}, errTooManyEntries.Error())
+	wantFailure(t, served(t, "a.zip", zipOf(t, crowd...)), Options{}, errTooManyEntries.Error())
 }

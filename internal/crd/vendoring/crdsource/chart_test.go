@@ -31,7 +31,7 @@ func chartServer(t *testing.T) string {
 		return fmt.Sprintf(`"digest": %q, "size": %d`, digest, len(content))
 	}
 	for _, version := range []string{"1.0.0", "1.1.0", "2.0.0-rc.1"} {
-		files[version+".tgz"] = string(tarOf(chartFiles(version)...))
+		files[version+".tgz"] = string(tarOf(t, chartFiles(version)...))
 		files["index.yaml"] += fmt.Sprintf("  - {apiVersion: v2, name: app, version: %s, urls: [%[1]s.tgz]}\n", version)
 		files[version] = fmt.Sprintf(`{"schemaVersion": 2, "config": {"mediaType": "application/vnd.cncf.helm.config.v1+json", %s},
 			"layers": [{"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", %s}]}`,
@@ -53,11 +53,11 @@ func TestCharts(t *testing.T) {
 	for _, name := range []string{"HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG"} {
 		t.Setenv(name, t.TempDir())
 	}
-	write(here.Folder, "kubeconfig", "reading this fails")
+	write(t, here.Folder, "kubeconfig", "reading this fails")
 	t.Setenv("KUBECONFIG", filepath.Join(here.Folder, "kubeconfig"))
 	t.Setenv("HELM_NAMESPACE", "mine")
 	for _, file := range chartFiles("1.0.0") {
-		write(here.Folder, file.name, file.content)
+		write(t, here.Folder, file.name, file.content)
 	}
 	address := chartServer(t)
 	for chart, newest := range map[string]string{

@@ -13,7 +13,7 @@ import (
 
 func TestCommand(t *testing.T) {
 	here := Options{Folder: t.TempDir()}
-	write(here.Folder, "1.0.txt", "content")
+	write(t, here.Folder, "1.0.txt", "content")
 	wantFiles(t, config.Source{Command: "echo noise >&2; cat {bare}.txt", Version: "v1.0"}, here, "command.yaml=content")
 	wantFailure(t, config.Source{Command: "echo half; echo broken >&2; exit 3"}, here, "exit status 3\n  broken")
 	wantFailure(t, config.Source{Command: "true"}, here, "printed nothing")

@@ -22,13 +22,13 @@ func upstream(t *testing.T) (folder string, run func(args ...string) string) {
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	folder = t.TempDir()
 	run = func(args ...string) string {
-		return Must(git.Run(t.Context(), folder, nil, append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...))
+		return Must(git.Run(t.Context(), folder, nil, append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...))(t)
 	}
-	write(folder, ".gitattributes", "*.yaml text eol=crlf export-ignore\n")
-	write(folder, "crds/a.yaml", "a\n\n")
-	write(folder, "crds/b c.yaml", "")
-	write(folder, "other.yaml", "other")
-	Check(os.Symlink("../other.yaml", filepath.Join(folder, "crds/link.yaml")))
+	write(t, folder, ".gitattributes", "*.yaml text eol=crlf export-ignore\n")
+	write(t, folder, "crds/a.yaml", "a\n\n")
+	write(t, folder, "crds/b c.yaml", "")
+	write(t, folder, "other.yaml", "other")
+	Check(t, os.Symlink("../other.yaml", filepath.Join(folder, "crds/link.yaml")))
 	run("init")
 	run("add", ".")
 	run("commit", "-m", "First")
@@ -40,7 +40,7 @@ func TestGitReadsTheTagAndSeesItMove(t *testing.T) {
 	folder, run := upstream(t)
 	source, here := config.Source{From: ".", Version: "v1.0.0", Path: config.List{"crds"}}, Options{Folder: folder}
 	first := run("rev-parse", "HEAD")
-	write(folder, "crds/a.yaml", "moved")
+	write(t, folder, "crds/a.yaml", "moved")
 	run("commit", "-am", "Second")
 	run("branch", "v1.0.0")
 	if got := wantFiles(t, source, here, "crds/a.yaml=a\n\n", "crds/b c.yaml=").Commit; got != first {
@@ -60,13 +60,13 @@ func TestGitTakesTheRemotesHashFunction(t *testing.T) {
 		t.Setenv("GIT_DEFAULT_HASH", remote)
 		folder, run := upstream(t)
 		run("config", "uploadpack.allowFilter", "true")
-		backend := &cgi.Handler{Path: Must(exec.LookPath("git")), Args: []string{"http-backend"},
+		backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
 			Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
 		for _, local := range []string{"sha1", "sha256"} {
 			t.Setenv("GIT_DEFAULT_HASH", local)
 			for _, from := range []string{"file://" + folder, "git+" + serve(t, backend.ServeHTTP) + "/.git"} {
 				source := config.Source{From: from, Path: config.List{"other.yaml"}}
-				source.Version = Must(Latest(t.Context(), source, Options{}))
+				source.Version = Must(Latest(t.Context(), source, Options{}))(t)
 				if commit := wantFiles(t, source, Options{}, "other.yaml=other").Commit; len(commit) != digits {
 					t.Errorf("%s from %s: got commit %q", local, remote, commit)
 				}
@@ -78,7 +78,7 @@ func TestGitTakesTheRemotesHashFunction(t *testing.T) {
 func TestGitOverHTTP(t *testing.T) {
 	folder, run := upstream(t)
 	run("config", "uploadpack.allowFilter", "true")
-	backend := &cgi.Handler{Path: Must(exec.LookPath("git")), Args: []string{"http-backend"},
+	backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
 	source := config.Source{From: "git+" + serve(t, backend.ServeHTTP) + "/.git", Version: "1.0.0", Tag: "v{bare}", Path: config.List{"crds"}}
 	// As in a hook of the user's repository.
@@ -92,7 +92,7 @@ func TestGitOverHTTP(t *testing.T) {
 		wantFiles(t, source, Options{}, "crds/a.yaml=a\n\n", "crds/b c.yaml=")
 		err := git.WithScratch(t.Context(), remoteOf(source.From, ""), func(r git.Scratch) error {
 			_, err := readTag(t.Context(), r, "v1.0.0", "--filter=blob:none", source.Path)
-			if listing := Must(r.Run(t.Context(), "", "rev-list", "--objects", "--missing=print", "v1.0.0")); !strings.Contains(string(listing), "?") {
+			if listing := Must(r.Run(t.Context(), "", "rev-list", "--objects", "--missing=print", "v1.0.0"))(t); !strings.Contains(string(listing), "?") {
 				t.Errorf("protocol %s: every blob was fetched", version)
 			}
 			return err
@@ -101,7 +101,7 @@ func TestGitOverHTTP(t *testing.T) {
 			t.Errorf("protocol %s: got %v", version, err)
 		}
 	}
-	if written := Must(os.ReadDir(objects)); len(written) > 0 {
+	if written := Must(os.ReadDir(objects))(t); len(written) > 0 {
 		t.Errorf("the user's repository got %v", written)
 	}
 }

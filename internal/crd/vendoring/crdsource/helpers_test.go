@@ -24,7 +24,10 @@ func need(t *testing.T, program string) {
 	}
 }
 
-func write(folder, name, content string) { WriteFile(filepath.Join(folder, name), content) }
+func write(t *testing.T, folder, name, content string) {
+	t.Helper()
+	WriteFile(t, filepath.Join(folder, name), content)
+}
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
 	s := httptest.NewServer(handler)
@@ -58,26 +61,26 @@ type member struct {
 	isLink        bool
 }
 
-func tarOf(members ...member) []byte {
+func tarOf(t *testing.T, members ...member) []byte {
 	var archive bytes.Buffer
 	zipper := gzip.NewWriter(&archive)
 	writer := tar.NewWriter(zipper)
 	// git archive starts with one.
-	Check(writer.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "commit"}}))
+	Check(t, writer.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "commit"}}))
 	for _, m := range members {
 		if m.isLink {
-			Check(writer.WriteHeader(&tar.Header{Name: m.name, Typeflag: tar.TypeSymlink, Linkname: m.content}))
+			Check(t, writer.WriteHeader(&tar.Header{Name: m.name, Typeflag: tar.TypeSymlink, Linkname: m.content}))
 			continue
 		}
-		Check(writer.WriteHeader(&tar.Header{Name: m.name, Mode: 0o644, Size: int64(len(m.content))}))
-		Must(writer.Write([]byte(m.content)))
+		Check(t, writer.WriteHeader(&tar.Header{Name: m.name, Mode: 0o644, Size: int64(len(m.content))}))
+		Must(writer.Write([]byte(m.content)))(t)
 	}
-	Check(writer.Close())
-	Check(zipper.Close())
+	Check(t, writer.Close())
+	Check(t, zipper.Close())
 	return archive.Bytes()
 }
 
-func zipOf(members ...member) []byte {
+func zipOf(t *testing.T, members ...member) []byte {
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
 	for _, m := range members {
@@ -85,8 +88,8 @@ func zipOf(members ...member) []byte {
 		if m.isLink {
 			header.SetMode(fs.ModeSymlink)
 		}
-		Must(Must(writer.CreateHeader(header)).Write([]byte(m.content)))
+		Must(Must(writer.CreateHeader(header))(t).Write([]byte(m.content)))(t)
 	}
-	Check(writer.Close())
+	Check(t, writer.Close())
 	return archive.Bytes()
 }

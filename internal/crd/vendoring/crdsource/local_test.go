@@ -12,9 +12,9 @@ import (
 func TestLocal(t *testing.T) {
 	here := Options{Folder: t.TempDir()}
 	for _, name := range []string{"1.0/b.yml", "1.0/a/c.json", "1.0/notes.txt", "1.0/a/.git/d.yaml", "outside.yaml"} {
-		write(here.Folder, name, "x")
+		write(t, here.Folder, name, "x")
 	}
-	Check(os.Symlink("../outside.yaml", filepath.Join(here.Folder, "1.0/link.yaml")))
+	Check(t, os.Symlink("../outside.yaml", filepath.Join(here.Folder, "1.0/link.yaml")))
 
 	wantFiles(t, config.Source{From: "{bare}", Version: "v1.0"}, here, "a/c.json=x", "b.yml=x")
 	wantFiles(t, config.Source{From: "1.0", Path: config.List{"./a/", "**/*.json"}}, here, "a/c.json=x")

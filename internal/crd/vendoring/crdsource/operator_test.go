@@ -5,7 +5,7 @@ package crdsource
 import (
 	"context"
 	"fmt"
-	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,9 +31,18 @@ func TestMain(m *testing.M) {
 	if os.Getenv(actAsOperator) == "" {
 		os.Exit(m.Run())
 	}
-	cluster := Must(clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG")))
+	if err := registerTwoCRDs(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func registerTwoCRDs() error {
+	cluster, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		return err
+	}
 	for _, plural := range []string{"bs", "as"} {
-		register(cluster, fmt.Appendf(nil, `
+		err := register(cluster, fmt.Appendf(nil, `
 metadata:
   name: %s.example.com
   annotations: {kept: here, kubectl.kubernetes.io/last-applied-configuration: "{}"}
@@ -46,20 +55,31 @@ spec:
     strategy: Webhook
     webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}
 `, plural, cluster.Host+"/convert"))
+		if err != nil {
+			return err
+		}
 		time.Sleep(2 * pollInterval)
 	}
+	return nil
 }
 
-func register(cluster *rest.Config, text []byte) {
+func register(cluster *rest.Config, text []byte) error {
 	crd := new(apiextensionsv1.CustomResourceDefinition)
-	Check(yaml.Unmarshal(text, crd))
-	Must(clientset.NewForConfigOrDie(cluster).ApiextensionsV1().CustomResourceDefinitions().Create(context.Background(), crd, metav1.CreateOptions{}))
+	if err := yaml.Unmarshal(text, crd); err != nil {
+		return err
+	}
+	client, err := clientset.NewForConfig(cluster)
+	if err != nil {
+		return err
+	}
+	_, err = client.ApiextensionsV1().CustomResourceDefinitions().Create(context.Background(), crd, metav1.CreateOptions{})
+	return err
 }
 
 func TestOperatorAndCluster(t *testing.T) {
 	here := Options{Folder: t.TempDir()}
-	operator := fmt.Sprintf("%s=1 '%s'", actAsOperator, Must(os.Executable()))
-	fetched := Must(Fetch(t.Context(), config.Source{Operator: operator}, here))
+	operator := fmt.Sprintf("%s=1 '%s'", actAsOperator, Must(os.Executable())(t))
+	fetched := Must(Fetch(t.Context(), config.Source{Operator: operator}, here))(t)
 	if len(fetched.Files) != 2 {
 		t.Fatalf("got %s", fetched.Files)
 	}
@@ -72,18 +92,17 @@ func TestOperatorAndCluster(t *testing.T) {
 
 	// The pipe reaches its end only when the operator's child is gone.
 	path := filepath.Join(here.Folder, "pipe")
-	Check(syscall.Mkfifo(path, 0o600))
-	ended := make(chan struct{})
+	Check(t, syscall.Mkfifo(path, 0o600))
+	ended := make(chan error, 1)
 	go func() {
-		defer close(ended)
-		pipe := Must(os.Open(path))
-		Must(io.ReadAll(pipe))
-		Check(pipe.Close())
+		_, err := os.ReadFile(path)
+		ended <- err
 	}()
 	wantFiles(t, config.Source{Operator: "sleep 120 >pipe & " + operator + "; wait"}, here, want...)
 	select {
-	case <-ended:
-	case <-time.After(10 * time.Second):
+	case err := <-ended:
+		Check(t, err)
+	case <-time.After(time.Minute):
 		t.Error("the operator's child is still running")
 	}
 
@@ -91,7 +110,7 @@ func TestOperatorAndCluster(t *testing.T) {
 	here.Cluster = func() (*rest.Config, error) { return cluster, nil }
 	wantFailure(t, config.Source{From: "cluster"}, here, "has no CRDs")
 	for _, file := range fetched.Files {
-		register(cluster, file.Content)
+		Check(t, register(cluster, file.Content))
 	}
 	wantFiles(t, config.Source{From: "cluster"}, here, want...)
 }

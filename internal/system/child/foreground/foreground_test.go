@@ -5,6 +5,7 @@ package foreground
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -23,11 +24,16 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asRunner) == "" {
 		os.Exit(m.Run())
 	}
-	os.Exit(Must(Run(context.Background(), nil, os.Args[1:])))
+	status, err := Run(context.Background(), nil, os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+	os.Exit(status)
 }
 
 func runner(t *testing.T, command ...string) *exec.Cmd {
-	process := exec.CommandContext(t.Context(), Must(os.Executable()), command...)
+	process := exec.CommandContext(t.Context(), Must(os.Executable())(t), command...)
 	process.Env, process.Dir = append(os.Environ(), asRunner+"=1"), t.TempDir()
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return process
@@ -38,19 +44,19 @@ func runner(t *testing.T, command ...string) *exec.Cmd {
 func startScript(t *testing.T, script string) (process *exec.Cmd, rest func() string) {
 	process = runner(t, "sh", "-c", script)
 	reader, writer, err := os.Pipe()
-	Check(err)
+	Check(t, err)
 	process.Stdout = writer
-	Check(process.Start())
-	Check(writer.Close())
-	Check(reader.SetReadDeadline(time.Now().Add(time.Minute)))
+	Check(t, process.Start())
+	Check(t, writer.Close())
+	Check(t, reader.SetReadDeadline(time.Now().Add(time.Minute)))
 	output := bufio.NewReader(reader)
-	Must(output.ReadString('\n'))
+	Must(output.ReadString('\n'))(t)
 	return process, func() string {
 		text, err := io.ReadAll(output)
 		if err != nil {
 			t.Fatalf("a descendant is still running: %v", err)
 		}
-		Check(reader.Close())
+		Check(t, reader.Close())
 		_ = process.Wait() // ProcessState tells how it ended
 		return string(text)
 	}
@@ -75,7 +81,7 @@ func TestDescendantsEnd(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			process, rest := startScript(t, c.script)
-			Check(process.Process.Signal(c.signal))
+			Check(t, process.Process.Signal(c.signal))
 			if output := rest(); output != c.output || process.ProcessState.ExitCode() != c.status {
 				t.Errorf("got %q and %v; want %q and %d", output, process.ProcessState, c.output, c.status)
 			}
@@ -94,7 +100,7 @@ func TestOrphansEnd(t *testing.T) {
 	}
 	// As a CI job's timeout does, to the whole process group.
 	process, rest = startScript(t, `until [ "$(cut -d' ' -f6 /proc/$PPID/stat)" = $PPID ]; do sleep 0.01; done; setsid sh -c 'echo ready; sleep 300' & wait`)
-	Check(syscall.Kill(-process.Process.Pid, syscall.SIGKILL))
+	Check(t, syscall.Kill(-process.Process.Pid, syscall.SIGKILL))
 	rest()
 }
 
@@ -109,13 +115,13 @@ func TestStopEndsTheCommand(t *testing.T) {
 func TestCommandGetsStreamsAndDescriptors(t *testing.T) {
 	process := runner(t, "sh", "-c", `cat; cat <&3; echo "$0"`)
 	path := process.Dir + "/third"
-	WriteFile(path, "third ")
-	third := Must(os.Open(path))
+	WriteFile(t, path, "third ")
+	third := Must(os.Open(path))(t)
 	process.Stdin, process.ExtraFiles = strings.NewReader("input "), []*os.File{third}
-	if output := string(Must(process.Output())); output != "input third sh\n" {
+	if output := string(Must(process.Output())(t)); output != "input third sh\n" {
 		t.Errorf("got %q", output)
 	}
-	Check(third.Close())
+	Check(t, third.Close())
 }
 
 func TestCommandThatCannotStart(t *testing.T) {

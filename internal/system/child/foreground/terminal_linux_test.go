@@ -26,20 +26,20 @@ func startInTerminal(t *testing.T, process *exec.Cmd) *terminal {
 		t.Skip(err)
 	}
 	file := os.NewFile(uintptr(fd), "terminal")
-	t.Cleanup(func() { Check(file.Close()) })
-	Check(file.SetReadDeadline(time.Now().Add(time.Minute)))
-	Check(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
-	device := Must(os.OpenFile(fmt.Sprint("/dev/pts/", Must(unix.IoctlGetInt(fd, unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
+	t.Cleanup(func() { Check(t, file.Close()) })
+	Check(t, file.SetReadDeadline(time.Now().Add(time.Minute)))
+	Check(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	device := Must(os.OpenFile(fmt.Sprint("/dev/pts/", Must(unix.IoctlGetInt(fd, unix.TIOCGPTN))(t)), os.O_RDWR|unix.O_NOCTTY, 0))(t)
 	process.Stdin, process.Stdout, process.Stderr, process.SysProcAttr.Setctty = device, device, device, true
-	Check(process.Start())
-	Check(device.Close())
+	Check(t, process.Start())
+	Check(t, device.Close())
 	return &terminal{t: t, file: file}
 }
 
 // press types keys, and waits for a text.
 func (term *terminal) press(keys, want string) {
 	term.t.Helper()
-	Must(term.file.WriteString(keys))
+	Must(term.file.WriteString(keys))(term.t)
 	for chunk := make([]byte, 1024); !strings.Contains(term.unread, want); {
 		n, err := term.file.Read(chunk)
 		if err != nil {
@@ -65,11 +65,11 @@ func TestInteractiveShell(t *testing.T) {
 func TestJobControl(t *testing.T) {
 	// The user's shell starts the runner as a job.
 	process := exec.CommandContext(t.Context(), "sh", "-i")
-	process.Env = append(os.Environ(), asRunner+"=1", "PS1=prompt>", "ENV=", "RUNNER="+Must(os.Executable()))
+	process.Env = append(os.Environ(), asRunner+"=1", "PS1=prompt>", "ENV=", "RUNNER="+Must(os.Executable())(t))
 	process.SysProcAttr = &unix.SysProcAttr{Setsid: true}
 	process.Dir = t.TempDir()
 	// The job is not reading when Ctrl-Z comes, or it could take keys that are meant for the shell.
-	WriteFile(process.Dir+"/job", `echo started; read -r word; echo "got $word"; until test -e resume; do sleep 0.01; done; echo resumed; exec sed s/ping/pong/`)
+	WriteFile(t, process.Dir+"/job", `echo started; read -r word; echo "got $word"; until test -e resume; do sleep 0.01; done; echo resumed; exec sed s/ping/pong/`)
 	term := startInTerminal(t, process)
 	term.press("", "prompt>")
 	term.press(`"$RUNNER" sh job`+"\n", "started")
@@ -80,5 +80,5 @@ func TestJobControl(t *testing.T) {
 	term.press("\x03", "prompt>")
 	term.press("echo status=$?\n", "status=130")
 	term.press("exit 0\n", "")
-	Check(process.Wait())
+	Check(t, process.Wait())
 }
