@@ -99,7 +99,7 @@ func TestPassesUpstreamValidation(t *testing.T) {
 func TestOrderAndRepeatsDoNotMatter(t *testing.T) {
 	others := append(fixtures(), (*v1.Kiln)(nil))
 	slices.Reverse(others)
-	if diff := cmp.Diff(generated(t, fixtures()...), generate(t, others...)); diff != "" {
+	if diff := cmp.Diff(generated(t, fixtures()...), generated(t, others...)); diff != "" {
 		t.Error(diff)
 	}
 }
