@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/crdkit/crdkit/internal/system/atomicfile"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // diskCache keeps downloads between runs. An entry is a checksum line and a
@@ -52,7 +53,7 @@ func (c diskCache) write(u *url.URL, body []byte) {
 
 // entryName ignores the user and password, which change with every CI job.
 func entryName(u *url.URL) string {
-	return checksum(redactURL(u), []byte(u.RawQuery))
+	return checksum(fetch.RedactURL(u), []byte(u.RawQuery))
 }
 
 func checksum(name string, body []byte) string {

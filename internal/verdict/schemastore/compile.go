@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // compile returns the schema at an address, or errAbsent if there is none.
@@ -43,7 +45,7 @@ func compileAs(draft *jsonschema.Draft, document any, source *loader) (*Schema, 
 	defer compiler.UseLoader(nil)
 
 	// The compiler quotes this name in its errors.
-	name := redactURL(source.root)
+	name := fetch.RedactURL(source.root)
 	if err := compiler.AddResource(name, document); err != nil {
 		return nil, err
 	}

@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"syscall"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 const maxSchemaBytes = 32 << 20
@@ -83,13 +84,5 @@ func readFile(u *url.URL) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return readLimited(file)
-}
-
-func readLimited(r io.Reader) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(r, maxSchemaBytes+1))
-	if len(body) > maxSchemaBytes {
-		return nil, fmt.Errorf("larger than %d MiB", maxSchemaBytes>>20)
-	}
-	return body, err
+	return fetch.ReadAtMost(file, maxSchemaBytes)
 }

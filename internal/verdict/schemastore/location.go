@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
+
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // standardLayout completes a location that names only a collection's root.
@@ -106,19 +108,14 @@ func parseAddress(text string) (address, error) {
 		// The parser's own error would repeat the credentials.
 		return address{}, errors.New("must be a path or a valid http or https URL")
 	}
-	return address{url: parsed, redacted: redactURL(parsed)}, nil
+	return address{url: parsed, redacted: fetch.RedactURL(parsed)}, nil
 }
 
 func isRemote(u *url.URL) bool {
 	return u.Scheme == "http" || u.Scheme == "https"
 }
 
-// redactURL leaves out the user, the password and the query, where tokens go.
-func redactURL(u *url.URL) string {
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
-}
-
-// redactTemplate is redactURL for text that may not parse, so it errs on the
+// redactTemplate is fetch.RedactURL for text that may not parse, so it errs on the
 // side of leaving out too much.
 func redactTemplate(text string) string {
 	if !urlScheme.MatchString(text) {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // Options says where schemas are.
@@ -33,7 +35,7 @@ type Store struct {
 func New(opts Options) (*Store, error) {
 	store := &Store{
 		kubernetesVersion: normalizeVersion(opts.KubernetesVersion),
-		downloader:        newDownloader(newDiskCache(opts.CacheDir)),
+		downloader:        &downloader{client: fetch.NewClient(downloadLimits), cache: newDiskCache(opts.CacheDir)},
 	}
 	for _, text := range opts.Locations {
 		if text == "default" {

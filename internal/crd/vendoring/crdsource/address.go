@@ -2,7 +2,6 @@ package crdsource
 
 import (
 	"errors"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,8 +19,6 @@ var (
 	scpAddress = regexp.MustCompile(`^[\w.-]+@[\w.-]+:`)
 	gitScheme  = regexp.MustCompile(`^(ssh|file|git\+(https?|ssh))://`)
 	forgeRepo  = regexp.MustCompile(`^https://([^/]*@)?(github|gitlab)\.com/[^/?#]+/[^/?#]+/?$`)
-
-	errPlainHTTP = errors.New("plain http is allowed only to this machine: use https")
 )
 
 func isURL(address string) bool { return urlScheme.MatchString(address) }
@@ -76,15 +73,4 @@ func parseURL(address string) (*url.URL, error) {
 		return nil, errors.New("the URL is malformed")
 	}
 	return u, nil
-}
-
-func isLoopback(u *url.URL) bool {
-	return strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
-}
-
-func refusePlainHTTP(u *url.URL) error {
-	if strings.TrimPrefix(u.Scheme, "git+") == "http" && !isLoopback(u) {
-		return errPlainHTTP
-	}
-	return nil
 }

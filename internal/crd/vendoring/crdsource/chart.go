@@ -16,6 +16,7 @@ import (
 	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/system/child"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // releaseName is fixed because charts put it in labels.
@@ -42,7 +43,7 @@ func locateChart(address, folder string) (chart, error) {
 		return chart{}, err
 	}
 	if u.Scheme == "oci" {
-		return chart{args: []string{address}, hasReleases: !strings.ContainsAny(u.Path, ":@"), mayLackTLS: isLoopback(u)}, nil
+		return chart{args: []string{address}, hasReleases: !strings.ContainsAny(u.Path, ":@"), mayLackTLS: fetch.IsLoopback(u)}, nil
 	}
 	if isArchiveURL(address) {
 		return chart{args: []string{address}}, nil

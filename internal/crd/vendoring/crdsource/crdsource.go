@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // Options are the surroundings of a fetch.
@@ -46,14 +47,14 @@ func Fetch(ctx context.Context, source config.Source, options Options) (Fetched,
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, sourceTimeout, errTooSlow)
 	defer cancel()
-	fetched, err := fetch(ctx, source, options)
+	fetched, err := read(ctx, source, options)
 	if err != nil {
-		return Fetched{}, redact(err)
+		return Fetched{}, fetch.Redact(err)
 	}
 	return fetched, nil
 }
 
-func fetch(ctx context.Context, source config.Source, options Options) (fetched Fetched, err error) {
+func read(ctx context.Context, source config.Source, options Options) (fetched Fetched, err error) {
 	if source, err = withVersion(source); err != nil {
 		return Fetched{}, err
 	}

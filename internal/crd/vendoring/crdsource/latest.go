@@ -11,6 +11,7 @@ import (
 	"github.com/blang/semver/v4"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // ErrNoReleases says that a source has no releases to choose from. Test for it with errors.Is.
@@ -25,7 +26,7 @@ func Latest(ctx context.Context, source config.Source, options Options) (string,
 	ctx, cancel := context.WithTimeoutCause(ctx, sourceTimeout, errTooSlow)
 	defer cancel()
 	version, err := latest(ctx, source, options.Folder)
-	return version, redact(err)
+	return version, fetch.Redact(err)
 }
 
 func latest(ctx context.Context, source config.Source, folder string) (string, error) {

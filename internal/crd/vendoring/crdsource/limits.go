@@ -1,10 +1,11 @@
 package crdsource
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // docs/limits.md states these.
@@ -12,15 +13,7 @@ const (
 	// sourceTimeout bounds one Fetch or Latest, retries included.
 	sourceTimeout = 10 * time.Minute
 
-	// attemptTimeout bounds one try at a download, and answerTimeout the wait for its headers.
-	attemptTimeout = 3 * time.Minute
-	answerTimeout  = 30 * time.Second
-	retries        = 3
-	shortestWait   = 250 * time.Millisecond
-	longestWait    = time.Minute
-	maxRedirects   = 10
-
-	// maxBytes bounds a download, and the sum of a source's files.
+	// maxBytes bounds the sum of a source's files.
 	maxBytes = 256 << 20
 	// maxUnpackedBytes bounds all that an archive holds, wanted or not.
 	maxUnpackedBytes = 2 << 30
@@ -33,11 +26,10 @@ const (
 )
 
 var (
-	errTooSlow          = fmt.Errorf("gave up after %v", sourceTimeout)
-	errTooLarge         = fmt.Errorf("larger than the limit of %d MiB", maxBytes>>20)
-	errUnpacksTooLarge  = fmt.Errorf("the archive unpacks to more than the limit of %d GiB", maxUnpackedBytes>>30)
-	errTooManyEntries   = fmt.Errorf("the archive has more than the limit of %d entries", maxEntries)
-	errTooManyRedirects = errors.New("too many redirects")
+	errTooSlow         = fmt.Errorf("gave up after %v", sourceTimeout)
+	errTooLarge        = fetch.TooLargeError(maxBytes)
+	errUnpacksTooLarge = fmt.Errorf("the archive unpacks to more than the limit of %d GiB", maxUnpackedBytes>>30)
+	errTooManyEntries  = fmt.Errorf("the archive has more than the limit of %d entries", maxEntries)
 )
 
 // limitedReader fails with exceeded where io.LimitedReader would feign an end.

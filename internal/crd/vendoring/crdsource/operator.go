@@ -15,6 +15,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/system/child"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 	"github.com/crdkit/crdkit/server"
 )
 
@@ -113,7 +114,7 @@ func forgetLocalWebhook(crd *apiextensionsv1.CustomResourceDefinition) {
 	if client == nil || client.URL == nil {
 		return
 	}
-	if u, err := parseURL(*client.URL); err == nil && isLoopback(u) {
+	if u, err := parseURL(*client.URL); err == nil && fetch.IsLoopback(u) {
 		*client = apiextensionsv1.WebhookClientConfig{
 			Service: &apiextensionsv1.ServiceReference{Namespace: "system", Name: "webhook-service", Path: new("/convert"), Port: new(int32(443))},
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 var (
@@ -35,7 +36,7 @@ func Validate(source config.Source) error {
 	if err != nil {
 		return err
 	}
-	return redact(cmp.Or(
+	return fetch.Redact(cmp.Or(
 		validateAddress("from", source.From, gitSchemes),
 		validateAddress("chart", source.Chart, chartSchemes),
 		validateAddress("releases", source.Releases, gitSchemes),
@@ -61,7 +62,7 @@ func validateAddress(key, address string, schemes []string) error {
 	case strings.HasPrefix(u.Host, "-") || strings.HasSuffix(u.Scheme, "ssh") && strings.HasPrefix(u.User.Username(), "-"):
 		err = errors.New("the URL's host or user could be taken as an option")
 	default:
-		err = refusePlainHTTP(u)
+		err = fetch.RefusePlainHTTP(u)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
