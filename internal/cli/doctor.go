@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,11 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdkit/crdkit/internal/live/doctor"
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 func newDoctor() *cobra.Command {
 	var options doctor.Options
-	var format string
+	var out output
 	cmd := &cobra.Command{
 		Use:   "doctor [CRD [NAME]]",
 		Short: "Find out why custom resources are stuck",
@@ -28,8 +28,9 @@ nothing. CRD may end in /VERSION, and NAME may start with NAMESPACE/.`,
 		Args: arguments(cobra.MaximumNArgs(2)),
 	}
 	cmd.RunE = addClusterFlags(cmd).run(func(ctx context.Context, r clusterRun, args []string) error {
-		if format != "text" && format != "json" {
-			return fmt.Errorf("unknown output format %q; choose text or json", format)
+		writer, err := out.newWriter()
+		if err != nil {
+			return err
 		}
 		if options.Controller != "" && !strings.Contains(options.Controller, "/") {
 			return errors.New("write --controller as NAMESPACE/NAME")
@@ -44,20 +45,42 @@ nothing. CRD may end in /VERSION, and NAME may start with NAMESPACE/.`,
 		if err != nil {
 			return err
 		}
-		if format == "text" {
+		r.progress.Clear()
+		switch out.format {
+		case "text":
 			r.sayDiagnoses(all)
-		} else if err := json.NewEncoder(os.Stdout).Encode(map[string][]doctor.Diagnosis{"crds": append([]doctor.Diagnosis{}, all...)}); err != nil {
-			return err
+		case "json":
+			err = json.NewEncoder(os.Stdout).Encode(map[string][]doctor.Diagnosis{"crds": append([]doctor.Diagnosis{}, all...)})
+		default:
+			err = writeDiagnoses(writer, all)
 		}
-		if slices.ContainsFunc(all, func(d doctor.Diagnosis) bool { return len(d.Faults) > 0 }) {
+		if err == nil && slices.ContainsFunc(all, func(d doctor.Diagnosis) bool { return len(d.Errors) > 0 }) {
 			return foundFaults
 		}
-		return nil
+		return err
 	})
 	cmd.Flags().StringVarP(&options.Namespace, "namespace", "n", "", "look only at the objects in `NAMESPACE`")
 	cmd.Flags().StringVar(&options.Controller, "controller", "", "the controller's Deployment, as `NAMESPACE/NAME`")
-	cmd.Flags().StringVarP(&format, "output", "o", "text", "`FORMAT`: text or json")
+	out.addFormatFlag(cmd)
 	return cmd
+}
+
+func writeDiagnoses(writer report.Writer, all []doctor.Diagnosis) error {
+	outcome := report.Outcome{Summary: report.Summary{Files: 1}}
+	if len(all) == 0 {
+		outcome.Reviews = []report.Review{{Message: "the cluster has no CRDs"}}
+	}
+	for i, d := range all {
+		object := d.Object(i)
+		report.Count(&outcome.Summary, object)
+		if err := writer.Write(object); err != nil {
+			return err
+		}
+		for _, review := range d.Reviews {
+			outcome.Reviews = append(outcome.Reviews, report.Review{Message: d.CRD + ": not examined: " + review.Message})
+		}
+	}
+	return writer.Close(outcome)
 }
 
 func (r clusterRun) sayDiagnoses(all []doctor.Diagnosis) {
@@ -66,25 +89,25 @@ func (r clusterRun) sayDiagnoses(all []doctor.Diagnosis) {
 	}
 	for _, d := range all {
 		switch {
-		case len(d.Faults) > 0:
+		case len(d.Errors) > 0:
 			r.say(d.CRD + ": the first layer that fails is " + d.Layer)
-		case len(d.NotExamined) > 0:
+		case len(d.Reviews) > 0:
 			r.say(d.CRD + ": nothing found in what was examined")
 		default:
 			r.say(d.CRD + ": nothing found")
 		}
-		for _, fault := range d.Faults {
-			r.say("  error: " + fault.Problem)
-			for _, line := range fault.Evidence {
+		for _, finding := range d.Errors {
+			r.say("  error: " + finding.Message)
+			for _, line := range finding.Evidence {
 				r.say("    | " + line)
 			}
-			r.say("    next: " + fault.Next)
+			r.say("    next: " + finding.Hint)
 		}
-		for _, line := range d.Notes {
-			r.say("  note: " + line)
+		for _, info := range d.Infos {
+			r.say("  note: " + info.Message)
 		}
-		for _, line := range d.NotExamined {
-			r.say("  not examined: " + line)
+		for _, review := range d.Reviews {
+			r.say("  not examined: " + review.Message)
 		}
 	}
 }

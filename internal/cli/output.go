@@ -21,8 +21,12 @@ type output struct {
 }
 
 func (o *output) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&o.format, "output", "o", "text", "report `FORMAT`: "+strings.Join(report.Formats(), ", "))
+	o.addFormatFlag(cmd)
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "also list what was skipped or not fully checked, and why")
+}
+
+func (o *output) addFormatFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.format, "output", "o", "text", "report `FORMAT`: "+strings.Join(report.Formats(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(report.Formats(), cobra.ShellCompDirectiveNoFileComp))
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // failingStatus gives the status that means failure, for each condition whose meaning
-// is settled by convention. Any other name can mean anything, so it is only evidence.
+// is fixed by convention. Any other name can mean anything, so it is only evidence.
 var failingStatus = map[string]string{
 	"Ready": "False", "Available": "False",
 	"Stalled": "True", "Degraded": "True", "Failed": "True", "Error": "True", "Invalid": "True", "NotReady": "True", "Unavailable": "True",
@@ -19,8 +19,8 @@ var failingStatus = map[string]string{
 type conditions struct {
 	// failing and others hold a line of text for each condition.
 	failing, others []string
-	// settled means that Ready or Available is true, and that no work is in progress.
-	settled bool
+	// ready means that Ready or Available is true, and that no work is in progress.
+	ready bool
 	// observedGeneration is the highest that any condition gives, or zero.
 	observedGeneration int64
 }
@@ -45,7 +45,7 @@ func readConditions(object *unstructured.Unstructured) (c conditions) {
 			c.others = append(c.others, line)
 		}
 	}
-	c.settled = cmp.Or(statuses["Ready"], statuses["Available"]) == "True" && statuses["Reconciling"] != "True"
+	c.ready = cmp.Or(statuses["Ready"], statuses["Available"]) == "True" && statuses["Reconciling"] != "True"
 	return c
 }
 
@@ -60,13 +60,13 @@ func conditionLine(name, status, reason, message string) string {
 	return line
 }
 
-// noteConditions shows the conditions of an object in which none fails. Unless the user
+// showConditions shows the conditions of an object in which none fails. Unless the user
 // named the object, it shows only the first few that do not say that they are ready.
-func (e *exam) noteConditions(name string, c conditions) {
-	if len(c.others) == 0 || c.settled && e.options.Name == "" {
+func (e *examiner) showConditions(name string, c conditions) {
+	if len(c.others) == 0 || c.ready && e.options.Name == "" {
 		return
 	}
-	if e.conditionNotes++; e.conditionNotes <= maxConditionNotes {
-		e.Notes = append(e.Notes, fmt.Sprintf("%s has the conditions %s", name, strings.Join(c.others, "; ")))
+	if e.conditionInfos++; e.conditionInfos <= maxConditionInfos {
+		e.addInfo("conditions", fmt.Sprintf("%s has the conditions %s", name, strings.Join(c.others, "; ")))
 	}
 }

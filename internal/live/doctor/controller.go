@@ -19,18 +19,18 @@ import (
 
 var errNoController = errors.New("no Deployment was found for it; name one with --controller NAMESPACE/NAME")
 
-func (e *exam) checkController(ctx context.Context) {
+func (e *examiner) checkController(ctx context.Context) {
 	deployment, err := e.findController(ctx)
 	if e.options.Controller != "" && apierrors.IsNotFound(err) {
-		e.addFault("no-controller", "there is no Deployment "+e.options.Controller, "check the name, or install the operator")
+		e.addError("no-controller", "there is no Deployment "+e.options.Controller, "check the name, or install the operator")
 		return
 	}
 	if e.recordIfUnreadable("the controller and its RBAC", err) {
 		return
 	}
 	e.account = accountOf(deployment)
-	e.Notes = append(e.Notes, "the controller is taken to be the Deployment "+live.Name(deployment))
-	if e.checkCrashLoops(ctx, deployment); len(e.Faults) > 0 {
+	e.addInfo("controller-found", "the controller is taken to be the Deployment "+live.Name(deployment))
+	if e.checkCrashLoops(ctx, deployment); len(e.Errors) > 0 {
 		return
 	}
 	if deployment.Status.AvailableReplicas == 0 || slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
@@ -40,7 +40,7 @@ func (e *exam) checkController(ctx context.Context) {
 		for _, c := range deployment.Status.Conditions {
 			evidence = append(evidence, conditionLine(string(c.Type), string(c.Status), c.Reason, c.Message))
 		}
-		e.addFault("not-available", "the Deployment "+live.Name(deployment)+" is not Available", kubectl(deployment.Namespace, "describe deployment", deployment.Name), evidence...)
+		e.addError("not-available", "the Deployment "+live.Name(deployment)+" is not Available", kubectl(deployment.Namespace, "describe deployment", deployment.Name), evidence...)
 		return
 	}
 	e.checkLeases(ctx, deployment)
@@ -52,7 +52,7 @@ func kubectl(namespace, verb, name string) string {
 
 // findController picks the Deployment with the best score. Its ServiceAccount's rights to
 // the CRD count, and so does having written the objects' status.
-func (e *exam) findController(ctx context.Context) (best *appsv1.Deployment, err error) {
+func (e *examiner) findController(ctx context.Context) (best *appsv1.Deployment, err error) {
 	if namespace, name, given := strings.Cut(e.options.Controller, "/"); given {
 		return e.Kube.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{})
 	}
@@ -83,7 +83,7 @@ func (e *exam) findController(ctx context.Context) (best *appsv1.Deployment, err
 	return best, nil
 }
 
-func (e *exam) checkCrashLoops(ctx context.Context, deployment *appsv1.Deployment) {
+func (e *examiner) checkCrashLoops(ctx context.Context, deployment *appsv1.Deployment) {
 	client := e.Kube.CoreV1().Pods(deployment.Namespace)
 	pods, err := client.List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)})
 	if e.recordIfUnreadable("the controller's Pods", err) {
@@ -105,7 +105,7 @@ func (e *exam) checkCrashLoops(ctx context.Context, deployment *appsv1.Deploymen
 			if !e.recordIfUnreadable("its log", err) {
 				evidence = append(evidence, strings.Split(string(logs), "\n")...)
 			}
-			e.addFault("crash-looping", fmt.Sprintf("the container %s of %s keeps crashing", container.Name, live.Name(&pod)),
+			e.addError("crash-looping", fmt.Sprintf("the container %s of %s keeps crashing", container.Name, live.Name(&pod)),
 				kubectl(pod.Namespace, "logs --previous -c "+shell.Quote(container.Name), pod.Name), evidence...)
 			return
 		}
@@ -113,7 +113,7 @@ func (e *exam) checkCrashLoops(ctx context.Context, deployment *appsv1.Deploymen
 }
 
 // checkLeases finds a leader that has stopped renewing. If any Lease is fresh, older ones are ignored.
-func (e *exam) checkLeases(ctx context.Context, deployment *appsv1.Deployment) {
+func (e *examiner) checkLeases(ctx context.Context, deployment *appsv1.Deployment) {
 	leases, err := e.Kube.CoordinationV1().Leases(deployment.Namespace).List(ctx, metav1.ListOptions{})
 	if e.recordIfUnreadable("the leader's Lease", err) {
 		return
@@ -132,7 +132,7 @@ func (e *exam) checkLeases(ctx context.Context, deployment *appsv1.Deployment) {
 		stale = append(stale, fmt.Sprintf("%s was last renewed at %s by %q", lease.Name, spec.RenewTime.UTC().Format(time.RFC3339), *spec.HolderIdentity))
 	}
 	if len(stale) > 0 {
-		e.addFault("stale-lease", "nobody renews the leader's Lease, so no replica reconciles",
+		e.addError("stale-lease", "nobody renews the leader's Lease, so no replica reconciles",
 			"see that it may update Leases, then "+kubectl(deployment.Namespace, "rollout restart deployment", deployment.Name), stale...)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/live"
 )
 
-func (e *exam) checkCRD(context.Context) {
+func (e *examiner) checkCRD(context.Context) {
 	crd := e.crd
 	describe := func(kind apiextensionsv1.CustomResourceDefinitionConditionType) string {
 		if c := apihelpers.FindCRDCondition(crd, kind); c != nil {
@@ -33,22 +33,22 @@ func (e *exam) checkCRD(context.Context) {
 		for _, object := range e.samples() {
 			evidence = append(evidence, fmt.Sprintf("%s is held by %s", live.Name(&object), strings.Join(object.GetFinalizers(), ", ")))
 		}
-		e.addFault("terminating", "the CRD is being deleted, and waits for its objects or finalizers", finalizerAdvice, evidence...)
+		e.addError("terminating", "the CRD is being deleted, and waits for its objects or finalizers", finalizerAdvice, evidence...)
 	case apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted):
-		e.addFault("names-conflict", "its names conflict with another CRD's", "change the name in spec.names, or delete the CRD that has it", describe(apiextensionsv1.NamesAccepted))
+		e.addError("names-conflict", "its names conflict with another CRD's", "change the name in spec.names, or delete the CRD that has it", describe(apiextensionsv1.NamesAccepted))
 	case !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established):
-		e.addFault("not-established", "it is not Established", "wait a few seconds; if it stays so, check its conversion caBundle and the API server's log", describe(apiextensionsv1.Established))
+		e.addError("not-established", "it is not Established", "wait a few seconds; if it stays so, check its conversion caBundle and the API server's log", describe(apiextensionsv1.Established))
 	case len(served) == 0:
-		e.addFault("not-served", "it serves no version", "set served: true on a version")
+		e.addError("not-served", "it serves no version", "set served: true on a version")
 	case e.options.Version != "" && !apihelpers.HasServedCRDVersion(crd, e.options.Version):
-		e.addFault("not-served", "it does not serve "+e.options.Version, "use a served version, or upgrade the CRD with crdkit install", "served: "+strings.Join(served, ", "))
+		e.addError("not-served", "it does not serve "+e.options.Version, "use a served version, or upgrade the CRD with crdkit install", "served: "+strings.Join(served, ", "))
 	case len(crd.Status.StoredVersions) > 1:
-		e.addFault("old-stored-versions", "objects may still be stored in an old version", "crdkit migrate "+crd.Name, "status.storedVersions: "+strings.Join(crd.Status.StoredVersions, ", "))
+		e.addError("old-stored-versions", "objects may still be stored in an old version", "crdkit migrate "+crd.Name, "status.storedVersions: "+strings.Join(crd.Status.StoredVersions, ", "))
 	}
 }
 
 // listSamples returns the CRD's first few objects.
-func (e *exam) listSamples(ctx context.Context) []unstructured.Unstructured {
+func (e *examiner) listSamples(ctx context.Context) []unstructured.Unstructured {
 	version := live.ReadVersion(e.crd)
 	if version == nil {
 		return nil
@@ -60,7 +60,7 @@ func (e *exam) listSamples(ctx context.Context) []unstructured.Unstructured {
 	return list.Items
 }
 
-func (e *exam) namespace() string {
+func (e *examiner) namespace() string {
 	if e.crd.Spec.Scope == apiextensionsv1.ClusterScoped {
 		return ""
 	}

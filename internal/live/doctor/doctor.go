@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 // Options narrow an examination.
@@ -27,33 +28,14 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
-// Diagnosis is the result for one CRD.
-type Diagnosis struct {
-	CRD string `json:"crd"`
-	// Layer is the first layer that fails, if any. Later layers are not examined.
-	Layer  string  `json:"layer,omitempty"`
-	Faults []Fault `json:"faults,omitempty"`
-	// Notes are observations that a healthy cluster can have too.
-	Notes       []string `json:"notes,omitempty"`
-	NotExamined []string `json:"notExamined,omitempty"`
-}
-
-// Fault is one thing that is wrong.
-type Fault struct {
-	Rule     string   `json:"rule"`
-	Problem  string   `json:"problem"`
-	Evidence []string `json:"evidence,omitempty"`
-	Next     string   `json:"next"`
-}
-
 // These limit what is shown for one CRD.
 const (
-	maxFaults         = 20
-	maxConditionNotes = 3
+	maxErrors         = 20
+	maxConditionInfos = 3
 )
 
-// exam is the examination of one CRD.
-type exam struct {
+// examiner examines one CRD.
+type examiner struct {
 	Diagnosis
 	*inventory
 	options Options
@@ -62,25 +44,24 @@ type exam struct {
 	samples func() []unstructured.Unstructured
 	// account is the controller's ServiceAccount, once that is found.
 	account      account
-	hiddenFaults int
-	// conditionNotes counts the objects whose conditions deserve a note, shown or not.
-	conditionNotes int
+	hiddenErrors int
+	// conditionInfos counts the objects whose conditions are worth showing, also past maxConditionInfos.
+	conditionInfos int
 }
 
 // Run examines each CRD, layer by layer.
 func Run(ctx context.Context, cluster *live.Cluster, options Options) (all []Diagnosis, err error) {
 	crds, err := cluster.Find(ctx, slices.DeleteFunc([]string{options.CRD}, func(name string) bool { return name == "" })...)
 	if absent, ok := errors.AsType[*live.NoMatchError](err); ok {
-		return []Diagnosis{{CRD: options.CRD, Layer: "crd", Faults: []Fault{{
-			Rule: "absent", Problem: absent.Error(), Next: "check the name and the context, or install the CRD with crdkit install",
-		}}}}, nil
+		finding := newError("absent", absent.Error(), "check the name and the context, or install the CRD with crdkit install")
+		return []Diagnosis{{CRD: options.CRD, Layer: "crd", Errors: []Error{finding}}}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	shared := newInventory(ctx, cluster)
 	for i, crd := range crds {
-		e := &exam{Diagnosis: Diagnosis{CRD: crd.Name}, inventory: shared, options: options, crd: crd}
+		e := &examiner{Diagnosis: Diagnosis{CRD: crd.Name}, inventory: shared, options: options, crd: crd}
 		e.samples = sync.OnceValue(func() []unstructured.Unstructured { return e.listSamples(ctx) })
 		e.run(ctx)
 		if all = append(all, e.Diagnosis); options.Progress != nil {
@@ -90,34 +71,38 @@ func Run(ctx context.Context, cluster *live.Cluster, options Options) (all []Dia
 	return all, ctx.Err()
 }
 
-func (e *exam) run(ctx context.Context) {
+func (e *examiner) run(ctx context.Context) {
 	for _, layer := range []struct {
 		name    string
 		examine func(context.Context)
 	}{{"crd", e.checkCRD}, {"webhooks", e.checkWebhooks}, {"controller", e.checkController}, {"rbac", e.checkRBAC}, {"objects", e.checkObjects}} {
-		if layer.examine(ctx); len(e.Faults) > 0 {
+		if layer.examine(ctx); len(e.Errors) > 0 {
 			e.Layer = layer.name
 			break
 		}
 	}
-	if e.hiddenFaults > 0 {
-		e.Notes = append(e.Notes, fmt.Sprintf("%d more faults are not shown; name an object to see its own", e.hiddenFaults))
+	if e.hiddenErrors > 0 {
+		e.addInfo("not-shown", fmt.Sprintf("%d more faults are not shown; name an object to see its own", e.hiddenErrors))
 	}
 }
 
-func (e *exam) addFault(rule, problem, next string, evidence ...string) {
-	if len(e.Faults) == maxFaults {
-		e.hiddenFaults++
+func (e *examiner) addError(rule, message, hint string, evidence ...string) {
+	if len(e.Errors) == maxErrors {
+		e.hiddenErrors++
 		return
 	}
-	e.Faults = append(e.Faults, Fault{rule, problem, slices.DeleteFunc(evidence, func(line string) bool { return line == "" }), next})
+	e.Errors = append(e.Errors, newError(rule, message, hint, evidence...))
 }
 
-// recordIfUnreadable lists something that could not be read as not examined, so that it
-// is never taken as healthy. It reports whether there was an error.
-func (e *exam) recordIfUnreadable(what string, err error) bool {
-	if line := fmt.Sprintf("%s: %v", what, err); err != nil && !slices.Contains(e.NotExamined, line) {
-		e.NotExamined = append(e.NotExamined, line)
+func (e *examiner) addInfo(rule, message string) {
+	e.Infos = append(e.Infos, report.Finding{Severity: report.Info, Rule: rule, Message: message})
+}
+
+// recordIfUnreadable adds a review for something that could not be read, so that it
+// never counts as healthy. It reports whether there was an error.
+func (e *examiner) recordIfUnreadable(what string, err error) bool {
+	if review := (report.Review{Message: fmt.Sprintf("%s: %v", what, err)}); err != nil && !slices.Contains(e.Reviews, review) {
+		e.Reviews = append(e.Reviews, review)
 	}
 	return err != nil
 }

@@ -26,7 +26,7 @@ const (
 
 var errNoObject = errors.New("there is no object to try")
 
-func (e *exam) checkObjects(ctx context.Context) {
+func (e *examiner) checkObjects(ctx context.Context) {
 	schemas, err := against.NewSchemas([]crdfile.CRD{{CustomResourceDefinition: e.crd}}, "")
 	if e.recordIfUnreadable("its objects", err) {
 		return
@@ -45,30 +45,30 @@ func (e *exam) checkObjects(ctx context.Context) {
 		}
 		return nil
 	})
-	if hidden := e.conditionNotes - maxConditionNotes; hidden > 0 {
-		e.Notes = append(e.Notes, fmt.Sprintf("the conditions of %d more are not shown; name an object to see its own", hidden))
+	if hidden := e.conditionInfos - maxConditionInfos; hidden > 0 {
+		e.addInfo("not-shown", fmt.Sprintf("the conditions of %d more are not shown; name an object to see its own", hidden))
 	}
 	if !e.recordIfUnreadable("its objects", err) && !found && e.options.Name != "" {
-		e.addFault("no-object", fmt.Sprintf("there is no %s named %s", e.crd.Spec.Names.Kind, e.options.Name), "check the name and the namespace")
+		e.addError("no-object", fmt.Sprintf("there is no %s named %s", e.crd.Spec.Names.Kind, e.options.Name), "check the name and the namespace")
 	}
 }
 
-func (e *exam) checkSchema(ctx context.Context, schemas against.Schemas, object *unstructured.Unstructured) {
-	causes, err := schemas.Validate(ctx, against.FromCluster(object))
-	if e.recordIfUnreadable("validity under the schema", err) || len(causes) == 0 {
+func (e *examiner) checkSchema(ctx context.Context, schemas against.Schemas, object *unstructured.Unstructured) {
+	schemaErrors, err := schemas.Validate(ctx, against.FromCluster(object))
+	if e.recordIfUnreadable("validity under the schema", err) || len(schemaErrors) == 0 {
 		return
 	}
 	var evidence []string
-	for _, cause := range causes {
-		evidence = append(evidence, strings.TrimPrefix(cause.Field+": "+cause.Message, ": "))
+	for _, schemaError := range schemaErrors {
+		evidence = append(evidence, strings.TrimPrefix(schemaError.Field+": "+schemaError.Message, ": "))
 	}
-	e.addFault("invalid", live.Name(object)+" is no longer valid under the schema", "correct the object: it could not be created or restored as it is", evidence...)
+	e.addError("invalid", live.Name(object)+" is no longer valid under the schema", "correct the object: it could not be created or restored as it is", evidence...)
 }
 
-func (e *exam) checkStatus(object *unstructured.Unstructured, warnings []string) {
+func (e *examiner) checkStatus(object *unstructured.Unstructured, warnings []string) {
 	name, readLog := live.Name(object), "read the controller's log for this object"
 	if since := object.GetDeletionTimestamp(); since != nil {
-		e.addFault("held", fmt.Sprintf("%s is Terminating, held by %s", name, strings.Join(object.GetFinalizers(), ", ")), finalizerAdvice,
+		e.addError("held", fmt.Sprintf("%s is Terminating, held by %s", name, strings.Join(object.GetFinalizers(), ", ")), finalizerAdvice,
 			append(warnings, "deleted at "+since.UTC().Format(time.RFC3339))...)
 		return
 	}
@@ -78,20 +78,20 @@ func (e *exam) checkStatus(object *unstructured.Unstructured, warnings []string)
 		observed, known = conditions.observedGeneration, conditions.observedGeneration > 0
 	}
 	if known && observed < object.GetGeneration() {
-		e.addFault("behind", name+" has a change that the controller has not seen", readLog+", and see that it watches this namespace",
+		e.addError("behind", name+" has a change that the controller has not seen", readLog+", and see that it watches this namespace",
 			fmt.Sprintf("generation %d, observedGeneration %d", object.GetGeneration(), observed))
 	}
 	if len(conditions.failing) > 0 {
-		e.addFault("condition", name+" has a failing condition", "fix what the condition names, or "+readLog, append(conditions.failing, conditions.others...)...)
+		e.addError("condition", name+" has a failing condition", "fix what the condition names, or "+readLog, append(conditions.failing, conditions.others...)...)
 	} else {
-		e.noteConditions(name, conditions)
+		e.showConditions(name, conditions)
 	}
 	if len(warnings) > 0 {
-		e.addFault("warning-events", name+" has recent warnings", "fix what the events name, such as a refused child or a missing dependency", warnings...)
+		e.addError("warning-events", name+" has recent warnings", "fix what the events name, such as a refused child or a missing dependency", warnings...)
 	}
 }
 
-func (e *exam) recentWarnings(ctx context.Context) map[types.UID][]string {
+func (e *examiner) recentWarnings(ctx context.Context) map[types.UID][]string {
 	selector := fields.Set{"type": corev1.EventTypeWarning, "involvedObject.kind": e.crd.Spec.Names.Kind}
 	events, err := e.Kube.CoreV1().Events(e.namespace()).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
 	if e.recordIfUnreadable("events", err) {

@@ -27,7 +27,7 @@ func accountOf(deployment *appsv1.Deployment) account {
 }
 
 // scoreAccounts gives a ServiceAccount 1 if its roles cover the CRD by its group's name, and 2 if they allow writes.
-func (e *exam) scoreAccounts() map[account]int {
+func (e *examiner) scoreAccounts() map[account]int {
 	roles, rolesErr := e.roles()
 	clusterRoles, clusterRolesErr := e.clusterRoles()
 	bindings, bindingsErr := e.roleBindings()
@@ -74,7 +74,7 @@ func (e *exam) scoreAccounts() map[account]int {
 	return scores
 }
 
-func (e *exam) checkRBAC(ctx context.Context) {
+func (e *examiner) checkRBAC(ctx context.Context) {
 	e.checkViewRole()
 	if e.account == (account{}) {
 		return
@@ -116,15 +116,15 @@ func (e *exam) checkRBAC(ctx context.Context) {
 	}
 	lacks := fmt.Sprintf("the ServiceAccount %s/%s lacks %s", e.account.namespace, e.account.name, strings.Join(missing, ", "))
 	if required || writes && slices.Contains(missing, "update /status") {
-		e.addFault("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
+		e.addError("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
 			"asked for the namespace "+cmp.Or(namespace, "(all)"))
 	} else if len(missing) > 0 {
-		e.Notes = append(e.Notes, lacks+"; not every controller needs that")
+		e.addInfo("optional-rights", lacks+"; not every controller needs that")
 	}
 }
 
 // isAllowed asks the server, so that every authorizer counts.
-func (e *exam) isAllowed(ctx context.Context, namespace, subresource string, verbs []string) (bool, error) {
+func (e *examiner) isAllowed(ctx context.Context, namespace, subresource string, verbs []string) (bool, error) {
 	for _, verb := range verbs {
 		review, err := e.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:   serviceaccount.MakeUsername(e.account.namespace, e.account.name),
@@ -140,7 +140,7 @@ func (e *exam) isAllowed(ctx context.Context, namespace, subresource string, ver
 	return false, nil
 }
 
-func (e *exam) checkViewRole() {
+func (e *examiner) checkViewRole() {
 	roles, err := e.clusterRoles()
 	if e.recordIfUnreadable("the role view", err) {
 		return
@@ -152,6 +152,6 @@ func (e *exam) checkViewRole() {
 	}
 	reading := rbacv1.PolicyRule{APIGroups: []string{e.crd.Spec.Group}, Resources: []string{e.crd.Spec.Names.Plural}, Verbs: []string{"get", "list", "watch"}}
 	if covered, _ := validation.Covers(roles.Items[i].Rules, []rbacv1.PolicyRule{reading}); !covered {
-		e.Notes = append(e.Notes, "the role view does not cover it; a ClusterRole labelled rbac.authorization.k8s.io/aggregate-to-view=true would")
+		e.addInfo("view-role", "the role view does not cover it; a ClusterRole labelled rbac.authorization.k8s.io/aggregate-to-view=true would")
 	}
 }

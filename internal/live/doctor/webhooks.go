@@ -24,14 +24,14 @@ import (
 
 const webhookAdvice = "see that the webhook's Pods run, and serve on the Service's port with a certificate that the caBundle signs"
 
-func (e *exam) checkWebhooks(ctx context.Context) {
+func (e *examiner) checkWebhooks(ctx context.Context) {
 	if conversion := e.crd.Spec.Conversion; conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {
 		from := conversion.Webhook.ClientConfig
 		config := admissionv1.WebhookClientConfig{CABundle: from.CABundle}
 		if from.Service != nil {
 			config.Service = &admissionv1.ServiceReference{Namespace: from.Service.Namespace, Name: from.Service.Name}
 		}
-		if e.checkClientConfig(ctx, "the conversion webhook", config); len(e.Faults) == 0 {
+		if e.checkClientConfig(ctx, "the conversion webhook", config); len(e.Errors) == 0 {
 			e.tryConversion(ctx)
 		}
 	}
@@ -56,13 +56,13 @@ func (e *exam) checkWebhooks(ctx context.Context) {
 			}
 		}
 	}
-	if matched && len(e.Faults) == 0 {
+	if matched && len(e.Errors) == 0 {
 		e.tryAdmission(ctx)
 	}
 }
 
 // ruleCoversCRD says whether a webhook's or a role's rule matches the CRD or one of its subresources.
-func (e *exam) ruleCoversCRD(groups, resources []string) bool {
+func (e *examiner) ruleCoversCRD(groups, resources []string) bool {
 	return (slices.Contains(groups, "*") || slices.Contains(groups, e.crd.Spec.Group)) && slices.ContainsFunc(resources, func(resource string) bool {
 		resource, _, _ = strings.Cut(resource, "/")
 		return resource == "*" || resource == e.crd.Spec.Names.Plural
@@ -70,14 +70,14 @@ func (e *exam) ruleCoversCRD(groups, resources []string) bool {
 }
 
 // checkClientConfig checks a webhook's CA bundle, Service and endpoints.
-func (e *exam) checkClientConfig(ctx context.Context, hook string, config admissionv1.WebhookClientConfig) {
+func (e *examiner) checkClientConfig(ctx context.Context, hook string, config admissionv1.WebhookClientConfig) {
 	const renew = "have the operator, or cert-manager's cainjector, write the caBundle again"
 	if len(config.CABundle) > 0 {
 		now := time.Now()
 		if authorities, err := cert.ParseCertsPEM(config.CABundle); err != nil {
-			e.addFault("bad-ca-bundle", hook+" has a caBundle that cannot be read", renew, err.Error())
+			e.addError("bad-ca-bundle", hook+" has a caBundle that cannot be read", renew, err.Error())
 		} else if !slices.ContainsFunc(authorities, func(c *x509.Certificate) bool { return now.After(c.NotBefore) && now.Before(c.NotAfter) }) {
-			e.addFault("expired-ca-bundle", hook+" has no certificate in its caBundle that is valid now", renew,
+			e.addError("expired-ca-bundle", hook+" has no certificate in its caBundle that is valid now", renew,
 				fmt.Sprintf("valid from %s to %s", authorities[0].NotBefore.Format(time.RFC3339), authorities[0].NotAfter.Format(time.RFC3339)))
 		}
 	}
@@ -87,7 +87,7 @@ func (e *exam) checkClientConfig(ctx context.Context, hook string, config admiss
 	namespace, name := config.Service.Namespace, config.Service.Name
 	service, err := e.Kube.CoreV1().Services(namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		e.addFault("no-service", fmt.Sprintf("%s calls the Service %s/%s, which does not exist", hook, namespace, name), "install the operator again or, if it is gone for good, remove the webhook")
+		e.addError("no-service", fmt.Sprintf("%s calls the Service %s/%s, which does not exist", hook, namespace, name), "install the operator again or, if it is gone for good, remove the webhook")
 		return
 	}
 	if e.recordIfUnreadable("the Service of "+hook, err) || service.Spec.Type == corev1.ServiceTypeExternalName {
@@ -95,7 +95,7 @@ func (e *exam) checkClientConfig(ctx context.Context, hook string, config admiss
 	}
 	found, err := e.Kube.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + name})
 	if !e.recordIfUnreadable("the endpoints of "+hook, err) && !slices.ContainsFunc(found.Items, hasReadyEndpoint) {
-		e.addFault("no-endpoints", fmt.Sprintf("%s calls the Service %s/%s, which has no ready endpoint", hook, namespace, name),
+		e.addError("no-endpoints", fmt.Sprintf("%s calls the Service %s/%s, which has no ready endpoint", hook, namespace, name),
 			"see why the Pods that it selects are not ready", "its selector: "+metav1.FormatLabelSelector(&metav1.LabelSelector{MatchLabels: service.Spec.Selector}))
 	}
 }
@@ -104,14 +104,14 @@ func hasReadyEndpoint(slice discoveryv1.EndpointSlice) bool {
 	return slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return e.Conditions.Ready == nil || *e.Conditions.Ready })
 }
 
-func (e *exam) tryConversion(ctx context.Context) {
+func (e *examiner) tryConversion(ctx context.Context) {
 	for _, version := range e.crd.Spec.Versions {
 		if !version.Served {
 			continue
 		}
 		list, err := e.Resource(e.crd, version.Name).Namespace(e.namespace()).List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil && strings.Contains(err.Error(), "conversion webhook") {
-			e.addFault("failing-calls", "reading "+version.Name+" fails in the conversion webhook", webhookAdvice, err.Error())
+			e.addError("failing-calls", "reading "+version.Name+" fails in the conversion webhook", webhookAdvice, err.Error())
 			return
 		}
 		if err == nil && len(list.Items) == 0 {
@@ -122,7 +122,7 @@ func (e *exam) tryConversion(ctx context.Context) {
 }
 
 // tryAdmission sends dry runs, which the server passes only to webhooks with no side effects.
-func (e *exam) tryAdmission(ctx context.Context) {
+func (e *examiner) tryAdmission(ctx context.Context) {
 	version, dryRun := live.ReadVersion(e.crd).Name, []string{metav1.DryRunAll}
 	probe := &unstructured.Unstructured{Object: map[string]any{"apiVersion": e.crd.Spec.Group + "/" + version, "kind": e.crd.Spec.Names.Kind}}
 	namespace := ""
@@ -141,7 +141,7 @@ func (e *exam) tryAdmission(ctx context.Context) {
 		switch {
 		case err == nil || strings.Contains(err.Error(), "denied the request"): // The webhook answered, so it works.
 		case strings.Contains(err.Error(), "failed calling webhook"):
-			e.addFault("failing-calls", "a dry-run write fails in an admission webhook", webhookAdvice, err.Error())
+			e.addError("failing-calls", "a dry-run write fails in an admission webhook", webhookAdvice, err.Error())
 			return
 		default:
 			e.recordIfUnreadable("calls to admission webhooks", err)
