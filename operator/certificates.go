@@ -32,7 +32,7 @@ type CertificateProvider interface {
 type CertificateRequest struct {
 	// Host is the name or address that the API server will ask for.
 	Host string
-	// Secret is where replicas can share the certificate. It is empty in local work.
+	// Secret is where replicas can share the certificate. It is empty outside a cluster.
 	Secret client.ObjectKey
 	// Client reads and writes Secrets, with no cache.
 	Client client.Client
@@ -58,12 +58,12 @@ const bundleKey = "ca.crt"
 // Certificate implements CertificateProvider.
 func (p DefaultCertificateProvider) Certificate(ctx context.Context, request CertificateRequest) (c Certificate, err error) {
 	if request.Secret.Name == "" {
-		return p.renewed(request.Current, request.Host)
+		return p.renewIfNeeded(request.Current, request.Host)
 	}
 	err = retry(ctx, func() error {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: request.Secret.Namespace, Name: request.Secret.Name}, Type: corev1.SecretTypeTLS}
 		_, err := controllerutil.CreateOrUpdate(ctx, request.Client, secret, func() (err error) {
-			c, err = p.renewed(Certificate{secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[bundleKey]}, request.Host)
+			c, err = p.renewIfNeeded(Certificate{secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[bundleKey]}, request.Host)
 			secret.Data = map[string][]byte{corev1.TLSCertKey: c.Cert, corev1.TLSPrivateKeyKey: c.Key, bundleKey: c.CABundle}
 			return err
 		})
@@ -72,8 +72,8 @@ func (p DefaultCertificateProvider) Certificate(ctx context.Context, request Cer
 	return c, err
 }
 
-// renewed returns the current certificate for as long as it will do.
-func (p DefaultCertificateProvider) renewed(current Certificate, host string) (Certificate, error) {
+// renewIfNeeded returns the current certificate, or a new one if that is invalid or near expiry.
+func (p DefaultCertificateProvider) renewIfNeeded(current Certificate, host string) (Certificate, error) {
 	lifetime := cmp.Or(p.Lifetime, 365*24*time.Hour)
 	authorities, _ := cert.ParseCertsPEM(current.CABundle) // what does not parse is replaced
 	pair, err := tls.X509KeyPair(current.Cert, current.Key)

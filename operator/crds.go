@@ -111,8 +111,8 @@ func WriteCRDs(ctx context.Context, folder string, factory CRDFactory, scheme *r
 	}
 	for _, crd := range crds {
 		name := crd.Spec.Group + "_" + crd.Spec.Names.Plural
-		if faults := validation.IsDNS1123Subdomain(crd.Spec.Names.Plural + "." + crd.Spec.Group); len(faults) > 0 {
-			return fmt.Errorf("CRD %q: %s", crd.Name, faults[0])
+		if problems := validation.IsDNS1123Subdomain(crd.Spec.Names.Plural + "." + crd.Spec.Group); len(problems) > 0 {
+			return fmt.Errorf("CRD %q: %s", crd.Name, problems[0])
 		}
 		text, err := yamltext.Marshal(struct {
 			metav1.TypeMeta `json:",inline"`

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// logDrift says so if the CRD that stays in the cluster is not the program's.
+// logDrift logs the differences between the program's CRD and the one that stays in the cluster.
 func logDrift(ctx context.Context, wanted, live *apiextensionsv1.CustomResourceDefinition) error {
 	ours, oursErr := comparableSpec(wanted)
 	theirs, theirsErr := comparableSpec(live)
@@ -27,10 +27,10 @@ func logDrift(ctx context.Context, wanted, live *apiextensionsv1.CustomResourceD
 	}
 	logger := log.FromContext(ctx).WithValues("crd", wanted.Name)
 	if pruned := prunedFields(wanted, live); len(pruned) > 0 {
-		logger = logger.WithValues("prunedFields", abridge(pruned))
+		logger = logger.WithValues("prunedFields", truncate(pruned))
 	}
 	logger.Info("The cluster's CRD differs from this program's, and was left as it is; apply the program's CRD, or set Installer.Overwrite",
-		"differences", abridge(paths))
+		"differences", truncate(paths))
 	return nil
 }
 
@@ -107,8 +107,8 @@ func unknownFields(ours, theirs *apiextensionsv1.JSONSchemaProps, path string, i
 	return fields
 }
 
-// abridge keeps a list short enough for one log line.
-func abridge(list []string) []string {
+// truncate keeps a list short enough for one log line.
+func truncate(list []string) []string {
 	const most = 10
 	if len(list) <= most {
 		return list

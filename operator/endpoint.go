@@ -12,8 +12,8 @@ import (
 
 // Endpoint is how the API server reaches an operator's webhooks.
 //
-// In a cluster, set Service and Namespace. Anything else is local work, whose
-// registration goes away at shutdown. The zero value is a free loopback port,
+// In a cluster, set Service and Namespace. Anything else is for local development,
+// and its registration is removed at shutdown. The zero value is a free loopback port,
 // which suits an API server on the same machine, such as crdkit serve.
 type Endpoint struct {
 	// Service and Namespace name the Service in front of the operator's Pods.

@@ -67,7 +67,7 @@ type Occurrence struct {
 	Component, Instance string
 }
 
-// EventFactory gives an event its first shape.
+// EventFactory builds the Event for an occurrence.
 type EventFactory interface {
 	// Event leaves the count and the timestamps to the publisher. Events with one
 	// namespace and name are repeats of each other.
@@ -107,17 +107,17 @@ type EventPublisher interface {
 type DefaultEventPublisher struct{}
 
 var (
-	// turns keep this process's goroutines from racing each other for one event.
-	turns    [64]sync.Mutex
-	turnSeed = maphash.MakeSeed()
+	// eventLocks keep this process's goroutines from racing each other for one event.
+	eventLocks    [64]sync.Mutex
+	eventLockSeed = maphash.MakeSeed()
 )
 
 // Publish implements EventPublisher.
 func (DefaultEventPublisher) Publish(ctx context.Context, c client.Client, event *corev1.Event) error {
-	turn := &turns[maphash.String(turnSeed, event.Name)%uint64(len(turns))]
-	turn.Lock()
-	defer turn.Unlock()
-	// Only a lost race is tried again: after any other fault the write may have counted.
+	lock := &eventLocks[maphash.String(eventLockSeed, event.Name)%uint64(len(eventLocks))]
+	lock.Lock()
+	defer lock.Unlock()
+	// Only conflicts are retried. After any other error the write may have succeeded, and would count twice.
 	for {
 		now, live := metav1.Now(), new(corev1.Event)
 		err := c.Get(ctx, client.ObjectKeyFromObject(event), live)

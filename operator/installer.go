@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,7 +27,7 @@ type Installer struct {
 	DeleteAtShutdown bool
 }
 
-// Install returns once the CRDs are served, retrying faults that may pass for up
+// Install returns once the CRDs are served, retrying transient errors for up
 // to a minute. Call uninstall at shutdown: it does what DeleteAtShutdown asks.
 // [Setup] does both.
 func (i Installer) Install(ctx context.Context, config *rest.Config, crds ...*apiextensionsv1.CustomResourceDefinition) (uninstall func(context.Context) error, err error) {
@@ -60,7 +60,7 @@ func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensio
 		if err := c.Create(ctx, live); err != nil || !i.DeleteAtShutdown {
 			return err
 		}
-		created.add(func(ctx context.Context) error { return deleteOwn(ctx, c, live) })
+		created.add(func(ctx context.Context) error { return deleteByUID(ctx, c, live) })
 		return nil
 	case err != nil:
 		return err
@@ -73,19 +73,12 @@ func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensio
 		return logDrift(ctx, wanted, live)
 	}
 	live.Spec = *wanted.Spec.DeepCopy()
-	live.Labels, live.Annotations = merged(live.Labels, wanted.Labels), merged(live.Annotations, wanted.Annotations)
+	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)
 	return c.Update(ctx, live)
 }
 
-func merged(base, added map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, base)
-	maps.Copy(all, added)
-	return all
-}
-
-// deleteOwn deletes an object unless another of its name has taken its place.
-func deleteOwn(ctx context.Context, c client.Client, object client.Object) error {
+// deleteByUID deletes an object unless it has been replaced by another of the same name.
+func deleteByUID(ctx context.Context, c client.Client, object client.Object) error {
 	return retry(ctx, func() error {
 		err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
 		if apierrors.IsConflict(err) {

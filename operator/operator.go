@@ -8,6 +8,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ type Options struct {
 	// CertificateProvider supplies their TLS. The default is DefaultCertificateProvider.
 	CertificateProvider CertificateProvider
 
-	// EventFactory shapes each new event. The default is DefaultEventFactory.
+	// EventFactory builds each new event. The default is DefaultEventFactory.
 	EventFactory EventFactory
 	// EventPublisher stores events. The default is DefaultEventPublisher.
 	EventPublisher EventPublisher
@@ -66,8 +67,8 @@ type Kit struct {
 // webhooks, and cleans up when it stops. Setup logs through the context's logger,
 // or else the manager's.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Kit, error) {
-	if faults := validation.IsDNS1123Label(options.Name); len(faults) > 0 {
-		return nil, fmt.Errorf("the operator's name %q: %s", options.Name, strings.Join(faults, "; "))
+	if problems := validation.IsDNS1123Label(options.Name); len(problems) > 0 {
+		return nil, fmt.Errorf("the operator's name %q: %s", options.Name, strings.Join(problems, "; "))
 	}
 	k := &Kit{options: options.withDefaults(), scheme: mgr.GetScheme()}
 	var err error
@@ -91,18 +92,12 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Kit, err
 }
 
 func (o Options) withDefaults() Options {
-	orDefault[CRDFactory](&o.CRDFactory, DefaultCRDFactory{})
-	orDefault[WebhookFactory](&o.WebhookFactory, DefaultWebhookFactory{})
-	orDefault[CertificateProvider](&o.CertificateProvider, DefaultCertificateProvider{})
-	orDefault[EventFactory](&o.EventFactory, DefaultEventFactory{})
-	orDefault[EventPublisher](&o.EventPublisher, DefaultEventPublisher{})
+	o.CRDFactory = cmp.Or[CRDFactory](o.CRDFactory, DefaultCRDFactory{})
+	o.WebhookFactory = cmp.Or[WebhookFactory](o.WebhookFactory, DefaultWebhookFactory{})
+	o.CertificateProvider = cmp.Or[CertificateProvider](o.CertificateProvider, DefaultCertificateProvider{})
+	o.EventFactory = cmp.Or[EventFactory](o.EventFactory, DefaultEventFactory{})
+	o.EventPublisher = cmp.Or[EventPublisher](o.EventPublisher, DefaultEventPublisher{})
 	return o
-}
-
-func orDefault[T any](option *T, fallback T) {
-	if any(*option) == nil {
-		*option = fallback
-	}
 }
 
 func (k *Kit) setup(ctx context.Context, mgr manager.Manager, undo *cleanup) error {

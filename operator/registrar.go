@@ -9,22 +9,23 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// registrar writes a Registration to the cluster, and can take it back.
+// registrar writes a Registration to the cluster, and can remove it again.
 type registrar struct {
 	client client.Client
 
 	mu        sync.Mutex
 	current   Registration
 	withdrawn bool
-	// displaced are the conversion webhooks in the cluster that ours took the place of.
-	displaced map[string]*apiextensionsv1.CustomResourceConversion
+	// replacedConversions are the conversion webhooks in the cluster that ours replaced.
+	replacedConversions map[string]*apiextensionsv1.CustomResourceConversion
 }
 
 func newRegistrar(c client.Client) *registrar {
-	return &registrar{client: c, displaced: map[string]*apiextensionsv1.CustomResourceConversion{}}
+	return &registrar{client: c, replacedConversions: map[string]*apiextensionsv1.CustomResourceConversion{}}
 }
 
 func (r *registrar) register(ctx context.Context, wanted Registration) error {
@@ -40,7 +41,7 @@ func (r *registrar) register(ctx context.Context, wanted Registration) error {
 	for name, conversion := range wanted.Conversions {
 		err = errors.Join(err, r.convert(ctx, name, func(crd *apiextensionsv1.CustomResourceDefinition) {
 			if old := crd.Spec.Conversion; old != nil && old.Webhook != nil && old.Webhook.ClientConfig.Service != nil {
-				r.displaced[name] = old
+				r.replacedConversions[name] = old
 			}
 			crd.Spec.Conversion = conversion.DeepCopy()
 		}))
@@ -65,11 +66,11 @@ func (r *registrar) put(ctx context.Context, wanted client.Object, needed bool) 
 		case err != nil:
 			return err
 		case !needed:
-			return deleteOwn(ctx, r.client, live)
+			return deleteByUID(ctx, r.client, live)
 		}
 		wanted.SetResourceVersion(live.GetResourceVersion())
-		wanted.SetLabels(merged(live.GetLabels(), wanted.GetLabels()))
-		wanted.SetAnnotations(merged(live.GetAnnotations(), wanted.GetAnnotations()))
+		wanted.SetLabels(labels.Merge(live.GetLabels(), wanted.GetLabels()))
+		wanted.SetAnnotations(labels.Merge(live.GetAnnotations(), wanted.GetAnnotations()))
 		return r.client.Update(ctx, wanted)
 	})
 	if err != nil {
@@ -106,10 +107,10 @@ func (r *registrar) withdraw(ctx context.Context) (err error) {
 	r.withdrawn = true
 	for _, configuration := range []client.Object{&r.current.Mutating, &r.current.Validating} {
 		if configuration.GetUID() != "" {
-			err = errors.Join(err, deleteOwn(ctx, r.client, configuration))
+			err = errors.Join(err, deleteByUID(ctx, r.client, configuration))
 		}
 	}
-	for name, conversion := range r.displaced {
+	for name, conversion := range r.replacedConversions {
 		err = errors.Join(err, r.convert(ctx, name, func(crd *apiextensionsv1.CustomResourceDefinition) { crd.Spec.Conversion = conversion }))
 	}
 	return err

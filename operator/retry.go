@@ -11,16 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// retryTimeout is how long a fault may last and still count as passing.
+// retryTimeout is how long transient errors are retried.
 const retryTimeout = time.Minute
 
-// retry repeats a step while it fails in a way that may pass by itself.
+// retry repeats a step while it fails with a transient error.
 func retry(ctx context.Context, step func() error) error {
 	deadline := time.Now().Add(retryTimeout)
 	pauses := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 2 * time.Second}
 	for {
 		err := step()
-		if !passing(err) || time.Now().After(deadline) {
+		if !isTransient(err) || time.Now().After(deadline) {
 			return err
 		}
 		select {
@@ -31,7 +31,7 @@ func retry(ctx context.Context, step func() error) error {
 	}
 }
 
-func passing(err error) bool {
+func isTransient(err error) bool {
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return true
 	}

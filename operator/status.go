@@ -29,23 +29,23 @@ func patchStatus(ctx context.Context, c client.Client, object client.Object, pat
 	}
 	// Each round adds at least one of the object's fields, so this ends.
 	for {
-		refusal := c.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, data))
-		missing := missingFields(refusal)
+		patchErr := c.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, data))
+		missing := missingFields(patchErr)
 		if len(missing) == 0 {
-			return refusal
+			return patchErr
 		}
 		filled := object.DeepCopyObject()
 		replaceNilWithEmpty(reflect.ValueOf(filled))
 		values, err := runtime.DefaultUnstructuredConverter.ToUnstructured(filled)
 		var fields map[string]any
 		if err := errors.Join(err, utiljson.Unmarshal(data, &fields)); err != nil {
-			return errors.Join(refusal, err)
+			return errors.Join(patchErr, err)
 		}
 		if !addMissing(fields, values, "", missing) {
-			return refusal
+			return patchErr
 		}
 		if data, err = json.Marshal(fields); err != nil {
-			return errors.Join(refusal, err)
+			return errors.Join(patchErr, err)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// WebhookFactory makes what tells the API server about an operator's webhooks.
+// WebhookFactory builds the objects that register an operator's webhooks.
 type WebhookFactory interface {
 	// Registration is called at setup, and again whenever the CA bundle changes.
 	Registration(ctx context.Context, plan WebhookPlan) (Registration, error)
@@ -22,7 +22,7 @@ type WebhookPlan struct {
 	Mutating, Validating, Converting []WebhookRoute
 }
 
-// WebhookRoute is one webhook, and the way to it.
+// WebhookRoute is one webhook and its address.
 type WebhookRoute struct {
 	// Name is fully qualified, and unique to the operator.
 	Name     string

@@ -178,12 +178,12 @@ func (s *webhookService) withConversion(crds []*apiextensionsv1.CustomResourceDe
 }
 
 // attach hands the server to a manager, which starts it before its caches: filling
-// them may take conversions.
+// them may need the conversion webhook.
 func (s *webhookService) attach(mgr manager.Manager) error {
 	listener := s.endpoint.listener
 	if !s.endpoint.PublicTLS {
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.serving.Load(), nil }})
-		if err := mgr.Add(everyReplica(s.keepFresh)); err != nil {
+		if err := mgr.Add(everyReplica(s.refreshLoop)); err != nil {
 			return err
 		}
 	}
@@ -197,7 +197,7 @@ func (s *webhookService) attach(mgr manager.Manager) error {
 	return err
 }
 
-func (s *webhookService) keepFresh(ctx context.Context) error {
+func (s *webhookService) refreshLoop(ctx context.Context) error {
 	for {
 		left := time.Until(s.serving.Load().Leaf.NotAfter)
 		select {
@@ -208,7 +208,7 @@ func (s *webhookService) keepFresh(ctx context.Context) error {
 		if err := s.refresh(ctx); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot refresh the webhooks' certificate; will try again")
 			if left < 0 {
-				return err // a restart is likelier to help than more of the same
+				return err // the certificate has expired, and a restart is more likely to help than another try
 			}
 		}
 	}

@@ -51,8 +51,8 @@ func reachableAt(listener net.Listener) *net.TCPAddr {
 	return &address
 }
 
-// ownNames are those by which a listener can be reached.
-func ownNames(listener net.Listener) []string {
+// certificateHosts are the names and addresses by which a listener can be reached.
+func certificateHosts(listener net.Listener) []string {
 	names := []string{"localhost", "127.0.0.1", "::1", "kubernetes", "kubernetes.default", "kubernetes.default.svc", reachableAt(listener).IP.String()}
 	if named, ok := listener.(namedListener); ok && named.host != "" {
 		names = append(names, named.host)

@@ -43,7 +43,7 @@ func loadKeys(ctx context.Context, store storage) (k keys, err error) {
 	if err != nil {
 		return k, err
 	}
-	kept, err := store.keep(ctx, keysName, fresh)
+	kept, err := store.readOrCreate(ctx, keysName, fresh)
 	if err != nil {
 		return k, err
 	}

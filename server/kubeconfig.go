@@ -16,11 +16,11 @@ import (
 	"github.com/crdkit/crdkit/internal/text/yamltext"
 )
 
-// kubeconfigName is that of the cluster, the user and the context.
+// kubeconfigName names the cluster, the user and the context.
 const kubeconfigName = "crdkit"
 
-// WriteKubeconfig writes an administrator's kubeconfig in one step, for its owner
-// alone. A file that it wrote before keeps the users and contexts that were added
+// WriteKubeconfig writes an administrator's kubeconfig in one step, readable only by
+// its owner. A file that it wrote before keeps the users and contexts that were added
 // to it. One that names other clusters is refused. A symbolic link is followed,
 // and a FIFO or a device is written to; Close ends the wait for a FIFO's reader.
 func (s *Server) WriteKubeconfig(path string) error {

@@ -73,7 +73,7 @@ type Etcd struct {
 type Server struct {
 	config *rest.Config
 
-	// undo holds what Close does, last first.
+	// undo holds the steps that Close runs, in reverse order.
 	undo      []func() error
 	closeOnce sync.Once
 	closeErr  error

@@ -15,9 +15,9 @@ import (
 
 const tokenIssuer = "https://kubernetes.default.svc"
 
-// newSettings fills in kube-apiserver's flags. Those that name files get them in scratch.
+// newSettings fills in kube-apiserver's flags. The files that they name are written to scratch.
 func newSettings(listener net.Listener, store storage, k keys, options Options, scratch string) (apiserver.Config, error) {
-	serving, err := k.Authority.Serving(append(ownNames(listener), options.Hosts...), pki.Decade)
+	serving, err := k.Authority.Serving(append(certificateHosts(listener), options.Hosts...), pki.Decade)
 	file := func(name string, content []byte) string {
 		path := filepath.Join(scratch, name)
 		err = errors.Join(err, os.WriteFile(path, content, 0o600))

@@ -64,7 +64,7 @@ func (s *Server) openStorage(ctx context.Context, options Options, scratch strin
 		return nil
 	})
 	s.failOn(store.member.Failed(), failure)
-	// A few parts of upstream insist on dialling. They get a pipe, so that no port
+	// A few parts of upstream always dial etcd. They get an in-memory pipe, so that no port
 	// gives access to the data. The name only tells servers apart.
 	store.transport = storagebackend.TransportConfig{
 		ServerList:   []string{"http://" + strings.ToLower(rand.Text()) + ".invalid:2379"},
@@ -73,22 +73,22 @@ func (s *Server) openStorage(ctx context.Context, options Options, scratch strin
 	return store, nil
 }
 
-// keep returns what is stored under a name, after storing initial if nothing was.
-func (s storage) keep(ctx context.Context, name string, initial []byte) ([]byte, error) {
+// readOrCreate returns what is stored under a name, after storing initial if nothing was.
+func (s storage) readOrCreate(ctx context.Context, name string, initial []byte) ([]byte, error) {
 	switch {
 	case s.folder != nil:
-		return s.folder.Keep(name, initial)
+		return s.folder.ReadOrCreate(name, initial)
 	case s.member != nil:
 		return initial, nil
 	}
-	kept, err := s.keepInCluster(ctx, "/crdkit/"+name, initial)
+	kept, err := s.readOrCreateInEtcd(ctx, "/crdkit/"+name, initial)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach etcd at %s: %w", strings.Join(s.transport.ServerList, ","), err)
 	}
 	return kept, nil
 }
 
-func (s storage) keepInCluster(ctx context.Context, key string, initial []byte) ([]byte, error) {
+func (s storage) readOrCreateInEtcd(ctx context.Context, key string, initial []byte) ([]byte, error) {
 	client, err := etcd.Connect(s.transport)
 	if err != nil {
 		return nil, err

@@ -20,46 +20,46 @@ import (
 )
 
 // skipEmptyPolicies bypasses the two policy plugins while there is no binding
-// for them to enforce. Each would hold up the first write for up to 200 ms,
+// for them to enforce. Each would delay the first write for up to 200 ms,
 // until it notices that its caches are full.
 func skipEmptyPolicies(o options.CompletedOptions, config *genericserver.Config, shared informers.SharedInformerFactory) {
 	plugins := o.Admission.GenericAdmission
 	if plugins.ConfigFile != "" {
-		return // it may bring policies of its own
+		return // the file may define policies
 	}
 	mutates := utilfeature.DefaultFeatureGate.Enabled(features.MutatingAdmissionPolicy) && config.MergedResourceConfig.ResourceEnabled(admissionv1.SchemeGroupVersion.WithResource("mutatingadmissionpolicies"))
 	if mutates {
-		holdOpenAPI(config, shared.Admissionregistration().V1().MutatingAdmissionPolicies().Informer())
+		delayOpenAPIPolling(config, shared.Admissionregistration().V1().MutatingAdmissionPolicies().Informer())
 	}
 	plugins.Decorators = append(plugins.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
 		bindings := shared.Admissionregistration().V1()
 		switch {
 		case name == validating.PluginName:
-			return whenBound{plugin, bindings.ValidatingAdmissionPolicyBindings().Informer()}
+			return skipUnlessBound{plugin, bindings.ValidatingAdmissionPolicyBindings().Informer()}
 		case name == mutating.PluginName && mutates:
-			return whenBound{plugin, bindings.MutatingAdmissionPolicyBindings().Informer()}
+			return skipUnlessBound{plugin, bindings.MutatingAdmissionPolicyBindings().Informer()}
 		}
 		return plugin
 	}))
 }
 
-// holdOpenAPI keeps the mutating plugin from polling the OpenAPI documents, and
+// delayOpenAPIPolling keeps the mutating plugin from polling the OpenAPI documents, and
 // so from having them built, until there is a policy that needs them.
-func holdOpenAPI(config *genericserver.Config, policies cache.SharedIndexInformer) {
+func delayOpenAPIPolling(config *genericserver.Config, policies cache.SharedIndexInformer) {
 	needed := make(chan struct{})
 	release := sync.OnceFunc(func() { close(needed) })
 	_, _ = policies.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) { release() }}) // fails only on a stopped informer
 	config.LoopbackClientConfig.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return heldOpenAPI{next, needed, config.DrainedNotify()}
+		return delayedOpenAPI{next, needed, config.DrainedNotify()}
 	})
 }
 
-type heldOpenAPI struct {
+type delayedOpenAPI struct {
 	next            http.RoundTripper
 	needed, stopped <-chan struct{}
 }
 
-func (h heldOpenAPI) RoundTrip(request *http.Request) (*http.Response, error) {
+func (h delayedOpenAPI) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Path == "/openapi/v3" {
 		select {
 		case <-h.needed:
@@ -72,29 +72,29 @@ func (h heldOpenAPI) RoundTrip(request *http.Request) (*http.Response, error) {
 	return h.next.RoundTrip(request)
 }
 
-type whenBound struct {
+type skipUnlessBound struct {
 	plugin   admission.Interface
 	bindings cache.SharedIndexInformer
 }
 
-func (w whenBound) Handles(operation admission.Operation) bool {
+func (w skipUnlessBound) Handles(operation admission.Operation) bool {
 	return w.plugin.Handles(operation) && (!w.bindings.HasSynced() || len(w.bindings.GetStore().ListKeys()) > 0)
 }
 
-func (w whenBound) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+func (w skipUnlessBound) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	return admission.NewChainHandler(w.plugin).Admit(ctx, a, o)
 }
 
-func (w whenBound) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+func (w skipUnlessBound) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	return admission.NewChainHandler(w.plugin).Validate(ctx, a, o)
 }
 
-// replicaGrace is how long after a CRD is established upstream delays each
+// replicaDelay is how long after a CRD is established upstream delays each
 // create, for other replicas to catch up.
-const replicaGrace = 2 * time.Second
+const replicaDelay = 2 * time.Second
 
-// backdateEstablished takes that delay away, by the only handle there is: the
-// condition's timestamp.
+// backdateEstablished removes that delay by setting the condition's timestamp
+// back. Upstream has no option for it.
 func backdateEstablished(others admission.Interface) admission.Interface {
 	return admission.NewChainHandler(others, backdater{admission.NewHandler(admission.Update)})
 }
@@ -105,8 +105,8 @@ func (backdater) Admit(_ context.Context, a admission.Attributes, _ admission.Ob
 	crd, isCRD := a.GetObject().(*apiextensions.CustomResourceDefinition)
 	old, _ := a.GetOldObject().(*apiextensions.CustomResourceDefinition)
 	if isCRD && old != nil && !apiextensions.IsCRDConditionTrue(old, apiextensions.Established) {
-		if condition := apiextensions.FindCRDCondition(crd, apiextensions.Established); condition != nil && time.Since(condition.LastTransitionTime.Time) < replicaGrace {
-			condition.LastTransitionTime.Time = condition.LastTransitionTime.Add(-replicaGrace)
+		if condition := apiextensions.FindCRDCondition(crd, apiextensions.Established); condition != nil && time.Since(condition.LastTransitionTime.Time) < replicaDelay {
+			condition.LastTransitionTime.Time = condition.LastTransitionTime.Add(-replicaDelay)
 		}
 	}
 	return nil

@@ -1,7 +1,7 @@
 // Package apiserver runs upstream's kube-apiserver inside the process.
 //
-// It assembles the same chain of servers as the stock program. What it changes
-// is the start: nothing sleeps, and what few clients need is built on request.
+// It assembles the same chain of servers as the stock program, but starts faster:
+// it skips the sleeps, and builds rarely used parts on the first request.
 package apiserver
 
 import (
@@ -56,13 +56,13 @@ const (
 
 // NewOptions returns the stock program's defaults.
 func NewOptions() *options.ServerRunOptions {
-	building.Lock()
-	defer building.Unlock()
+	buildLock.Lock()
+	defer buildLock.Unlock()
 	return options.NewServerRunOptions()
 }
 
-// building serializes construction, in which upstream writes to globals.
-var building sync.Mutex
+// buildLock serializes construction, because upstream writes to globals during it.
+var buildLock sync.Mutex
 
 // Start returns once the server is ready. It takes over the listener.
 func Start(ctx context.Context, config Config) (*Server, error) {
@@ -80,25 +80,25 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		s.err = run(running)
 	}()
 	// Upstream ends the process if it is stopped during its start-up hooks, so
-	// even a cancelled start gives them time.
-	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	// a cancelled start still waits up to cancelGrace for them.
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(cancelGrace, giveUp) })()
-	if err := errors.Join(s.awaitReady(patient), ctx.Err()); err != nil {
+	if err := errors.Join(s.awaitReady(waiting), ctx.Err()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
 func (s *Server) build(ctx context.Context, config Config) (run func(context.Context) error, err error) {
-	building.Lock()
-	defer building.Unlock()
-	// Construction keeps to one core, so another does what needs no options.
+	buildLock.Lock()
+	defer buildLock.Unlock()
+	// Construction is single-threaded, so the slow parts that need no options run beside it.
 	openAPI := sync.OnceValues(newOpenAPIConfigs)
-	var ahead sync.WaitGroup
-	defer ahead.Wait()
-	ahead.Go(func() { openAPI() })
-	ahead.Go(func() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) })
+	var precomputing sync.WaitGroup
+	defer precomputing.Wait()
+	precomputing.Go(func() { openAPI() })
+	precomputing.Go(func() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) })
 	completed, err := config.Options.Complete(ctx)
 	if err != nil {
 		return nil, err
@@ -106,11 +106,11 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	if err := errors.Join(completed.Validate()...); err != nil {
 		return nil, err
 	}
-	var alone *solo
+	var single *standalone
 	if config.Etcd != nil {
-		alone = newSolo(config.Etcd, completed)
+		single = newStandalone(config.Etcd, completed)
 	}
-	chain, err := newChainConfig(completed, alone, openAPI)
+	chain, err := newChainConfig(completed, single, openAPI)
 	if err != nil {
 		return nil, err
 	}
@@ -126,11 +126,11 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	s.Loopback = rest.CopyConfig(front.LoopbackClientConfig)
 	// Close ends connections itself, where net/http would give HTTP/2 clients a second to leave.
 	front.ShutdownTimeout = time.Millisecond
-	if alone == nil {
+	if single == nil {
 		prepared, err := aggregator.PrepareRun()
 		return prepared.Run, err
 	}
-	if run, err = alone.prepare(ctx, chain, aggregator); err != nil {
+	if run, err = single.prepare(ctx, chain, aggregator); err != nil {
 		front.Destroy()
 	}
 	return run, err

@@ -37,17 +37,17 @@ import (
 	"github.com/crdkit/crdkit/internal/release"
 )
 
-// newChainConfig takes the steps of upstream's app.NewConfig. alone may be nil.
-func newChainConfig(o options.CompletedOptions, alone *solo, openAPI openAPIConfigs) (*app.Config, error) {
+// newChainConfig takes the steps of upstream's app.NewConfig. single is nil for a replica.
+func newChainConfig(o options.CompletedOptions, single *standalone, openAPI openAPIConfigs) (*app.Config, error) {
 	g := genericConfig{options: o, openAPI: openAPI}
-	for _, step := range []func() error{g.serve, g.connect, g.store, g.guard} {
+	for _, step := range []func() error{g.configureServing, g.configureLoopback, g.configureStorage, g.configureAuth} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	g.readMutatingPoliciesFromBeta()
-	if alone != nil {
-		alone.configure(g.Config, g.informers)
+	if single != nil {
+		single.configure(g.Config, g.informers)
 	}
 	kube, resolver, initializers, err := app.CreateKubeAPIServerConfig(o, g.Config, g.informers, g.storage)
 	if err != nil {
@@ -64,14 +64,14 @@ func newChainConfig(o options.CompletedOptions, alone *solo, openAPI openAPIConf
 		return nil, err
 	}
 	chain := &app.Config{Options: o, KubeAPIs: kube, ApiExtensions: extensions, Aggregator: aggregator}
-	if alone != nil {
-		alone.adjust(chain)
+	if single != nil {
+		single.configureChain(chain)
 	}
 	return chain, nil
 }
 
 // genericConfig applies the options as upstream's BuildGenericConfig does. That
-// function cannot be kept from generating an RSA key.
+// function always generates an RSA key, which is slow.
 type genericConfig struct {
 	*genericserver.Config
 	options   options.CompletedOptions
@@ -81,7 +81,7 @@ type genericConfig struct {
 	storage   *serverstorage.DefaultStorageFactory
 }
 
-func (g *genericConfig) serve() error {
+func (g *genericConfig) configureServing() error {
 	codecs := legacyscheme.Codecs
 	if utilfeature.DefaultFeatureGate.Enabled(features.CBORServingAndStorage) {
 		codecs = serializer.NewCodecFactory(legacyscheme.Scheme, serializer.WithSerializer(cbor.NewSerializerInfo))
@@ -105,8 +105,8 @@ func (g *genericConfig) serve() error {
 	return g.options.SecureServing.SecureServingOptions.ApplyTo(&g.SecureServing)
 }
 
-// connect sets up the client by which the server calls itself.
-func (g *genericConfig) connect() error {
+// configureLoopback sets up the client by which the server calls itself.
+func (g *genericConfig) configureLoopback() error {
 	authority, err := pki.NewAuthority("loopback", pki.Decade)
 	if err != nil {
 		return err
@@ -143,7 +143,7 @@ func (g *genericConfig) connect() error {
 	return g.options.Traces.ApplyTo(g.EgressSelector, g.Config)
 }
 
-func (g *genericConfig) store() (err error) {
+func (g *genericConfig) configureStorage() (err error) {
 	if err := g.options.APIEnablement.ApplyTo(g.Config, g.MergedResourceConfig, legacyscheme.Scheme); err != nil {
 		return err
 	}
@@ -161,8 +161,8 @@ func (g *genericConfig) store() (err error) {
 	return etcd.ApplyWithStorageFactoryTo(g.storage, g.Config)
 }
 
-// guard sets up authentication, authorization and auditing.
-func (g *genericConfig) guard() error {
+// configureAuth sets up authentication, authorization and auditing.
+func (g *genericConfig) configureAuth() error {
 	g.OpenAPIConfig, g.OpenAPIV3Config = g.openAPI()
 	untilDrained := wait.ContextForChannel(g.DrainedNotify())
 	err := g.options.Authentication.ApplyTo(untilDrained, &g.Authentication, g.SecureServing, g.EgressSelector,

@@ -40,9 +40,9 @@ func newOpenAPIConfigs() (*common.Config, *common.OpenAPIV3Config) {
 	return v2, v3
 }
 
-// documents builds the OpenAPI documents as upstream's PrepareRun does, but on
+// lazyOpenAPI builds the OpenAPI documents as upstream's PrepareRun does, but on
 // the first request: they take half a second, and most clients never ask.
-type documents struct {
+type lazyOpenAPI struct {
 	config                  genericserver.Config
 	front, kube, extensions *genericserver.GenericAPIServer
 	running                 context.Context
@@ -52,9 +52,9 @@ type documents struct {
 func serveOpenAPIOnDemand(front *genericserver.GenericAPIServer, config genericserver.Config) {
 	running, stop := context.WithCancel(context.Background())
 	front.RegisterDestroyFunc(stop)
-	// Nothing needs these 6 MB again before buildV3. The builder has left a closure that holds them too.
+	// Free 6 MB of definitions, and the closure that also refers to them. buildV3 makes them again.
 	config.OpenAPIV3Config.Definitions, config.OpenAPIV3Config.GetOperationIDAndTagsFromRoute = nil, nil
-	d := &documents{config: config, front: front, kube: delegate(front), extensions: delegate(delegate(front)), running: running}
+	d := &lazyOpenAPI{config: config, front: front, kube: delegate(front), extensions: delegate(delegate(front)), running: running}
 	d.crds = sync.OnceValues(d.watchCRDs)
 	v2, v3 := onDemand(d.buildV2), onDemand(d.buildV3)
 	front.Handler.NonGoRestfulMux.Handle("/openapi/v2", v2)
@@ -74,7 +74,7 @@ func onDemand(build func() (http.Handler, error)) http.Handler {
 	})
 }
 
-func (d *documents) buildV2() (http.Handler, error) {
+func (d *lazyOpenAPI) buildV2() (http.Handler, error) {
 	install := routes.OpenAPI{Config: d.config.OpenAPIConfig}.InstallV2
 	install(d.kube.Handler.GoRestfulContainer, d.kube.Handler.NonGoRestfulMux)
 	service, static := install(d.extensions.Handler.GoRestfulContainer, d.extensions.Handler.NonGoRestfulMux)
@@ -89,7 +89,7 @@ func (d *documents) buildV2() (http.Handler, error) {
 	return paths, err
 }
 
-func (d *documents) buildV3() (http.Handler, error) {
+func (d *lazyOpenAPI) buildV3() (http.Handler, error) {
 	_, fresh := newOpenAPIConfigs()
 	d.config.OpenAPIV3Config.Definitions = fresh.Definitions
 	install := routes.OpenAPI{V3Config: d.config.OpenAPIV3Config}.InstallV3
@@ -106,7 +106,7 @@ func (d *documents) buildV3() (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	// New CRDs are taken in on each request, where upstream polls.
+	// Upstream polls for new CRDs. This refreshes on each request instead.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for _, name := range merged.GetAPIServiceNames() {
 			_ = merged.UpdateAPIServiceSpec(name) // the last server of the chain has no documents
@@ -115,7 +115,7 @@ func (d *documents) buildV3() (http.Handler, error) {
 	}), nil
 }
 
-func (d *documents) watchCRDs() (crdinformers.CustomResourceDefinitionInformer, error) {
+func (d *lazyOpenAPI) watchCRDs() (crdinformers.CustomResourceDefinitionInformer, error) {
 	client, err := extensionsclient.NewForConfig(d.front.LoopbackClientConfig)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (d *documents) watchCRDs() (crdinformers.CustomResourceDefinitionInformer, 
 
 // followCRDs starts one of upstream's controllers that add CRDs to a document,
 // and returns once it has added those that exist.
-func (d *documents) followCRDs(run func(crdinformers.CustomResourceDefinitionInformer)) error {
+func (d *lazyOpenAPI) followCRDs(run func(crdinformers.CustomResourceDefinitionInformer)) error {
 	crds, err := d.crds()
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func (d *documents) followCRDs(run func(crdinformers.CustomResourceDefinitionInf
 	if existing, _ := crds.Lister().List(labels.Everything()); len(existing) > 0 {
 		select {
 		case <-caughtUp.Done():
-		case <-time.After(10 * time.Second): // the only CRD went away in between
+		case <-time.After(10 * time.Second): // the only CRD was deleted meanwhile
 		}
 	}
 	return d.running.Err()

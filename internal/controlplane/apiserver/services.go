@@ -15,7 +15,7 @@ import (
 
 // serviceGate holds writes of Services until addresses can be allocated. The
 // allocators need up to 100 ms longer than the rest of the server, no health
-// check covers them, and until then they call their ranges full.
+// check covers them, and until then they report that their ranges are full.
 type serviceGate struct {
 	*admission.Handler
 	open chan struct{}

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// stores makes upstream's etcd storage for every resource over one client,
-// where upstream would dial and fill a watch cache for each.
+// stores creates upstream's etcd storage for every resource, over one shared client.
+// Upstream would open a connection and fill a watch cache for each resource.
 type stores struct {
 	client *etcdkubernetes.Client
 

@@ -16,8 +16,8 @@ import (
 // ones pile up in memory.
 const stallTimeout = 5 * time.Second
 
-// store serves a few watches from etcd, with what they otherwise get from the
-// watch cache, and any further ones from that cache.
+// store serves a resource's first few watches directly from etcd, and any
+// further ones from upstream's watch cache.
 type store struct {
 	storage.Interface
 	prefix string
@@ -27,12 +27,12 @@ type store struct {
 	direct atomic.Int32
 }
 
-// Watch sends bookmarks, and ends when the client stalls or the storage goes, as
-// when a CRD changes.
+// Watch gives direct watches the cache's behaviour: they send bookmarks, and end
+// when the client stalls or the storage is destroyed, as when a CRD changes.
 func (s *store) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
-	if s.direct.Load() >= directWatches {
-		if cache := s.cache.serving(ctx, options); cache != nil {
-			return watchThroughDrops(ctx, cache, key, options)
+	if s.direct.Load() >= maxDirectWatches {
+		if cache := s.cache.cacheFor(ctx, options); cache != nil {
+			return watchWithResume(ctx, cache, key, options)
 		}
 	}
 	options.ProgressNotify = options.ProgressNotify || options.Predicate.AllowWatchBookmarks
@@ -51,13 +51,13 @@ func (s *store) Watch(ctx context.Context, key string, options storage.ListOptio
 	return client, nil
 }
 
-// watchThroughDrops resumes a watch that the cache has dropped. It drops any that is
-// ten events behind, and while it is new it does not even wait a moment first.
-func watchThroughDrops(ctx context.Context, cache *cacher.Cacher, key string, options storage.ListOptions) (watch.Interface, error) {
-	// Initial events are in no order, so there is no position until the bookmark after them.
-	position, wantsBookmarks := options.ResourceVersion, options.Predicate.AllowWatchBookmarks
-	if position == "0" || ptr.Deref(options.SendInitialEvents, false) {
-		position = ""
+// watchWithResume resumes a watch that the cache has dropped. The cache drops a
+// watcher that is ten events behind, and a new cache allows it no time to catch up.
+func watchWithResume(ctx context.Context, cache *cacher.Cacher, key string, options storage.ListOptions) (watch.Interface, error) {
+	// Initial events are in no order, so a watch can only resume from the bookmark after them.
+	resumeFrom, wantsBookmarks := options.ResourceVersion, options.Predicate.AllowWatchBookmarks
+	if resumeFrom == "0" || ptr.Deref(options.SendInitialEvents, false) {
+		resumeFrom = ""
 	}
 	options.Predicate.AllowWatchBookmarks = true
 	source, err := cache.Watch(ctx, key, options)
@@ -65,18 +65,18 @@ func watchThroughDrops(ctx context.Context, cache *cacher.Cacher, key string, op
 		return nil, err
 	}
 	client := newRelay()
-	follow := func(event watch.Event) bool {
+	trackAndDeliver := func(event watch.Event) bool {
 		if object, ok := event.Object.(metav1.Object); !ok {
-			position = "" // an error ends the watch
-		} else if position != "" || event.Type == watch.Bookmark {
-			position = object.GetResourceVersion()
+			resumeFrom = "" // an error ends the watch
+		} else if resumeFrom != "" || event.Type == watch.Bookmark {
+			resumeFrom = object.GetResourceVersion()
 		}
 		return event.Type == watch.Bookmark && !wantsBookmarks || client.deliver(event)
 	}
 	go func() {
 		defer close(client.events)
-		for client.drain(source, follow) && position != "" && ctx.Err() == nil {
-			options.ResourceVersion, options.ResourceVersionMatch, options.SendInitialEvents = position, "", nil
+		for client.drain(source, trackAndDeliver) && resumeFrom != "" && ctx.Err() == nil {
+			options.ResourceVersion, options.ResourceVersionMatch, options.SendInitialEvents = resumeFrom, "", nil
 			var err error
 			if source, err = cache.Watch(ctx, key, options); err != nil {
 				return // the cache has stopped
@@ -97,13 +97,13 @@ func newRelay() relay {
 	return relay{watch.NewProxyWatcher(events), events}
 }
 
-// drain hands on a source's events while the client takes them, and reports whether it still would.
-func (r relay) drain(source watch.Interface, handOn func(watch.Event) bool) bool {
+// drain forwards a source's events. It returns true if the source ended, and false if the client stopped or stalled.
+func (r relay) drain(source watch.Interface, forward func(watch.Event) bool) bool {
 	defer source.Stop()
 	for {
 		select {
 		case event, open := <-source.ResultChan():
-			if !open || !handOn(event) {
+			if !open || !forward(event) {
 				return !open
 			}
 		case <-r.StopChan():

@@ -15,12 +15,12 @@ import (
 	etcdfeature "k8s.io/apiserver/pkg/storage/feature"
 )
 
-// directWatches is how many watches of one resource etcd serves, each decoding and
+// maxDirectWatches is how many watches of one resource etcd serves, each decoding and
 // encoding every event for itself. The server's own informers take up to three.
-const directWatches = 3
+const maxDirectWatches = 3
 
-// replayable is how many revisions back a cache may start. Its history holds at least as many events.
-const replayable = 100
+// maxReplayRevisions is how many revisions back a cache may start. Its history holds at least as many events.
+const maxReplayRevisions = 100
 
 // watchCache is upstream's, started only for a resource that has many watchers.
 type watchCache struct {
@@ -32,16 +32,16 @@ type watchCache struct {
 	stopped bool
 }
 
-// serving returns the cache if it can serve a watch, and starts it for the first.
-func (w *watchCache) serving(ctx context.Context, options storage.ListOptions) *cacher.Cacher {
+// cacheFor returns the cache if it can serve a watch, or else nil. The first call starts the cache.
+func (w *watchCache) cacheFor(ctx context.Context, options storage.ListOptions) *cacher.Cacher {
 	from, err := w.config.Versioner.ParseResourceVersion(options.ResourceVersion)
 	if err != nil || !etcdfeature.DefaultFeatureSupportChecker.Supports(storage.RequestWatchProgress) {
 		return nil
 	}
 	cache, since := w.start(ctx, from)
-	patience, cancel := context.WithTimeout(ctx, stallTimeout)
+	waiting, cancel := context.WithTimeout(ctx, stallTimeout)
 	defer cancel()
-	if cache == nil || from != 0 && from < since || cache.Wait(patience) != nil {
+	if cache == nil || from != 0 && from < since || cache.Wait(waiting) != nil {
 		return nil
 	}
 	return cache
@@ -57,13 +57,13 @@ func (w *watchCache) start(ctx context.Context, from uint64) (_ *cacher.Cacher, 
 	if err != nil {
 		return nil, 0
 	}
-	if from != 0 && from < since && since-from <= replayable {
+	if from != 0 && from < since && since-from <= maxReplayRevisions {
 		since = from
 	}
 	config := w.config
 	config.Storage = &cacheSource{Interface: config.Storage, stream: config.ResourcePrefix, revision: strconv.FormatUint(since, 10)}
 	w.since = since
-	w.cacher, _ = cacher.NewCacherFromConfig(config) // without it, etcd serves on
+	w.cacher, _ = cacher.NewCacherFromConfig(config) // if this fails, etcd serves the watches
 	return w.cacher, w.since
 }
 
@@ -102,8 +102,8 @@ func (s *cacheSource) RequestWatchProgress(ctx context.Context) error {
 	return s.Interface.RequestWatchProgress(s.onOwnStream(ctx))
 }
 
-// onOwnStream uses the key by which etcd's client groups watches. etcd reports no
-// progress on a stream while any of its watches waits for a later revision.
+// onOwnStream gives the cache its own gRPC stream: etcd's client groups watches by metadata.
+// etcd reports no progress on a stream while any of its watches waits for a later revision.
 func (s *cacheSource) onOwnStream(ctx context.Context) context.Context {
 	return metadata.AppendToOutgoingContext(ctx, "cache", s.stream)
 }

@@ -20,20 +20,20 @@ import (
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 )
 
-// collector is upstream's garbage collector, told of new CRDs at once.
+// collector is upstream's garbage collector, which here learns of new CRDs immediately.
 type collector struct {
 	*garbagecollector.GarbageCollector
 	discovery discovery.DiscoveryInterface
 	informers metadatainformer.SharedInformerFactory
-	crds      *changes
+	crds      *changeSignal
 }
 
 func newCollector(ctx context.Context, c *clients) (controller, error) {
-	crds, newCRDs := newChanges(), newChanges()
-	newCRDs.note() // at the start, all are new
-	cautious := rest.CopyConfig(c.config)
-	cautious.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitDependents{next, newCRDs} })
-	writer, err := metadata.NewForConfig(cautious)
+	crds, newCRDs := newChangeSignal(), newChangeSignal()
+	newCRDs.notify() // at the start, all are new
+	writerConfig := rest.CopyConfig(c.config)
+	writerConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitDependents{next, newCRDs} })
+	writer, err := metadata.NewForConfig(writerConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,11 @@ func newCollector(ctx context.Context, c *clients) (controller, error) {
 	}))
 	_, err = factory.ForResource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(any) {
-			crds.note()
-			newCRDs.note()
+			crds.notify()
+			newCRDs.notify()
 		},
-		UpdateFunc: func(any, any) { crds.note() },
-		DeleteFunc: func(any) { crds.note() },
+		UpdateFunc: func(any, any) { crds.notify() },
+		DeleteFunc: func(any) { crds.notify() },
 	})
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func newCollector(ctx context.Context, c *clients) (controller, error) {
 	started := make(chan struct{})
 	close(started)
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.typed.Discovery()))
-	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory, c.deleted}, started)
+	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory, c.onDelete}, started)
 	return collector{upstream, c.typed.Discovery(), factory, crds}, err
 }
 
@@ -73,7 +73,7 @@ func (c collector) Run(ctx context.Context, workers int) {
 	defer syncing.Wait()
 	syncing.Go(func() {
 		select {
-		case <-time.After(headStart):
+		case <-time.After(collectorStartDelay):
 		case <-ctx.Done():
 		}
 
@@ -82,17 +82,17 @@ func (c collector) Run(ctx context.Context, workers int) {
 	c.GarbageCollector.Run(ctx, 5*workers, idleDiscovery)
 }
 
-// metadataOnly is an informerfactory.InformerFactory that caches no object whole.
+// metadataOnly is an informerfactory.InformerFactory that caches only metadata.
 type metadataOnly struct {
 	metadatainformer.SharedInformerFactory
-	deleted func(namespace string)
+	onDelete func(namespace string)
 }
 
 func (m metadataOnly) ForResource(resource schema.GroupVersionResource) (informers.GenericInformer, error) {
 	informer := m.SharedInformerFactory.ForResource(resource)
 	_, err := informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-			m.deleted(name.Namespace)
+			m.onDelete(name.Namespace)
 		}
 	}})
 	return informer, err

@@ -1,5 +1,5 @@
-// Package controllers runs the few of upstream's controllers without which the
-// API does not keep its promises: garbage collection, namespace deletion,
+// Package controllers runs the few of upstream's controllers that API
+// clients rely on: garbage collection, namespace deletion,
 // ClusterRole aggregation, default ServiceAccounts, and the release of volumes'
 // finalizers. Nothing here runs Pods.
 package controllers
@@ -38,13 +38,13 @@ type clients struct {
 	typed     kubernetes.Interface
 	metadata  metadata.Interface
 	informers informers.SharedInformerFactory
-	// deleted is told the namespace of each object that goes. The collector sees them all.
-	deleted func(namespace string)
+	// onDelete is called by the garbage collector with the namespace of each deleted object.
+	onDelete func(namespace string)
 }
 
 // Run runs the controllers of a server that has no replicas, until ctx ends.
 func Run(ctx context.Context, config *rest.Config) error {
-	return run(ctx, config, newPromptNamespaces)
+	return run(ctx, config, newFastNamespaceController)
 }
 
 // RunElected runs the controllers whenever this replica leads, until ctx ends.
@@ -54,14 +54,14 @@ func RunElected(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 	for ctx.Err() == nil {
-		if err := serveTerm(ctx, config, client); err != nil {
+		if err := runOneTerm(ctx, config, client); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func serveTerm(ctx context.Context, config *rest.Config, client kubernetes.Interface) error {
+func runOneTerm(ctx context.Context, config *rest.Config, client kubernetes.Interface) error {
 	campaign, resign := context.WithCancel(context.WithoutCancel(ctx))
 	terms := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -91,12 +91,12 @@ func serveTerm(ctx context.Context, config *rest.Config, client kubernetes.Inter
 		term, end := context.WithCancel(term)
 		defer end()
 		defer context.AfterFunc(ctx, end)()
-		return run(term, config, newPatientNamespaces)
+		return run(term, config, newUpstreamNamespaceController)
 	}
 }
 
 func run(ctx context.Context, config *rest.Config, newNamespaces func(context.Context, *clients) (controller, error)) (err error) {
-	c := &clients{config: rest.CopyConfig(config), deleted: func(string) {}}
+	c := &clients{config: rest.CopyConfig(config), onDelete: func(string) {}}
 	c.config.UserAgent = "crdkit-controllers"
 	if c.typed, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err

@@ -17,9 +17,9 @@ import (
 // process if its first call finds none, so that call gets a harmless answer:
 // it only primes a cache of unsupported verbs.
 func (c *clients) discoverer() func() ([]*metav1.APIResourceList, error) {
-	var primed sync.Once
+	var firstCall sync.Once
 	return func() (resources []*metav1.APIResourceList, err error) {
-		primed.Do(func() { resources = []*metav1.APIResourceList{{GroupVersion: "v1"}} })
+		firstCall.Do(func() { resources = []*metav1.APIResourceList{{GroupVersion: "v1"}} })
 		if resources != nil {
 			return resources, nil
 		}
@@ -27,14 +27,14 @@ func (c *clients) discoverer() func() ([]*metav1.APIResourceList, error) {
 	}
 }
 
-// newPatientNamespaces is upstream's controller. It waits five seconds for every
+// newUpstreamNamespaceController is upstream's controller. It waits five seconds for every
 // replica to see that a namespace is terminating.
-func newPatientNamespaces(ctx context.Context, c *clients) (controller, error) {
+func newUpstreamNamespaceController(ctx context.Context, c *clients) (controller, error) {
 	return namespace.NewNamespaceController(ctx, c.typed, c.metadata, c.discoverer(), c.informers.Core().V1().Namespaces(), 5*time.Minute, corev1.FinalizerKubernetes), nil
 }
 
-// promptNamespaces drives upstream's deleter without that wait.
-type promptNamespaces struct {
+// fastNamespaceController drives upstream's deleter without that wait.
+type fastNamespaceController struct {
 	deleter deletion.NamespacedResourcesDeleterInterface
 	queue   workqueue.TypedRateLimitingInterface[string]
 }
@@ -42,34 +42,34 @@ type promptNamespaces struct {
 const (
 	// admissionLag lets creates that were admitted before the deletion reach storage.
 	admissionLag = 50 * time.Millisecond
-	// longestRetry can be long, since each object that goes prompts another try.
+	// longestRetry can be long, since each deleted object triggers a retry.
 	longestRetry = 30 * time.Second
 )
 
-func newPromptNamespaces(ctx context.Context, c *clients) (controller, error) {
-	n := promptNamespaces{
+func newFastNamespaceController(ctx context.Context, c *clients) (controller, error) {
+	n := fastNamespaceController{
 		deleter: deletion.NewNamespacedResourcesDeleter(ctx, c.typed.CoreV1().Namespaces(), c.metadata, c.typed.CoreV1(), c.discoverer(), corev1.FinalizerKubernetes),
 		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](admissionLag, longestRetry)),
 	}
-	notice := func(object any) {
+	enqueueIfTerminating := func(object any) {
 		if namespace, ok := object.(*corev1.Namespace); ok && namespace.DeletionTimestamp != nil {
 			n.queue.AddAfter(namespace.Name, admissionLag)
 		}
 	}
 	namespaces := c.informers.Core().V1().Namespaces()
-	c.deleted = func(name string) {
+	c.onDelete = func(name string) {
 		if namespace, err := namespaces.Lister().Get(name); err == nil {
-			notice(namespace)
+			enqueueIfTerminating(namespace)
 		}
 	}
 	_, err := namespaces.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    notice,
-		UpdateFunc: func(_, object any) { notice(object) },
+		AddFunc:    enqueueIfTerminating,
+		UpdateFunc: func(_, object any) { enqueueIfTerminating(object) },
 	})
 	return n, err
 }
 
-func (n promptNamespaces) Run(ctx context.Context, workers int) {
+func (n fastNamespaceController) Run(ctx context.Context, workers int) {
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
@@ -82,13 +82,13 @@ func (n promptNamespaces) Run(ctx context.Context, workers int) {
 	running.Wait()
 }
 
-func (n promptNamespaces) next(ctx context.Context) bool {
+func (n fastNamespaceController) next(ctx context.Context) bool {
 	name, shutDown := n.queue.Get()
 	if shutDown {
 		return false
 	}
 	defer n.queue.Done(name)
-	// The deleter puts what holds it up in the namespace's conditions.
+	// The deleter reports what blocks it in the namespace's conditions.
 	if n.deleter.Delete(ctx, name) != nil {
 		n.queue.AddRateLimited(name)
 	} else {

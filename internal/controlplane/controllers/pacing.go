@@ -12,24 +12,24 @@ import (
 )
 
 const (
-	// headStart keeps the collector's sixty informers out of the way of a
+	// collectorStartDelay keeps the collector's sixty informers from slowing a
 	// client's first requests. It misses nothing by starting late.
-	headStart = 200 * time.Millisecond
+	collectorStartDelay = 200 * time.Millisecond
 	// idleDiscovery is upstream's period, which also catches aggregated APIs.
 	idleDiscovery = 30 * time.Second
 	// busyDiscovery is the period for busyWindow after a CRD has changed. One
-	// look would not do: discovery follows the CRD by a moment.
+	// poll is not enough, because discovery lags behind the CRD.
 	busyDiscovery = 150 * time.Millisecond
 	busyWindow    = time.Second
-	// noticeTime is how long the collector may take to see a new CRD's objects.
-	noticeTime = 600 * time.Millisecond
+	// newCRDSyncTime is how long the collector may take to see a new CRD's objects.
+	newCRDSyncTime = 600 * time.Millisecond
 )
 
 // pacedDiscovery holds back the collector's polls while no CRD changes.
 type pacedDiscovery struct {
 	discovery.ServerResourcesInterface
 	done     <-chan struct{}
-	crds     *changes
+	crds     *changeSignal
 	answered bool
 }
 
@@ -51,7 +51,7 @@ func (d *pacedDiscovery) ServerPreferredResources() ([]*metav1.APIResourceList, 
 // CRD brings it back. The informer itself would back off for up to a minute.
 type awaitResource struct {
 	next http.RoundTripper
-	crds *changes
+	crds *changeSignal
 }
 
 func (a awaitResource) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -79,12 +79,12 @@ func (a awaitResource) RoundTrip(request *http.Request) (*http.Response, error) 
 // know all dependents. Those that it missed would be deleted, not orphaned.
 type awaitDependents struct {
 	next    http.RoundTripper
-	newCRDs *changes
+	newCRDs *changeSignal
 }
 
 func (a awaitDependents) RoundTrip(request *http.Request) (*http.Response, error) {
 	last, _ := a.newCRDs.watch()
-	wait := time.Until(last.Add(noticeTime))
+	wait := time.Until(last.Add(newCRDSyncTime))
 	if request.Method != http.MethodPatch || wait <= 0 {
 		return a.next.RoundTrip(request)
 	}
@@ -95,16 +95,16 @@ func (a awaitDependents) RoundTrip(request *http.Request) (*http.Response, error
 	return nil, errors.New("a CRD is new: the dependents must be counted again")
 }
 
-// changes tells any number of goroutines that something has changed.
-type changes struct {
+// changeSignal tells any number of goroutines that something has changed.
+type changeSignal struct {
 	mu   sync.Mutex
 	last time.Time
 	next chan struct{}
 }
 
-func newChanges() *changes { return &changes{next: make(chan struct{})} }
+func newChangeSignal() *changeSignal { return &changeSignal{next: make(chan struct{})} }
 
-func (c *changes) note() {
+func (c *changeSignal) notify() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	close(c.next)
@@ -112,7 +112,7 @@ func (c *changes) note() {
 }
 
 // watch returns the time of the last change, and a channel that the next one closes.
-func (c *changes) watch() (time.Time, <-chan struct{}) {
+func (c *changeSignal) watch() (time.Time, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.last, c.next

@@ -37,7 +37,7 @@ type Folder struct {
 	lock *fileutil.LockedFile
 }
 
-// Open takes a data folder, and makes it if it is absent or empty.
+// Open locks a data folder, and initializes it if it is absent or empty.
 func Open(path string) (*Folder, error) {
 	f := &Folder{path: path}
 	if err := f.open(); err != nil {
@@ -60,7 +60,7 @@ func (f *Folder) open() (err error) {
 	} else if err != nil {
 		return err
 	}
-	if _, err = f.Keep("format", fmt.Appendln(nil, Format)); err != nil {
+	if _, err = f.ReadOrCreate("format", fmt.Appendln(nil, Format)); err != nil {
 		return errors.Join(err, f.Close())
 	}
 	if !f.Has("etcd") {
@@ -92,11 +92,11 @@ func (f *Folder) checkFormat() error {
 	return nil
 }
 
-// Path is the place of a name in the folder.
+// Path returns the path of a file in the folder.
 func (f *Folder) Path(name string) string { return filepath.Join(f.path, name) }
 
-// Keep returns a file's content, which is initial if the file did not exist.
-func (f *Folder) Keep(name string, initial []byte) ([]byte, error) {
+// ReadOrCreate returns a file's content, which is initial if the file did not exist.
+func (f *Folder) ReadOrCreate(name string, initial []byte) ([]byte, error) {
 	content, err := os.ReadFile(f.Path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return initial, f.Write(name, initial)
@@ -104,7 +104,7 @@ func (f *Folder) Keep(name string, initial []byte) ([]byte, error) {
 	return content, err
 }
 
-// Write replaces a file in one step, for its owner alone.
+// Write replaces a file in one step, with mode 0600.
 func (f *Folder) Write(name string, content []byte) error {
 	if err := atomicfile.Write(f.Path(name), 0o600, bytes.NewReader(content)); err != nil {
 		return err
@@ -127,5 +127,5 @@ func syncFolder(path string) {
 	}
 }
 
-// Close lets another server have the folder.
+// Close unlocks the folder.
 func (f *Folder) Close() error { return f.lock.Close() }

@@ -40,7 +40,7 @@ type apiServer struct {
 	*options.ServerRunOptions
 	flags   *pflag.FlagSet
 	release string
-	// gates holds --feature-gates until the release is known, and upstreamGates takes them then.
+	// gates holds --feature-gates until the release is known, when they are passed to upstreamGates.
 	gates         map[string][]string
 	upstreamGates pflag.Value
 }
@@ -125,7 +125,7 @@ func (a apiServer) applyGlobals() error {
 	return logsapi.ValidateAndApply(a.Logs, utilfeature.DefaultFeatureGate)
 }
 
-// dropRemovedSettings keeps from upstream the gates and APIs that only an older release knows.
+// dropRemovedSettings drops the gates and APIs that only older releases have, which upstream would refuse.
 func (a apiServer) dropRemovedSettings(emulated *version.Version) (err error) {
 	for component, assignments := range a.gates {
 		var gates map[string]bool
@@ -164,7 +164,7 @@ func (a apiServer) listen(ctx context.Context) (err error) {
 	return err
 }
 
-// provideCertificate fills --cert-dir, if envtest has not, sooner than upstream would.
+// provideCertificate fills --cert-dir if envtest has not. Upstream would generate a slow RSA key.
 func (a apiServer) provideCertificate() error {
 	base := filepath.Join(a.SecureServing.ServerCert.CertDirectory, a.SecureServing.ServerCert.PairName)
 	if present, err := cert.CanReadCertAndKey(base+".crt", base+".key"); present || err != nil {

@@ -24,7 +24,7 @@ type Assets struct {
 	programs []string
 }
 
-// Variable is one of the environment's.
+// Variable is an environment variable.
 type Variable struct{ Name, Value string }
 
 // Install makes the folder for this executable and a Kubernetes release. The

@@ -13,7 +13,7 @@ import (
 // parent is read as early as can be, before the parent has had time to die.
 var parent = os.Getppid()
 
-// awaitParent polls, because Linux's death signal follows the thread that forked.
+// awaitParent polls, because Linux sends PDEATHSIG when the parent's forking thread exits, not its process.
 func awaitParent(ctx context.Context) {
 	_ = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, false, func(context.Context) (bool, error) {
 		return os.Getppid() != parent, nil

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 )
@@ -59,12 +60,7 @@ func damaged(part string, cause error) error {
 
 func hasSnapshots(folder string) bool {
 	entries, _ := os.ReadDir(datadir.ToSnapDir(folder)) // readDatabase reports a folder that cannot be read
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".snap" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return filepath.Ext(entry.Name()) == ".snap" })
 }
 
 // catchPanic runs code of etcd or bbolt, which panics on bytes that it does not expect.

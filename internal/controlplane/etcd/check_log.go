@@ -25,7 +25,7 @@ type logState struct {
 }
 
 // readLog reads the log as etcd does at its start, but read-only. Like etcd, it
-// takes a torn last record for the end: that write was never acknowledged.
+// treats a partly written last record as the end: that write was never acknowledged.
 func readLog(folder string) (log logState, err error) {
 	lastSegment, err := lastSegmentIndex(folder)
 	if err != nil {

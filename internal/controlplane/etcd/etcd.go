@@ -69,8 +69,8 @@ const (
 
 var shrinkLogSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = logSegmentBytes })
 
-// wedged holds the folders of members that failed. etcd would wait for ever for their locks.
-var wedged sync.Map
+// lockedFolders holds the folders of members that failed. etcd would wait for ever for their locks.
+var lockedFolders sync.Map
 
 // Start returns once the member takes writes. A folder that is damaged gives an
 // error, and is left as it was.
@@ -80,7 +80,7 @@ func Start(ctx context.Context, options Options) (*Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := wedged.Load(folder); ok {
+	if _, ok := lockedFolders.Load(folder); ok {
 		return nil, fmt.Errorf("etcd failed in %s, and holds its files until this process ends", options.Folder)
 	}
 	failed, fail := context.WithCancelCause(context.Background())
@@ -106,14 +106,14 @@ func Start(ctx context.Context, options Options) (*Member, error) {
 		m.Close()
 		return nil, fmt.Errorf("starting etcd in %s: %w", options.Folder, err)
 	}
-	m.background.Go(func() { m.boundHistory(running) })
+	m.background.Go(func() { m.limitHistory(running) })
 	return m, nil
 }
 
 // open checks the folder and starts etcd in it.
 func (m *Member) open(ctx context.Context, options Options, fail func(error)) error {
 	opened := make(chan error, 1)
-	go func() { // a goroutine of its own, since a fatal error ends the one that meets it
+	go func() { // a goroutine of its own, since fatal.OnWrite ends the goroutine that logs a fatal error
 		opened <- catchPanic(func() (err error) {
 			if err = prepareFolder(options); err == nil {
 				m.etcd, err = embed.StartEtcd(newConfig(options, fail))
@@ -122,14 +122,14 @@ func (m *Member) open(ctx context.Context, options Options, fail func(error)) er
 		})
 	}()
 	// etcd cannot be interrupted here, so it gets time to reach a point where it can be closed.
-	patient, giveUp := context.WithCancel(m.failed)
+	waiting, giveUp := context.WithCancel(m.failed)
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, giveUp) })()
 	select {
 	case err := <-opened:
 		return err
-	case <-patient.Done():
-		wedged.Store(m.folder, nil)
+	case <-waiting.Done():
+		lockedFolders.Store(m.folder, nil)
 		return cmp.Or(m.Err(), context.Cause(ctx))
 	}
 }
@@ -140,10 +140,10 @@ func newConfig(options Options, fail func(error)) *embed.Config {
 	config.ListenPeerUrls, config.ListenClientUrls = nil, options.Listen
 	config.EnableGRPCGateway = false
 	config.QuotaBackendBytes = quotaBytes
-	// Frequent snapshots keep short the log that a restart replays.
+	// Frequent snapshots shorten the log that a restart replays.
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 120, 1000
 	config.MaxWalFiles, config.MaxSnapFiles = 2, 2
-	// Nor is there a peer to send heartbeats to, and each tick costs idle CPU.
+	// Ticks are slow: there is no peer to send heartbeats to, and each tick uses CPU.
 	config.TickMs, config.ElectionMs = 1000, 5000
 	config.WatchProgressNotifyInterval = time.Minute
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newLogger(fail))
@@ -223,9 +223,9 @@ func (m *Member) Close() {
 	}()
 	select {
 	case <-closed:
-	case <-m.failed.Done(): // it may hold locks for good
-		wedged.Store(m.folder, nil)
+	case <-m.failed.Done(): // it may never release its locks
+		lockedFolders.Store(m.folder, nil)
 	case <-time.After(stopTimeout):
-		wedged.Store(m.folder, nil)
+		lockedFolders.Store(m.folder, nil)
 	}
 }

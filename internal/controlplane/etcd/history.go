@@ -9,9 +9,9 @@ import (
 // what is five minutes old, but five minutes of heavy writing can be gigabytes.
 const historyBytes = 32 << 20
 
-// boundHistory compacts each time that the database has grown by historyBytes,
-// up to where it stood the time before.
-func (m *Member) boundHistory(ctx context.Context) {
+// limitHistory compacts each time that the database has grown by historyBytes,
+// up to the revision that was current at the previous compaction.
+func (m *Member) limitHistory(ctx context.Context) {
 	server := m.etcd.Server
 	revision, size := server.KV().Rev(), server.Backend().SizeInUse()
 	ticker := time.NewTicker(time.Second)
@@ -24,7 +24,7 @@ func (m *Member) boundHistory(ctx context.Context) {
 		}
 		inUse := server.Backend().SizeInUse()
 		if size = min(size, inUse); inUse-size >= historyBytes {
-			// It fails if the API server has compacted further, which is as good.
+			// It fails if the API server has compacted further, which is fine.
 			_, _ = m.Client.Compact(ctx, revision)
 			revision, size = server.KV().Rev(), inUse
 		}

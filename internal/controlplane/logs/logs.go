@@ -1,4 +1,4 @@
-// Package logs steers klog, which is all of Kubernetes' logging and is global
+// Package logs redirects klog, which is all of Kubernetes' logging and is global
 // to the process.
 package logs
 
@@ -12,15 +12,15 @@ import (
 
 var (
 	mu sync.Mutex
-	// redirected is set once klog's output is ours to choose.
+	// redirected is set once this package has set klog's output.
 	redirected bool
 	// shared is set if the program's own lines are kept apart from Kubernetes'.
 	shared bool
 )
 
 // To sends all that is logged through klog to w from now on. With nil it goes
-// nowhere, unless an earlier call gave it a place. The last words of a process
-// that upstream ends still reach standard error, and a logger set with
+// nowhere, unless an earlier call set a writer. Fatal messages
+// still reach standard error, and a logger set with
 // klog.SetLogger stays.
 func To(w io.Writer) {
 	mu.Lock()

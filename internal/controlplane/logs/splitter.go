@@ -11,12 +11,12 @@ import (
 
 // splitter sends Kubernetes' lines to a writer, and the program's own to standard
 // error. Much of the server logs through klog's global functions and cannot be
-// given a logger, so only the call stack tells whose a line is.
+// given a logger, so only the call stack tells who logged a line.
 type splitter struct{ kubernetes io.Writer }
 
 // These are prefixes of functions' full names.
 var (
-	// loggingCode passes on the lines of its caller.
+	// loggingCode logs on behalf of its caller.
 	loggingCode = []string{"k8s.io/klog/", "github.com/go-logr/logr", "log.", "log/slog.", "k8s.io/apimachinery/pkg/util/runtime."}
 	serverCode  = []string{"k8s.io/", "go.etcd.io/", "github.com/crdkit/crdkit/internal/", "github.com/crdkit/crdkit/server."}
 )

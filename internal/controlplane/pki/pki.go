@@ -39,7 +39,7 @@ func NewAuthority(name string, lifetime time.Duration) (Pair, error) {
 	})
 }
 
-// Serving has an authority issue a server's pair for host names and addresses.
+// Serving issues a server certificate for host names and addresses. p must be an authority.
 func (p Pair) Serving(hosts []string, lifetime time.Duration) (Pair, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "server"},
@@ -56,7 +56,7 @@ func (p Pair) Serving(hosts []string, lifetime time.Duration) (Pair, error) {
 	return issue(&p, lifetime, template)
 }
 
-// Client has an authority issue the pair of a Kubernetes user.
+// Client issues a Kubernetes user's client certificate. p must be an authority.
 func (p Pair) Client(user string, groups []string, lifetime time.Duration) (Pair, error) {
 	return issue(&p, lifetime, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: user, Organization: groups},
@@ -65,7 +65,7 @@ func (p Pair) Client(user string, groups []string, lifetime time.Duration) (Pair
 	})
 }
 
-// issue signs a new key with the authority's or, without one, with itself.
+// issue makes a new key and certificate, which is self-signed if authority is nil.
 func issue(authority *Pair, lifetime time.Duration, template *x509.Certificate) (Pair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

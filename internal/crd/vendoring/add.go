@@ -17,7 +17,7 @@ import (
 var sourceName = regexp.MustCompile(`^[A-Za-z0-9][-._A-Za-z0-9]*$`)
 
 // Complete turns what was given on the command line into a source for crdkit.yaml.
-// If it names no place, it is the source of that name that is already there, or in the index.
+// Without --from or its like, it uses the source of that name in crdkit.yaml or in the index.
 func (p *Project) Complete(name string, given config.Source, allowCommands bool) (config.Source, error) {
 	if given.From+given.Chart+given.Command+given.Operator != "" {
 		given.From, given.Chart, given.Releases = p.fromProject(given.From), p.fromProject(given.Chart), p.fromProject(given.Releases)
@@ -39,20 +39,20 @@ func (p *Project) Complete(name string, given config.Source, allowCommands bool)
 	return known, checkTrust(known, allowCommands)
 }
 
-// fromProject rewrites a path from the working folder as one from the project's.
-func (p *Project) fromProject(place string) string {
-	if _, err := os.Stat(place); err != nil || filepath.IsAbs(place) || place == "cluster" {
-		return place
+// fromProject makes a path relative to the project's folder, instead of the working folder.
+func (p *Project) fromProject(path string) string {
+	if _, err := os.Stat(path); err != nil || filepath.IsAbs(path) || path == "cluster" {
+		return path
 	}
 	project, _ := filepath.Abs(p.config.Path("."))
-	absolute, _ := filepath.Abs(place)
+	absolute, _ := filepath.Abs(path)
 	if relative, err := filepath.Rel(project, absolute); err == nil && project != "" && p.config.Path(".") != "." {
 		return "./" + filepath.ToSlash(relative)
 	}
-	return place
+	return path
 }
 
-// checkTrust refuses a command from crdkit.yaml, which anyone who sent a change may have written.
+// checkTrust refuses a command from crdkit.yaml, since anyone who opens a pull request can edit that file.
 func checkTrust(source config.Source, allowCommands bool) error {
 	if command := source.Command + source.Operator; command != "" && !allowCommands {
 		return fmt.Errorf("it runs %q; pass --allow-commands if you trust that", command)

@@ -46,28 +46,28 @@ func (p *Project) current(name string) (tree, error) {
 		return nil, fmt.Errorf("it is not in %s", lockName)
 	}
 	files := tree{}
-	var faults []error
+	var errs []error
 	for _, file := range slices.Sorted(maps.Keys(pinned.Files)) {
 		content, err := p.read(file)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			faults = append(faults, fmt.Errorf("%s is missing", file))
+			errs = append(errs, fmt.Errorf("%s is missing", file))
 		case err != nil:
-			faults = append(faults, err)
+			errs = append(errs, err)
 		case digest(content) != pinned.Files[file]:
-			faults = append(faults, fmt.Errorf("%s has been changed since it was vendored", file))
+			errs = append(errs, fmt.Errorf("%s has been changed since it was vendored", file))
 		}
 		files[file] = content
 	}
-	return files, errors.Join(faults...)
+	return files, errors.Join(errs...)
 }
 
-var errNotPlain = errors.New("is not a plain file")
+var errNotRegular = errors.New("is not a plain file")
 
 // read returns a vendored file's content. It refuses a FIFO or a device, which could block.
 func (p *Project) read(file string) ([]byte, error) {
 	if atomicfile.IsStream(p.config.Path(file)) {
-		return nil, fmt.Errorf("%s %w", file, errNotPlain)
+		return nil, fmt.Errorf("%s %w", file, errNotRegular)
 	}
 	return os.ReadFile(p.config.Path(file))
 }

@@ -27,8 +27,8 @@ var (
 	oldTemporaryConfig = regexp.MustCompile(`^\.crdkit\.(yaml|lock)-\d{9,10}$`)
 )
 
-// store makes a tree a source's files. All that can fail for lack of room comes
-// first, and the renames that follow are quick, so they do not heed ctx.
+// store replaces a source's files. Everything that can fail on a full disk comes
+// first. The renames that follow are quick, so they ignore ctx.
 // If it is killed at any point, storing the source again repairs the project.
 func (p *Project) store(ctx context.Context, name string, source config.Source, fetched crdsource.Fetched, files tree) error {
 	if err := p.checkOwnership(name, files); err != nil {
@@ -81,7 +81,7 @@ func (p *Project) store(ctx context.Context, name string, source config.Source, 
 func withinSchemas(file string) string { return strings.TrimPrefix(file, schemasFolder+"/") }
 
 // claimNewFiles adds a source's new files to the lock before they appear.
-// Otherwise the run after a kill would take them for the user's own.
+// Otherwise the run after a kill would mistake them for the user's own.
 func (p *Project) claimNewFiles(name string, next pin) error {
 	current := p.lock.Sources[name]
 	claimed := pin{Version: current.Version, Commit: current.Commit, Files: maps.Clone(next.Files)}
@@ -125,7 +125,7 @@ func (p *Project) checkOwnership(name string, files tree) error {
 			return fmt.Errorf("%s belongs to the source %s; leave its group out with --group", file, owner)
 		}
 		content, err := p.read(file)
-		if errors.Is(err, errNotPlain) {
+		if errors.Is(err, errNotRegular) {
 			return fmt.Errorf("%w; move it away first", err)
 		}
 		if owner == "" && err == nil && !bytes.Equal(content, files[file]) {

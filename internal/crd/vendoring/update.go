@@ -69,13 +69,13 @@ func (p *Project) Update(ctx context.Context, name string, options UpdateOptions
 	if result.To == "" && source.Version != pinned.Version {
 		result.To = source.Version // it was changed by hand
 	}
-	// A source with no version, such as a folder, has no past to reproduce.
+	// A source with no version, such as a folder, cannot be fetched again as it was.
 	if pinned.Version != "" {
-		if err := reproduce(ctx, source, pinned, old, options.Options); err != nil {
+		if err := verifyPinned(ctx, source, pinned, old, options.Options); err != nil {
 			return result, err
 		}
 		if result.To == "" {
-			if result.To, err = newer(ctx, source, options.Options); err != nil {
+			if result.To, err = newestVersion(ctx, source, options.Options); err != nil {
 				return result, err
 			}
 		}
@@ -99,8 +99,8 @@ func (p *Project) Update(ctx context.Context, name string, options UpdateOptions
 	return result, p.store(ctx, name, source, fetched, files)
 }
 
-// newer is the newest release, or the source's own version if that is ahead, as a pre-release may be.
-func newer(ctx context.Context, source config.Source, options crdsource.Options) (string, error) {
+// newestVersion is the newest release, or the source's own version if that is ahead, as a pre-release may be.
+func newestVersion(ctx context.Context, source config.Source, options crdsource.Options) (string, error) {
 	latest, err := crdsource.Latest(ctx, source, options)
 	if errors.Is(err, crdsource.ErrNoReleases) {
 		return "", errors.New("its releases cannot be listed: pass --version, or name its git repository as releases in " + config.FileName)
@@ -113,9 +113,9 @@ func newer(ctx context.Context, source config.Source, options crdsource.Options)
 	return latest, err
 }
 
-// reproduce shows that the source still is what it was. If the pinned version
-// gives other files, nothing that it gives for a newer one can be trusted.
-func reproduce(ctx context.Context, source config.Source, pinned pin, current tree, options crdsource.Options) error {
+// verifyPinned fetches the pinned version again. If that now gives other files,
+// the source's newer versions cannot be trusted either.
+func verifyPinned(ctx context.Context, source config.Source, pinned pin, current tree, options crdsource.Options) error {
 	source.Version = pinned.Version
 	fetched, files, err := fetch(ctx, source, options)
 	if err != nil {

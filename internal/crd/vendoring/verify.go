@@ -12,26 +12,26 @@ import (
 )
 
 // Verify lists where crdkit.yaml, the lock and the files disagree. It reads only the disk.
-func (p *Project) Verify() (faults []string) {
+func (p *Project) Verify() (findings []string) {
 	for _, name := range p.Names() {
 		if _, err := p.current(name); err != nil {
 			for line := range strings.SplitSeq(err.Error(), "\n") {
-				faults = append(faults, name+": "+line)
+				findings = append(findings, name+": "+line)
 			}
 		} else if wanted, pinned := p.config.Vendor[name].Version, p.lock.Sources[name].Version; wanted != pinned {
-			faults = append(faults, fmt.Sprintf("%s: %s has version %q, but %q is vendored", name, config.FileName, wanted, pinned))
+			findings = append(findings, fmt.Sprintf("%s: %s has version %q, but %q is vendored", name, config.FileName, wanted, pinned))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.lock.Sources)) {
 		if !p.has(name) {
-			faults = append(faults, fmt.Sprintf("%s: it is in %s, but not in %s", name, lockName, config.FileName))
+			findings = append(findings, fmt.Sprintf("%s: it is in %s, but not in %s", name, lockName, config.FileName))
 		}
 	}
 	files, _ := fs.Glob(os.DirFS(p.config.Path(".")), "schemas/*/crds/*") // only a bad pattern fails
 	for _, file := range files {
 		if p.lock.owner(file) == "" {
-			faults = append(faults, file+" belongs to no source")
+			findings = append(findings, file+" belongs to no source")
 		}
 	}
-	return faults
+	return findings
 }

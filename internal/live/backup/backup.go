@@ -58,8 +58,8 @@ func saveTo(ctx context.Context, cluster *live.Cluster, crds []*live.CRD, progre
 	}()
 	err := store(content)
 	content.CloseWithError(err)
-	if cause := <-saved; cause != nil && !errors.Is(cause, err) {
-		err = cause
+	if saveErr := <-saved; saveErr != nil && !errors.Is(saveErr, err) {
+		err = saveErr
 	}
 	return s.objects, err
 }
@@ -80,7 +80,7 @@ func (s *saver) save(ctx context.Context, crds []*live.CRD, out io.Writer) error
 			return err
 		}
 		content["apiVersion"], content["kind"] = manifest.CRDAPIVersion, manifest.CRDKind.Kind
-		if err := s.out.write(definitionOnly(&unstructured.Unstructured{Object: content})); err != nil {
+		if err := s.out.write(withoutClusterState(&unstructured.Unstructured{Object: content})); err != nil {
 			return err
 		}
 	}
@@ -122,11 +122,11 @@ func (s *saver) saveNamespace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.out.write(definitionOnly(namespace))
+	return s.out.write(withoutClusterState(namespace))
 }
 
-// definitionOnly drops what ties a CRD or a Namespace to the life of its cluster.
-func definitionOnly(object *unstructured.Unstructured) *unstructured.Unstructured {
+// withoutClusterState removes the fields of a CRD or a Namespace that have no meaning in another cluster.
+func withoutClusterState(object *unstructured.Unstructured) *unstructured.Unstructured {
 	delete(object.Object, "status")
 	object.SetOwnerReferences(nil)
 	object.SetFinalizers(nil)

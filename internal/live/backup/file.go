@@ -60,7 +60,7 @@ type document struct {
 	text        []byte
 }
 
-// documents gives a backup's documents in order. Only its end shows that it is whole.
+// documents gives a backup's documents in order. A cut-off backup gives an error only at the end.
 func (in *input) documents() iter.Seq2[document, error] {
 	return func(yield func(document, error) bool) {
 		if err := splitDocuments(in.name, in.fromStart(), func(d document) bool { return yield(d, nil) }); err != nil {

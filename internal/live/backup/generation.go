@@ -17,8 +17,8 @@ func statusAt(saved *unstructured.Unstructured, generation int64) any {
 	// Earlier releases did not save the generation. Their statuses count as stale unless
 	// they name generation 1, since a needless reconcile does less harm than a missed one.
 	savedGeneration := max(saved.GetGeneration(), 1)
-	eachObserver(status, func(fields map[string]any, nested bool) {
-		observed, ok := observedBy(fields)
+	eachWithObservedGeneration(status, func(fields map[string]any, nested bool) {
+		observed, ok := observedGenerationOf(fields)
 		if !ok || nested && saved.GetGeneration() > 0 && observed > savedGeneration {
 			return // not a generation, or one copied from another object's conditions
 		}
@@ -39,8 +39,8 @@ func statusAt(saved *unstructured.Unstructured, generation int64) any {
 // dropZeroGenerations is for a schema that allows no observedGeneration of 0.
 // It reports whether the status had one.
 func dropZeroGenerations(status any) (dropped bool) {
-	eachObserver(status, func(fields map[string]any, _ bool) {
-		if observed, ok := observedBy(fields); ok && observed == 0 {
+	eachWithObservedGeneration(status, func(fields map[string]any, _ bool) {
+		if observed, ok := observedGenerationOf(fields); ok && observed == 0 {
 			delete(fields, observedGeneration)
 			dropped = true
 		}
@@ -48,8 +48,8 @@ func dropZeroGenerations(status any) (dropped bool) {
 	return dropped
 }
 
-// observedBy also takes a number in a string, which some operators write.
-func observedBy(fields map[string]any) (int64, bool) {
+// observedGenerationOf also takes a number in a string, which some operators write.
+func observedGenerationOf(fields map[string]any) (int64, bool) {
 	if text, isText := fields[observedGeneration].(string); isText {
 		number, err := strconv.ParseInt(text, 10, 64)
 		return number, err == nil && strconv.FormatInt(number, 10) == text
@@ -58,9 +58,9 @@ func observedBy(fields map[string]any) (int64, bool) {
 	return number, ok
 }
 
-// eachObserver visits the maps that by convention have an observedGeneration: the status,
+// eachWithObservedGeneration visits the maps that by convention have an observedGeneration: the status,
 // its conditions, and nested conditions such as the Gateway API's status.parents[].conditions.
-func eachObserver(status any, visit func(fields map[string]any, nested bool)) {
+func eachWithObservedGeneration(status any, visit func(fields map[string]any, nested bool)) {
 	if fields, ok := status.(map[string]any); ok {
 		visit(fields, false)
 		eachCondition(fields, false, visit)

@@ -123,7 +123,7 @@ func TestAStaleStatusComesBackWhereZeroIsForbidden(t *testing.T) {
 			p.restore(path, Options{})
 			pot := p.get("stale")
 			status := pot.Object["status"].(map[string]any)
-			if observed, _ := observedBy(status); status["fired"] != true || observed >= pot.GetGeneration() {
+			if observed, _ := observedGenerationOf(status); status["fired"] != true || observed >= pot.GetGeneration() {
 				t.Errorf("it has generation %d and the status %v", pot.GetGeneration(), status)
 			}
 		})

@@ -17,10 +17,10 @@ import (
 	"github.com/crdkit/crdkit/internal/live/crdready"
 )
 
-// unfinished marks an object that still lacks its status or owners, so that a second run
+// unfinishedAnnotation marks an object that still lacks its status or owners, so that a second run
 // can tell it from one that was there before. Its value is the highest generation that the
 // restored spec can have. An object with a higher one was changed by someone else.
-const unfinished = "crdkit-restore-unfinished"
+const unfinishedAnnotation = "crdkit-restore-unfinished"
 
 const fieldManager = "crdkit"
 
@@ -48,7 +48,7 @@ func (r *restorer) create(ctx context.Context, saved *unstructured.Unstructured)
 	switch {
 	case existing != nil && existing.GetDeletionTimestamp() != nil:
 		return outcome{}, errors.New("it is being deleted: restore again once it is gone")
-	case existing != nil && existing.GetAnnotations()[unfinished] != "":
+	case existing != nil && existing.GetAnnotations()[unfinishedAnnotation] != "":
 		done.needsFinish = true
 	case existing != nil && (!isCustom || !r.options.Overwrite):
 		done = outcome{kept: true}
@@ -88,10 +88,10 @@ func put(ctx context.Context, resource dynamic.ResourceInterface, saved, existin
 		if annotations == nil {
 			annotations = map[string]string{}
 		}
-		annotations[unfinished] = strconv.FormatInt(oldGeneration+1, 10)
+		annotations[unfinishedAnnotation] = strconv.FormatInt(oldGeneration+1, 10)
 		object.SetAnnotations(annotations)
 	}
-	// Strict, since a CRD that has changed would drop fields in silence.
+	// Strict, since a CRD that has changed would silently drop fields.
 	_, err := retryWithoutZeros(object, func() (*unstructured.Unstructured, error) {
 		if existing == nil {
 			return resource.Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
@@ -121,7 +121,7 @@ func (r *restorer) finish(ctx context.Context, saved *unstructured.Unstructured)
 			return err
 		}
 		object.SetOwnerReferences(owners)
-		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", unfinished)
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", unfinishedAnnotation)
 		_, err = retryWithoutZeros(object, func() (*unstructured.Unstructured, error) {
 			return resource.Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
 		})
@@ -133,7 +133,7 @@ func (r *restorer) finish(ctx context.Context, saved *unstructured.Unstructured)
 // Without a subresource it only sets the status, for the caller's update to write.
 func restoreStatus(ctx context.Context, resource dynamic.ResourceInterface, saved, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	generation := object.GetGeneration()
-	if highest, err := strconv.ParseInt(object.GetAnnotations()[unfinished], 10, 64); err == nil {
+	if highest, err := strconv.ParseInt(object.GetAnnotations()[unfinishedAnnotation], 10, 64); err == nil {
 		generation = min(generation, highest)
 	}
 	status := statusAt(saved, generation)

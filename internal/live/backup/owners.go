@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// findOwners points an object's references at today's objects of those names.
+// findOwners gives an object's owner references the UIDs that the owners have now.
 // It also returns a warning for each reference that it leaves out.
 func (r *restorer) findOwners(ctx context.Context, saved *unstructured.Unstructured) (owners []metav1.OwnerReference, orphans []string, err error) {
 	for _, owner := range saved.GetOwnerReferences() {
@@ -47,7 +47,7 @@ func (r *restorer) cachedUIDOf(ctx context.Context, owner metav1.OwnerReference,
 	return uid, err
 }
 
-// uidOf is empty for an owner that is gone or going.
+// uidOf is empty for an owner that does not exist or is being deleted.
 func (r *restorer) uidOf(ctx context.Context, owner metav1.OwnerReference, namespace string) (types.UID, error) {
 	mapping, err := r.mapper.RESTMapping(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
 	if meta.IsNoMatchError(err) {

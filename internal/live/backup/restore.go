@@ -43,9 +43,9 @@ type Result struct {
 	Failures, Orphans []string
 }
 
-// Restore reads the backup through before it writes anything. It then creates the CRDs,
-// the Namespaces, and the objects without their owners. It links them once all exist:
-// the garbage collector would take one whose owner had not come yet.
+// Restore reads the whole backup before it writes anything. It then creates the CRDs,
+// the Namespaces, and the objects without their owners. It sets the owners once all exist,
+// or the garbage collector would delete an object whose owner was not restored yet.
 func Restore(ctx context.Context, cluster *live.Cluster, path string, options Options) (Result, error) {
 	in, err := openInput(ctx, path, options.Stdin)
 	if err != nil {
@@ -121,7 +121,7 @@ type restorer struct {
 	stepsDone, stepsTotal int64
 }
 
-// scan checks that the backup is whole, and notes what is in it.
+// scan checks that the backup is complete, and indexes its documents.
 func (r *restorer) scan(ctx context.Context) error {
 	seen := map[string]bool{}
 	decode := func(_ context.Context, d document) (*unstructured.Unstructured, error) { return d.decode() }
@@ -150,23 +150,23 @@ func (r *restorer) run(ctx context.Context, step func(context.Context, *unstruct
 			}
 		}
 	}
-	type report struct {
+	type stepResult struct {
 		outcome
 		index   int
 		failure error
 	}
-	work := func(ctx context.Context, d document) (report, error) {
+	work := func(ctx context.Context, d document) (stepResult, error) {
 		object, err := d.decode()
 		if err != nil {
-			return report{}, err
+			return stepResult{}, err
 		}
 		done, err := step(ctx, object)
 		if err != nil {
 			err = fmt.Errorf("%s: %w", describe(object), err)
 		}
-		return report{done, d.index, err}, nil
+		return stepResult{done, d.index, err}, nil
 	}
-	return parallel.WithWorkers(ctx, r.options.Workers, documents, work, func(done report) error {
+	return parallel.WithWorkers(ctx, r.options.Workers, documents, work, func(done stepResult) error {
 		entry := &r.entries[done.index]
 		if done.failure != nil && entry.stage == crdStage {
 			return done.failure

@@ -30,7 +30,7 @@ type Options struct {
 	DryRun bool
 	// Progress and Failed are optional, and are called one at a time.
 	Progress func(done, total int64)
-	Failed   func(object string, cause error)
+	Failed   func(object string, err error)
 }
 
 // Result says what was done.
@@ -52,30 +52,30 @@ func Run(ctx context.Context, cluster *live.Cluster, crd *live.CRD, options Opti
 	if version == nil {
 		return result, errors.New("it serves no version, so its objects cannot be reached")
 	}
-	if err := awaitStorage(ctx, cluster, crd, version.Name, result.Storage); err != nil {
+	if err := awaitStorageVersion(ctx, cluster, crd, version.Name, result.Storage); err != nil {
 		return result, err
 	}
 	w := rewriter{crd: crd, resource: cluster.Resource(crd, version.Name), hasStatus: live.HasStatus(version)}
 	if options.DryRun {
 		w.dryRun = []string{metav1.DryRunAll}
 	}
-	var counting sync.Mutex
+	var resultLock sync.Mutex
 	err = cluster.Pages(ctx, w.resource, func(page []unstructured.Unstructured, left int64) error {
 		total := result.Rewritten + result.Failed + int64(len(page)) + left
 		var workers errgroup.Group
 		workers.SetLimit(max(options.Workers, 1))
 		for i := range page {
 			workers.Go(func() error {
-				cause := w.rewrite(ctx, &page[i])
-				counting.Lock()
-				defer counting.Unlock()
+				err := w.rewrite(ctx, &page[i])
+				resultLock.Lock()
+				defer resultLock.Unlock()
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
-				if cause == nil {
+				if err == nil {
 					result.Rewritten++
 				} else if result.Failed++; options.Failed != nil {
-					options.Failed(live.Name(&page[i]), cause)
+					options.Failed(live.Name(&page[i]), err)
 				}
 				if options.Progress != nil {
 					options.Progress(result.Rewritten+result.Failed, total)
@@ -88,7 +88,7 @@ func Run(ctx context.Context, cluster *live.Cluster, crd *live.CRD, options Opti
 	if err != nil || result.Failed > 0 {
 		return result, err
 	}
-	if err := trim(ctx, cluster, crd, result.Storage, w.dryRun); err != nil {
+	if err := trimStoredVersions(ctx, cluster, crd, result.Storage, w.dryRun); err != nil {
 		return result, err
 	}
 	for _, other := range crd.Spec.Versions {
@@ -101,9 +101,9 @@ func Run(ctx context.Context, cluster *live.Cluster, crd *live.CRD, options Opti
 	return result, nil
 }
 
-// awaitStorage waits for a server that has only just been given its storage
+// awaitStorageVersion waits for a server that has only just been given its storage
 // version. Until it has caught up, it would write the old one again.
-func awaitStorage(ctx context.Context, cluster *live.Cluster, crd *live.CRD, served, storage string) error {
+func awaitStorageVersion(ctx context.Context, cluster *live.Cluster, crd *live.CRD, served, storage string) error {
 	wanted := discovery.StorageVersionHash(crd.Spec.Group, storage, crd.Spec.Names.Kind)
 	var last error
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
@@ -119,7 +119,7 @@ func awaitStorage(ctx context.Context, cluster *live.Cluster, crd *live.CRD, ser
 	return nil
 }
 
-func trim(ctx context.Context, cluster *live.Cluster, before *live.CRD, storage string, dryRun []string) error {
+func trimStoredVersions(ctx context.Context, cluster *live.Cluster, before *live.CRD, storage string, dryRun []string) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		now, err := cluster.CRDs.Get(ctx, before.Name, metav1.GetOptions{})
 		if err != nil {

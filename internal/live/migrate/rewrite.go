@@ -17,8 +17,8 @@ import (
 	"github.com/crdkit/crdkit/internal/live"
 )
 
-// rewriter sends writes that change nothing. The server still stores an object
-// anew when its bytes differ, as they do in another version.
+// rewriter sends writes that change nothing. The server still stores the object
+// again if its encoding differs, as it does when it was stored in another version.
 type rewriter struct {
 	crd       *live.CRD
 	resource  dynamic.NamespaceableResourceInterface
@@ -53,9 +53,10 @@ func (w rewriter) rewrite(ctx context.Context, object *unstructured.Unstructured
 			return err
 		}
 		if apierrors.IsConflict(err) {
-			return nil // another writer has stored it anew
+			return nil // another writer has already stored it again
 		}
-		// Webhooks seldom watch the status, which cannot change managedFields.
+		// A webhook may have refused the write. Few webhooks match /status, so try that.
+		// It is no help if managedFields must change, which /status ignores.
 		if w.hasStatus {
 			if _, viaStatus := resource.Patch(ctx, name, types.MergePatchType, body, options, "status"); viaStatus == nil {
 				return nil
@@ -63,7 +64,7 @@ func (w rewriter) rewrite(ctx context.Context, object *unstructured.Unstructured
 		}
 		return err
 	})
-	// A version that is no longer served gives NotFound too, but trim then sees that the CRD changed.
+	// A version that is no longer served gives NotFound too, but trimStoredVersions then sees that the CRD changed.
 	if apierrors.IsNotFound(err) {
 		if _, again := resource.Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(again) {
 			return nil

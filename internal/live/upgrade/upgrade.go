@@ -82,12 +82,12 @@ func newlyRefused(ctx context.Context, cluster *live.Cluster, old, current crdfi
 	err = cluster.Pages(ctx, cluster.Resource(old.CustomResourceDefinition, shared), func(page []unstructured.Unstructured, _ int64) error {
 		for i := range page {
 			object := against.FromCluster(&page[i])
-			causes, err := upgrade.NewErrors(ctx, object)
+			newErrors, err := upgrade.NewErrors(ctx, object)
 			if err != nil {
 				return err
 			}
-			if len(causes) > 0 {
-				refused = append(refused, refusal(object, len(refused), causes))
+			if len(newErrors) > 0 {
+				refused = append(refused, refusedObject(object, len(refused), newErrors))
 			}
 		}
 		return nil
@@ -95,14 +95,14 @@ func newlyRefused(ctx context.Context, cluster *live.Cluster, old, current crdfi
 	return refused, err
 }
 
-func refusal(object *manifest.Object, index int, causes []dryrun.Cause) report.Object {
+func refusedObject(object *manifest.Object, index int, newErrors []dryrun.Cause) report.Object {
 	refused := report.Object{
 		File: "cluster", Index: index, Status: report.Invalid,
 		APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
 	}
-	for _, cause := range causes {
+	for _, newError := range newErrors {
 		refused.Findings = append(refused.Findings, report.Finding{
-			Severity: report.Error, Rule: diff.ObjectRefused, Field: cause.Field, Message: cause.Message,
+			Severity: report.Error, Rule: diff.ObjectRefused, Field: newError.Field, Message: newError.Message,
 			Hint: "change this object first, or loosen the new CRD",
 		})
 	}

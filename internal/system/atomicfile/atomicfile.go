@@ -16,15 +16,15 @@ import (
 	"github.com/crdkit/crdkit/internal/system/tempdir"
 )
 
-// Write gives the file at path the whole content and the mode, or leaves it as it
-// was. A stream gets the content as it comes, and keeps its mode.
+// Write replaces the file's content and mode, or leaves the file unchanged.
+// A stream (see IsStream) is written to directly, and keeps its mode.
 func Write(path string, mode fs.FileMode, content io.Reader) error {
 	return WriteContext(context.Background(), path, mode, content)
 }
 
 // WriteContext is Write, but stops waiting for a stream's reader when ctx ends.
 func WriteContext(ctx context.Context, path string, mode fs.FileMode, content io.Reader) error {
-	target, err := locate(path)
+	target, err := resolve(path)
 	if err != nil {
 		return err
 	}
@@ -46,13 +46,13 @@ func WriteContext(ctx context.Context, path string, mode fs.FileMode, content io
 // IsStream says whether path leads to a FIFO, a device or an open descriptor such
 // as /dev/stdout. What is written to those cannot be read back.
 func IsStream(path string) bool {
-	target, err := locate(path)
+	target, err := resolve(path)
 	return err == nil && target.isStream
 }
 
 // Remove undoes Write: it deletes the plain file that path leads to. Links and streams stay.
 func Remove(path string) error {
-	target, err := locate(path)
+	target, err := resolve(path)
 	if err != nil || target.isStream {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s *Staged) release(dispose func(temporary string) error) error {
 	s.file = nil
 	err := tempdir.Release(file, dispose)
 	if err != nil {
-		_ = os.Remove(file.Name()) // or else the next write in this folder does
+		_ = os.Remove(file.Name()) // if this fails, the next write in this folder removes it
 	}
 	return err
 }

@@ -12,11 +12,11 @@ import (
 )
 
 // Folder writes many generated files, and follows no link that leads out of it.
-// Unlike Write, it heeds the umask and does not wait for the disk.
+// Unlike Write, it respects the umask and does not fsync.
 type Folder struct {
 	root *os.Root
-	// swept holds the folders that have been cleared of abandoned temporary files.
-	swept map[string]bool
+	// cleaned holds the folders that have been cleared of abandoned temporary files.
+	cleaned map[string]bool
 }
 
 // OpenFolder makes the folder if it is absent.
@@ -46,7 +46,7 @@ func (f *Folder) Write(ctx context.Context, name string, content []byte) error {
 	return staged.Commit()
 }
 
-// Stage is the part of Write that can fail for lack of room. The caller must
+// Stage is the part of Write that can fail on a full disk. The caller must
 // call Commit or Discard. A stream is written to at once.
 func (f *Folder) Stage(ctx context.Context, name string, content []byte) (*Staged, error) {
 	if err := f.root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
@@ -56,15 +56,15 @@ func (f *Folder) Stage(ctx context.Context, name string, content []byte) (*Stage
 	if _, err := f.root.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	target, err := locate(f.root.Name() + string(filepath.Separator) + name)
+	target, err := resolve(f.root.Name() + string(filepath.Separator) + name)
 	if err != nil {
 		return nil, err
 	}
 	if target.isStream {
 		return new(Staged), target.stream(ctx, bytes.NewReader(content))
 	}
-	if folder := filepath.Dir(target.path); !f.swept[folder] {
-		f.swept[folder] = true
+	if folder := filepath.Dir(target.path); !f.cleaned[folder] {
+		f.cleaned[folder] = true
 		tempdir.RemoveAbandonedFiles(folder)
 	}
 	return stage(target.path, 0o644, bytes.NewReader(content))

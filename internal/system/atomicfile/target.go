@@ -24,8 +24,8 @@ type target struct {
 	isStream bool
 }
 
-func locate(path string) (target, error) {
-	// The system goes first, so that a link which it refuses to follow is refused.
+func resolve(path string) (target, error) {
+	// Stat comes first, so that a link that the kernel refuses to follow is refused here too.
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
@@ -73,7 +73,7 @@ func (t target) stream(ctx context.Context, content io.Reader) error {
 }
 
 func appendTo(path string, content io.Reader) error {
-	// Opened a second time, these would not share their position with our other output.
+	// Opened a second time, these would not share their file offset with our other output.
 	for _, standard := range []*os.File{os.Stdout, os.Stderr} {
 		if leadsTo(path, standard) {
 			_, err := io.Copy(standard, content)

@@ -1,4 +1,4 @@
-// Package child runs other programs for their output, and sees that they end.
+// Package child runs other programs for their output, and makes sure that they exit.
 // Package foreground, beneath it, runs one that the user works with.
 package child
 
@@ -19,7 +19,7 @@ type Process struct {
 	*exec.Cmd
 	ctx        context.Context
 	isDetached bool
-	// stopWatchdog is set while something stands by to end the group if this process is killed.
+	// stopWatchdog is set while a watchdog is running, which kills the group if this process dies.
 	stopWatchdog func()
 }
 
@@ -75,7 +75,7 @@ func (p *Process) Kill() error {
 	return p.Process.Kill()
 }
 
-// EnvironmentWithout is this process's environment, less the entries that start with a prefix.
+// EnvironmentWithout is this process's environment, without the entries that start with a prefix.
 func EnvironmentWithout(prefixes ...string) []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })

@@ -14,12 +14,12 @@ import (
 const (
 	// busyHeadroom is how much more garbage than usual may gather during work.
 	busyHeadroom = 80 << 20
-	// packingHeadroom is the least that does not slow a server's start.
-	packingHeadroom = 8 << 20
+	// compactHeadroom is the least that does not slow a server's start.
+	compactHeadroom = 8 << 20
 	// busyBytes is more than an idle server allocates in a second.
 	busyBytes = 2 << 20
-	// restSeconds without work keep a pause between two requests from counting as idle.
-	restSeconds = 10
+	// idleSeconds is how long a pause must last to count as idle.
+	idleSeconds = 10
 )
 
 var (
@@ -37,53 +37,53 @@ func init() {
 	}
 }
 
-// afterCollection runs again whenever an object that nothing refers to is collected.
+// afterCollection runs after every garbage collection, as the cleanup of an unreferenced object.
 func afterCollection(struct{}) {
-	setPace()
+	setGCPercent()
 	runtime.AddCleanup(new([32]byte), afterCollection, struct{}{})
 }
 
-func setPace() {
+func setGCPercent() {
 	const smallestHeap = 4 << 20 // the runtime's
-	debug.SetGCPercent(int(100 + 100*headroom.Load()/max(read("/gc/heap/live:bytes"), smallestHeap)))
+	debug.SetGCPercent(int(100 + 100*headroom.Load()/max(readMetric("/gc/heap/live:bytes"), smallestHeap)))
 }
 
-// Pack collects often until done is called. It is for building what will last, which
-// would otherwise lie thinly among garbage, on pages that can never be given back.
+// Pack collects garbage often until done is called. Use it while building long-lived data,
+// which would otherwise be scattered over many pages that can then never be freed.
 func Pack() (done func()) {
-	allow(packingHeadroom)
-	return func() { allow(busyHeadroom) }
+	setHeadroom(compactHeadroom)
+	return func() { setHeadroom(busyHeadroom) }
 }
 
-func allow(garbage uint64) {
+func setHeadroom(garbage uint64) {
 	if tuning {
 		headroom.Store(garbage)
-		setPace()
+		setGCPercent()
 	}
 }
 
-// FollowLoad runs for the life of the process.
+// FollowLoad frees memory whenever the process is idle. It runs until the process exits.
 func FollowLoad() {
 	if !tuning {
 		return
 	}
 	time.Sleep(time.Second)
-	allocated, patience := read("/gc/heap/allocs:bytes"), 1
+	allocated, freeAfter := readMetric("/gc/heap/allocs:bytes"), 1
 	for quiet := 0; ; {
 		time.Sleep(time.Second)
 		before := allocated
-		if allocated = read("/gc/heap/allocs:bytes"); allocated-before > busyBytes {
+		if allocated = readMetric("/gc/heap/allocs:bytes"); allocated-before > busyBytes {
 			quiet = 0
-			allow(busyHeadroom)
-		} else if quiet++; quiet == patience {
+			setHeadroom(busyHeadroom)
+		} else if quiet++; quiet == freeAfter {
 			headroom.Store(0)
 			debug.FreeOSMemory()
-			quiet, patience = restSeconds, restSeconds
+			quiet, freeAfter = idleSeconds, idleSeconds
 		}
 	}
 }
 
-func read(metric string) uint64 {
+func readMetric(metric string) uint64 {
 	samples := []metrics.Sample{{Name: metric}}
 	metrics.Read(samples)
 	return samples[0].Value.Uint64()

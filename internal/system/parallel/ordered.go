@@ -40,12 +40,13 @@ func WarmingUp[In, Out any](ctx context.Context, items iter.Seq2[In, error], wor
 	return ordered(ctx, runtime.GOMAXPROCS(0), lookahead/2, items, work, use)
 }
 
-// WithWorkers is Ordered for work that waits for a server, so that the number of cores is no measure.
+// WithWorkers is Ordered for work that waits for a server, so that the number of cores does not matter.
 func WithWorkers[In, Out any](ctx context.Context, workers int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {
 	return ordered(ctx, max(workers, 1), 0, items, work, use)
 }
 
-// helperItems is how many items a helper takes. Later on, more goroutines than cores only cost time.
+// helperItems is how many items each of WarmingUp's extra workers takes before it exits.
+// After the warm-up, more goroutines than cores only cost time.
 const helperItems = 32
 
 func ordered[In, Out any](ctx context.Context, cores, helpersPerCore int, items iter.Seq2[In, error], work func(context.Context, In) (Out, error), use func(Out) error) error {

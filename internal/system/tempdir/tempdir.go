@@ -52,7 +52,7 @@ func New() (*Dir, error) {
 	return nil, fmt.Errorf("making a temporary folder in %s: %w", parent, errTaken)
 }
 
-// create fails with errTaken if another run took the folder for an abandoned
+// create fails with errTaken if another run mistook the folder for an abandoned
 // one before it was locked.
 func create(parent string) (*Dir, error) {
 	folder, err := os.MkdirTemp(parent, folderPrefix)

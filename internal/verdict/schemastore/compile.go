@@ -20,18 +20,18 @@ func compile(ctx context.Context, downloader *downloader, at address) (*Schema, 
 	if err != nil {
 		return nil, err
 	}
-	// Without $schema, draft 4 is what CRDs and kubeconform mean. Draft 7 gets
-	// a turn at what that cannot read, such as a numeric exclusiveMinimum.
+	// Without $schema, draft 4 is what CRDs and kubeconform mean. Draft 7 is
+	// the fallback for what draft 4 cannot read, such as a numeric exclusiveMinimum.
 	schema, err := compileAs(jsonschema.Draft4, document, source)
 	if err != nil {
-		var laterErr error
-		if schema, laterErr = compileAs(jsonschema.Draft7, document, source); laterErr != nil {
-			// Not wrapped: a $ref that leads nowhere must not pass for an absent schema.
+		var draft7Err error
+		if schema, draft7Err = compileAs(jsonschema.Draft7, document, source); draft7Err != nil {
+			// Not wrapped: a broken $ref must not look like errAbsent.
 			return nil, fmt.Errorf("not a usable JSON Schema: %s", strings.Join(strings.Fields(err.Error()), " "))
 		}
 	}
 	for _, fetched := range source.downloads {
-		fetched.keep()
+		fetched.saveToCache()
 	}
 	schema.Location = at.redacted
 	return schema, nil

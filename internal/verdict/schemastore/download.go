@@ -23,20 +23,20 @@ type downloader struct {
 
 type download struct {
 	body []byte
-	// keep puts the body in the disk cache. It waits until the body has proved
-	// to be a schema, or a proxy's login page would be kept for good.
-	keep func()
+	// saveToCache puts the body in the disk cache. It is called only once the body has
+	// compiled, or a proxy's login page would stay cached.
+	saveToCache func()
 }
 
 func (d *downloader) get(ctx context.Context, u *url.URL) (download, error) {
 	return d.downloads.get(ctx, u.String(), func() (download, error) {
 		cached, found := d.cache.read(u)
 		if len(cached) > 0 {
-			return download{body: cached, keep: func() {}}, nil
+			return download{body: cached, saveToCache: func() {}}, nil
 		}
 		body, err := d.client.Get(ctx, u)
 		if err == nil {
-			return download{body: body, keep: sync.OnceFunc(func() { d.cache.write(u, body) })}, nil
+			return download{body: body, saveToCache: sync.OnceFunc(func() { d.cache.write(u, body) })}, nil
 		}
 		// An empty cache entry records a 404. The schema may have been published since,
 		// so the entry counts only offline, where it lets the search go on to a cached schema.

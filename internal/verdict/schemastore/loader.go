@@ -29,8 +29,8 @@ type loader struct {
 	downloads  []download
 }
 
-// Load reads the target of a $ref. The user chose either disk or network, and
-// a schema does not get to choose the other.
+// Load reads the target of a $ref. A local schema may refer only to local
+// files, and a downloaded one only to URLs.
 func (l *loader) Load(reference string) (any, error) {
 	target, err := url.Parse(reference)
 	switch {

@@ -43,7 +43,7 @@ func parseLocation(text string) (location, error) {
 	}
 	result := location{template: parsed, redacted: redactTemplate(text)}
 
-	// Two trial kinds reveal unknown variables, and a host that a manifest could pick.
+	// Expanding it for two sample kinds finds unknown variables, and a host that a manifest could control.
 	var hosts [2]string
 	for i, name := range []kindName{{"a.example/v1", "A"}, {"b.example/v2", "B"}} {
 		addresses, err := result.addresses(name, "master")

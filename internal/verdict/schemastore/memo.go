@@ -12,8 +12,8 @@ type memo[K comparable, V any] struct {
 }
 
 type memoEntry[V any] struct {
-	// turn is a lock that a waiter can give up on.
-	turn  chan struct{}
+	// lock is a channel, so that waiting for it can be cancelled.
+	lock  chan struct{}
 	done  bool
 	value V
 	err   error
@@ -25,8 +25,8 @@ func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) 
 	var none V
 	entry := m.entry(key)
 	select {
-	case entry.turn <- struct{}{}:
-		defer func() { <-entry.turn }()
+	case entry.lock <- struct{}{}:
+		defer func() { <-entry.lock }()
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
@@ -47,7 +47,7 @@ func (m *memo[K, V]) entry(key K) *memoEntry[V] {
 		m.entries = map[K]*memoEntry[V]{}
 	}
 	if m.entries[key] == nil {
-		m.entries[key] = &memoEntry[V]{turn: make(chan struct{}, 1)}
+		m.entries[key] = &memoEntry[V]{lock: make(chan struct{}, 1)}
 	}
 	return m.entries[key]
 }

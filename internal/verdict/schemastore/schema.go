@@ -22,7 +22,7 @@ type Schema struct {
 	compiler *jsonschema.Compiler
 }
 
-// Validate returns every fault of an object, ordered by field. A field whose
+// Validate returns every violation in an object, ordered by field. A field whose
 // value is null counts as absent, as on a server. content is left as it is.
 func (s *Schema) Validate(content map[string]any) []Violation {
 	object := withoutNulls(content)
@@ -59,7 +59,7 @@ func ordered(violations []Violation) []Violation {
 	return slices.CompactFunc(violations, func(a, b Violation) bool { return compare(a, b) == 0 })
 }
 
-// withoutNulls copies value, less its null fields. A null in a list stays.
+// withoutNulls copies value without its null fields. A null in a list stays.
 func withoutNulls(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

@@ -17,8 +17,8 @@ var (
 	legalAPIVersion = regexp.MustCompile(`^(` + labelPattern + `(\.` + labelPattern + `)*/)?` + labelPattern + `$`)
 )
 
-// legal reports whether a server could serve the name. No other is put into a
-// template, so a manifest cannot steer a path or URL with "../" or "?".
+// legal reports whether a server could serve the name. Only such names are put into a
+// template, so a manifest cannot change a path or URL with "../" or "?".
 func (n kindName) legal() bool {
 	return legalKind.MatchString(n.kind) && legalAPIVersion.MatchString(n.apiVersion)
 }

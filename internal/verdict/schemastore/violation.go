@@ -17,7 +17,7 @@ const (
 	ruleSchema       = "schema"
 )
 
-// Violation is one way in which an object departs from its schema.
+// Violation is one way in which an object breaks its schema.
 type Violation struct {
 	// Rule is "unknown-field", "required" or "schema".
 	Rule string
@@ -33,20 +33,20 @@ type Violation struct {
 func (s *Schema) violations(object any, failure *jsonschema.ValidationError) []Violation {
 	field := fieldPath(object, failure.InstanceLocation)
 	var found []Violation
-	switch fault := failure.ErrorKind.(type) {
+	switch errorKind := failure.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
-		for _, cause := range failure.Causes {
-			found = append(found, s.violations(object, cause)...)
+		for _, nested := range failure.Causes {
+			found = append(found, s.violations(object, nested)...)
 		}
 	case *kind.AnyOf, *kind.OneOf:
 		found = s.alternatives(object, failure)
 	case *kind.AdditionalProperties:
 		known := s.knownFields(failure.SchemaURL)
-		for _, name := range fault.Properties {
+		for _, name := range errorKind.Properties {
 			found = append(found, Violation{Rule: ruleUnknownField, Field: child(field, name), Message: "unknown field", Known: known})
 		}
 	case *kind.Required:
-		for _, name := range fault.Missing {
+		for _, name := range errorKind.Missing {
 			found = append(found, Violation{Rule: ruleRequired, Field: child(field, name), Message: "Required value"})
 		}
 	}
@@ -57,17 +57,17 @@ func (s *Schema) violations(object any, failure *jsonschema.ValidationError) []V
 }
 
 // alternatives explains a value that fits no branch of an anyOf or oneOf. One
-// branch would do, so listing the faults of each as faults would mislead.
+// branch would do, so reporting each branch's errors separately would mislead.
 func (s *Schema) alternatives(object any, failure *jsonschema.ValidationError) []Violation {
 	field := fieldPath(object, failure.InstanceLocation)
 	var wrongType kind.Type
 	var branches [][]Violation
-	for _, cause := range failure.Causes {
-		if mismatch := typeMismatch(cause, len(failure.InstanceLocation)); mismatch != nil {
+	for _, nested := range failure.Causes {
+		if mismatch := typeMismatch(nested, len(failure.InstanceLocation)); mismatch != nil {
 			wrongType.Got = mismatch.Got
 			wrongType.Want = append(wrongType.Want, mismatch.Want...)
 		} else {
-			branches = append(branches, ordered(s.violations(object, cause)))
+			branches = append(branches, ordered(s.violations(object, nested)))
 		}
 	}
 	switch {
@@ -83,29 +83,29 @@ func (s *Schema) alternatives(object any, failure *jsonschema.ValidationError) [
 
 	var options []string
 	for _, branch := range branches {
-		var faults []string
+		var messages []string
 		for _, violation := range branch {
 			if violation.Field != field {
 				violation.Message = violation.Field + ": " + violation.Message
 			}
-			faults = append(faults, violation.Message)
+			messages = append(messages, violation.Message)
 		}
-		options = append(options, "("+strings.Join(faults, "; ")+")")
+		options = append(options, "("+strings.Join(messages, "; ")+")")
 	}
 	return []Violation{{Rule: ruleSchema, Field: field, Message: "fits none of the alternatives: " + strings.Join(options, " or ")}}
 }
 
-// typeMismatch is the fault of a branch that is meant for another type of
+// typeMismatch is the error of a branch that is meant for another type of
 // value, where the value is depth steps into the object. Otherwise it is nil.
 func typeMismatch(branch *jsonschema.ValidationError, depth int) *kind.Type {
-	switch fault := branch.ErrorKind.(type) {
+	switch errorKind := branch.ErrorKind.(type) {
 	case *kind.Reference:
 		if len(branch.Causes) == 1 {
 			return typeMismatch(branch.Causes[0], depth)
 		}
 	case *kind.Type:
 		if len(branch.InstanceLocation) == depth {
-			return fault
+			return errorKind
 		}
 	}
 	return nil
@@ -134,6 +134,6 @@ func child(path, name string) string {
 	return path + "." + name
 }
 
-func inEnglish(fault jsonschema.ErrorKind) string {
-	return fault.LocalizedString(message.NewPrinter(language.English))
+func inEnglish(errorKind jsonschema.ErrorKind) string {
+	return errorKind.LocalizedString(message.NewPrinter(language.English))
 }

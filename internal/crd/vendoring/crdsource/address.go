@@ -25,8 +25,8 @@ func isURL(address string) bool { return urlScheme.MatchString(address) }
 
 func isRemote(address string) bool { return isURL(address) || scpAddress.MatchString(address) }
 
-// namesRepository says whether an address is a git repository's by its form alone.
-func namesRepository(address string) bool {
+// looksLikeRepository says whether an address has the form of a git repository's.
+func looksLikeRepository(address string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(address, "/"), ".git") ||
 		scpAddress.MatchString(address) || gitScheme.MatchString(address) || forgeRepo.MatchString(address)
 }
@@ -34,7 +34,7 @@ func namesRepository(address string) bool {
 // isRepository says whether From is read through git. A local repository with
 // no version or tag is a folder like any other.
 func isRepository(source config.Source, folder string) bool {
-	if namesRepository(source.From) {
+	if looksLikeRepository(source.From) {
 		return true
 	}
 	if source.From == "" || source.From == clusterName || isURL(source.From) || source.Version+source.Tag == "" {
@@ -47,9 +47,9 @@ func isRepository(source config.Source, folder string) bool {
 	return has(".git") || has("HEAD") && has("objects")
 }
 
-// remoteOf is the address to give git. A path is made absolute, so that git
+// gitRemote is the address to give git. A path is made absolute, so that git
 // cannot take it for a host or a remote helper.
-func remoteOf(address, folder string) string {
+func gitRemote(address, folder string) string {
 	if isRemote(address) {
 		return strings.TrimPrefix(address, "git+")
 	}

@@ -60,7 +60,7 @@ func filesOf(ctx context.Context, file File, patterns []string) ([]File, error) 
 		return nil, err
 	}
 	files := make([]File, len(names))
-	var memory budget
+	var memory memoryBudget
 	err = walk(file.Content, func(e entry) error {
 		i, wanted := slices.BinarySearch(names, path.Clean(e.name))
 		if !wanted || !e.isFile {
@@ -78,7 +78,7 @@ func filesOf(ctx context.Context, file File, patterns []string) ([]File, error) 
 	return files, err
 }
 
-func (e entry) read(memory *budget) ([]byte, error) {
+func (e entry) read(memory *memoryBudget) ([]byte, error) {
 	if e.size > maxBytes {
 		return nil, errTooLarge
 	}

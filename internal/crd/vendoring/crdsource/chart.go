@@ -22,8 +22,8 @@ import (
 // releaseName is fixed because charts put it in labels.
 const releaseName = "crdkit"
 
-// pullNotes are what some versions of helm print ahead of an OCI chart's content.
-var pullNotes = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
+// pullMessages are what some versions of helm print ahead of an OCI chart's content.
+var pullMessages = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
 
 // chart is a chart's address in helm's terms.
 type chart struct {
@@ -49,13 +49,13 @@ func locateChart(address, folder string) (chart, error) {
 		return chart{args: []string{address}}, nil
 	}
 	var name string
-	if u.Path, name = path.Split(u.Path); !isPlain(name) {
+	if u.Path, name = path.Split(u.Path); !isSafeWord(name) {
 		return chart{}, errors.New("chart must end in a slash and the chart's name, after the repository's URL")
 	}
 	return chart{args: []string{name, "--repo=" + u.String()}, hasReleases: true}, nil
 }
 
-// helm runs in an empty folder, where no file can pass for the chart, and with
+// helm runs in an empty folder, so that it cannot mistake a local file for the chart, and with
 // an empty kubeconfig.
 func (c chart) helm(ctx context.Context, verb []string, flags ...string) (_ []byte, err error) {
 	scratch, err := tempdir.New()
@@ -69,7 +69,7 @@ func (c chart) helm(ctx context.Context, verb []string, flags ...string) (_ []by
 	}
 	run := func(more ...string) ([]byte, error) {
 		command := child.Detached(ctx, "helm", slices.Concat(verb, c.args, flags, more)...)
-		command.Dir, command.Env = scratch.Path, confinedTo(kubeconfig)
+		command.Dir, command.Env = scratch.Path, isolatedEnvironment(kubeconfig)
 		return command.Output()
 	}
 	content, err := run()
@@ -79,7 +79,7 @@ func (c chart) helm(ctx context.Context, verb []string, flags ...string) (_ []by
 	if err != nil {
 		return nil, fmt.Errorf("helm %s: %w", verb[0], err)
 	}
-	return content[len(pullNotes.Find(content)):], nil
+	return content[len(pullMessages.Find(content)):], nil
 }
 
 func renderChart(ctx context.Context, source config.Source, options Options) ([]File, error) {
@@ -123,7 +123,7 @@ func latestChart(ctx context.Context, address string) (string, error) {
 	if err := yaml.Unmarshal(content, &about); err != nil {
 		return "", fmt.Errorf("reading the answer of helm show: %w", err)
 	}
-	if !isPlain(about.Version) {
+	if !isSafeWord(about.Version) {
 		return "", fmt.Errorf("helm gives %q as the chart's version", about.Version)
 	}
 	return about.Version, nil

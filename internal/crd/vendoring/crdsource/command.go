@@ -13,7 +13,7 @@ func runCommand(ctx context.Context, line, folder string) ([]File, error) {
 	command := child.Shell(ctx, line)
 	command.Dir = folder
 	content, err := command.Output()
-	_ = command.Kill() // as a rule, nothing is left of it
+	_ = command.Kill() // ends any processes that it left running
 	if err != nil {
 		return nil, fmt.Errorf("running the command: %w", err)
 	}

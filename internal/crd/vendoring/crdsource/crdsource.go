@@ -12,20 +12,20 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
-// Options are the surroundings of a fetch.
+// Options configure a fetch.
 type Options struct {
 	// Folder is where relative paths and commands start.
 	Folder string
 	// Cluster is called only for the source "cluster".
 	Cluster func() (*rest.Config, error)
-	// Progress, if set, hears of a download's bytes. total is -1 while unknown,
+	// Progress, if set, is told how much has been downloaded. total is -1 while unknown,
 	// and done starts again from 0 on a retry.
 	Progress func(done, total int64)
 	// KubernetesVersion is what an operator runs against and a chart is rendered for.
 	KubernetesVersion string
 }
 
-// File is one upstream file. Its Name is for messages, not a place to write to.
+// File is one upstream file. Its Name is only for messages, and is not safe as a path.
 type File struct {
 	Name    string
 	Content []byte
@@ -35,12 +35,12 @@ type File struct {
 type Fetched struct {
 	// Files are sorted by name.
 	Files []File
-	// Commit is what the tag led to, for a git repository.
+	// Commit is what the tag pointed to, for a git repository.
 	Commit string
 }
 
 // Fetch returns a source's files at its Version. It runs Command and Operator
-// without asking: consent is the caller's to get.
+// without asking: the caller must get the user's consent.
 func Fetch(ctx context.Context, source config.Source, options Options) (Fetched, error) {
 	if err := Validate(source); err != nil {
 		return Fetched{}, err
@@ -71,7 +71,7 @@ func read(ctx context.Context, source config.Source, options Options) (fetched F
 		if source.Tag == "" {
 			return Fetched{}, errors.New("a git repository is read at a tag: set a version")
 		}
-		return readRepository(ctx, remoteOf(source.From, options.Folder), source.Tag, source.Path)
+		return readRepository(ctx, gitRemote(source.From, options.Folder), source.Tag, source.Path)
 	case isURL(source.From):
 		fetched.Files, err = readURL(ctx, source.From, source.Path, options.Progress)
 	default:

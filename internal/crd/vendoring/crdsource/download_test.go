@@ -82,7 +82,7 @@ func TestRedirectToPlainHTTPIsRefused(t *testing.T) {
 }
 
 func TestBudgetCountsAcrossFiles(t *testing.T) {
-	memory := budget{used: maxBytes - 3}
+	memory := memoryBudget{used: maxBytes - 3}
 	_, first := memory.read(strings.NewReader("abc"))
 	if _, second := memory.read(strings.NewReader("d")); first != nil || !errors.Is(second, errTooLarge) {
 		t.Errorf("got %v, then %v", first, second)

@@ -13,7 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 )
 
-// errBlobsRefused marks a server that leaves blobs out, but does not send them singly.
+// errBlobsRefused means that the server allows a partial clone, but refuses requests for single blobs.
 var errBlobsRefused = errors.New("fetching the files")
 
 func readRepository(ctx context.Context, remote, tag string, patterns []string) (fetched Fetched, err error) {
@@ -91,7 +91,7 @@ func fetchMissing(ctx context.Context, r git.Scratch, commit string, blobs []str
 	if missing.Len() == 0 {
 		return nil
 	}
-	// Otherwise the server hears that we have the commit, and may send nothing.
+	// Otherwise git tells the server that it has the commit, and may send nothing.
 	if _, err = r.Run(ctx, "", "config", "fetch.negotiationAlgorithm", "noop"); err == nil {
 		_, err = r.Run(ctx, missing.String(), "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
 	}

@@ -90,7 +90,7 @@ func TestGitOverHTTP(t *testing.T) {
 	for version, wantRefusal := range map[string]bool{"2": false, "0": true} {
 		t.Setenv("GIT_CONFIG_VALUE_0", version)
 		wantFiles(t, source, Options{}, "crds/a.yaml=a\n\n", "crds/b c.yaml=")
-		err := git.WithScratch(t.Context(), remoteOf(source.From, ""), func(r git.Scratch) error {
+		err := git.WithScratch(t.Context(), gitRemote(source.From, ""), func(r git.Scratch) error {
 			_, err := readTag(t.Context(), r, "v1.0.0", "--filter=blob:none", source.Path)
 			if listing := Must(r.Run(t.Context(), "", "rev-list", "--objects", "--missing=print", "v1.0.0"))(t); !strings.Contains(string(listing), "?") {
 				t.Errorf("protocol %s: every blob was fetched", version)

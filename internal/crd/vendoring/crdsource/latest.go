@@ -17,7 +17,7 @@ import (
 // ErrNoReleases says that a source has no releases to choose from. Test for it with errors.Is.
 var ErrNoReleases = errors.New("the source has no releases to list")
 
-// Latest returns the Version of a source's newest release, pre-releases aside.
+// Latest returns the Version of a source's newest release, ignoring pre-releases.
 // That can be older than a Version that is a pre-release.
 func Latest(ctx context.Context, source config.Source, options Options) (string, error) {
 	if err := Validate(source); err != nil {
@@ -37,11 +37,11 @@ func latest(ctx context.Context, source config.Source, folder string) (string, e
 	if repository == "" && source.Chart != "" {
 		return latestChart(ctx, source.Chart)
 	}
-	pattern := cmp.Or(source.Tag, versionMark)
+	pattern := cmp.Or(source.Tag, versionPlaceholder)
 	if repository == "" || !usesVersion(pattern) {
 		return "", ErrNoReleases
 	}
-	tags, err := listTags(ctx, remoteOf(repository, folder))
+	tags, err := listTags(ctx, gitRemote(repository, folder))
 	if err != nil {
 		return "", err
 	}
@@ -53,11 +53,11 @@ func latest(ctx context.Context, source config.Source, folder string) (string, e
 }
 
 // newest returns the highest version that pattern turns into one of the tags.
-// Where a leading v is open, as under {bare}, it is spelled like current.
+// If the tag does not decide on a leading v, as with {bare}, the result has one if current does.
 func newest(tags []string, pattern, current string) (version string) {
 	const number = `(\d+\.\d+\.\d+(?:\+[0-9A-Za-z.-]+)?)`
-	marks := strings.NewReplacer(regexp.QuoteMeta(versionMark), "v?"+number, regexp.QuoteMeta(bareMark), number)
-	form, err := regexp.Compile("^" + marks.Replace(regexp.QuoteMeta(pattern)) + "$")
+	placeholders := strings.NewReplacer(regexp.QuoteMeta(versionPlaceholder), "v?"+number, regexp.QuoteMeta(barePlaceholder), number)
+	form, err := regexp.Compile("^" + placeholders.Replace(regexp.QuoteMeta(pattern)) + "$")
 	if err != nil {
 		return ""
 	}

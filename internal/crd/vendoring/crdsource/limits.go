@@ -32,7 +32,7 @@ var (
 	errTooManyEntries  = fmt.Errorf("the archive has more than the limit of %d entries", maxEntries)
 )
 
-// limitedReader fails with exceeded where io.LimitedReader would feign an end.
+// limitedReader returns exceeded at the limit, where io.LimitedReader would return io.EOF.
 type limitedReader struct {
 	reader   io.Reader
 	left     int64
@@ -47,10 +47,10 @@ func (l *limitedReader) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// budget counts the bytes that one source has put in memory.
-type budget struct{ used int64 }
+// memoryBudget counts the bytes that one source has put in memory.
+type memoryBudget struct{ used int64 }
 
-func (b *budget) read(reader io.Reader) ([]byte, error) {
+func (b *memoryBudget) read(reader io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(&limitedReader{reader, maxBytes - b.used, errTooLarge})
 	b.used += int64(len(content))
 	return content, err

@@ -18,7 +18,7 @@ func readLocal(ctx context.Context, path string, patterns []string) (files []Fil
 		files, err = readFolder(ctx, path, patterns)
 	case info.Mode().IsRegular():
 		var content []byte
-		if content, err = readFile(path, new(budget)); err == nil {
+		if content, err = readFile(path, new(memoryBudget)); err == nil {
 			files, err = filesOf(ctx, File{Name: filepath.Base(path), Content: content}, patterns)
 		}
 	default:
@@ -49,7 +49,7 @@ func readFolder(ctx context.Context, folder string, patterns []string) (files []
 	if names, err = pick(names, patterns, ""); err != nil {
 		return nil, err
 	}
-	var memory budget
+	var memory memoryBudget
 	for _, name := range names {
 		content, err := readFile(filepath.Join(folder, name), &memory)
 		if err != nil {
@@ -60,7 +60,7 @@ func readFolder(ctx context.Context, folder string, patterns []string) (files []
 	return files, nil
 }
 
-func readFile(path string, memory *budget) ([]byte, error) {
+func readFile(path string, memory *memoryBudget) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func runOperator(ctx context.Context, line string, options Options) (_ []File, e
 
 	log := new(child.Tail)
 	command := child.Shell(ctx, line)
-	command.Dir, command.Env, command.Stdout, command.Stderr = options.Folder, confinedTo(kubeconfig), log, log
+	command.Dir, command.Env, command.Stdout, command.Stderr = options.Folder, isolatedEnvironment(kubeconfig), log, log
 	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("starting the operator: %w", err)
 	}
@@ -67,7 +67,7 @@ func runOperator(ctx context.Context, line string, options Options) (_ []File, e
 		return nil, log.Explain(fmt.Errorf("the operator ended (%v) and registered no CRD", command.ProcessState))
 	}
 	for _, crd := range crds {
-		forgetLocalWebhook(crd)
+		replaceLocalWebhook(crd)
 	}
 	return stableFiles(crds)
 }
@@ -107,9 +107,9 @@ func awaitCRDs(ctx context.Context, config *rest.Config, exited <-chan struct{})
 	}
 }
 
-// forgetLocalWebhook drops an address that held for one run. The server refuses a
+// replaceLocalWebhook drops a loopback URL, which was only valid for this run. The server refuses a
 // webhook with no address, so it gets the placeholder that kubebuilder writes.
-func forgetLocalWebhook(crd *apiextensionsv1.CustomResourceDefinition) {
+func replaceLocalWebhook(crd *apiextensionsv1.CustomResourceDefinition) {
 	client := conversionClient(crd)
 	if client == nil || client.URL == nil {
 		return

@@ -17,7 +17,7 @@ func isManifest(name string) bool {
 		!strings.HasPrefix(path.Base(name), "._")
 }
 
-// leadsOutside judges a name by the rules of every system at once.
+// leadsOutside reports whether a path could escape its folder, on Unix or on Windows.
 func leadsOutside(name string) bool {
 	name = strings.ReplaceAll(name, `\`, "/")
 	return path.IsAbs(name) || strings.Index(name, ":") == 1 || slices.Contains(strings.Split(name, "/"), "..")

@@ -21,12 +21,12 @@ var (
 // Validate checks what can be told from a source's text alone. A version may be
 // missing, since Latest can supply it.
 func Validate(source config.Source) error {
-	places := slices.DeleteFunc([]string{source.From, source.Chart, source.Command, source.Operator},
-		func(place string) bool { return place == "" })
-	if len(places) != 1 {
+	origins := slices.DeleteFunc([]string{source.From, source.Chart, source.Command, source.Operator},
+		func(origin string) bool { return origin == "" })
+	if len(origins) != 1 {
 		return errors.New("a source needs exactly one of from, chart, command and operator")
 	}
-	if source.Version != "" && (!isPlain(source.Version) || !isPlain(bare(source.Version))) {
+	if source.Version != "" && (!isSafeWord(source.Version) || !isSafeWord(bare(source.Version))) {
 		return fmt.Errorf("version %q must start with a letter or digit, and hold only those and . _ + - /", source.Version)
 	}
 	// From here on the values are judged as they will be used.
@@ -73,7 +73,7 @@ func validateAddress(key, address string, schemes []string) error {
 // validateKeys refuses keys that would have no effect.
 func validateKeys(source config.Source, hasTag bool) error {
 	isLocal := source.From != "" && source.From != clusterName && !isRemote(source.From)
-	mayBeRepository := isLocal || namesRepository(source.From)
+	mayBeRepository := isLocal || looksLikeRepository(source.From)
 	switch {
 	case len(source.Set) > 0 && source.Chart == "":
 		return errors.New("set is only for a chart")
@@ -89,7 +89,7 @@ func validateKeys(source config.Source, hasTag bool) error {
 
 func validateValues(source config.Source) error {
 	// Monorepos have tags such as operator@1.2.3.
-	if !isPlain(strings.ReplaceAll(source.Tag, "@", "_")) {
+	if !isSafeWord(strings.ReplaceAll(source.Tag, "@", "_")) {
 		return fmt.Errorf("tag %q must start with a letter or digit, and hold only those and . _ + - / @", source.Tag)
 	}
 	for _, pattern := range source.Path {

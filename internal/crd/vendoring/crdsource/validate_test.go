@@ -60,7 +60,7 @@ func TestAddressesOfRepositories(t *testing.T) {
 		"https://example.com/a/b":                            false,
 		"https://github.com/a/b/releases/download/v1/a.yaml": false,
 	} {
-		if got := namesRepository(address); got != want {
+		if got := looksLikeRepository(address); got != want {
 			t.Errorf("%s: got %v", address, got)
 		}
 	}

@@ -11,27 +11,27 @@ import (
 )
 
 const (
-	versionMark = "{version}"
-	bareMark    = "{bare}"
+	versionPlaceholder = "{version}"
+	barePlaceholder    = "{bare}"
 )
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+/-]*$`)
+var safeWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+/-]*$`)
 
-// isPlain says whether text means nothing special to a shell, in a URL's path, in
+// isSafeWord says whether text means nothing special to a shell, in a URL's path, in
 // a refspec or as an argument. Versions come from upstream's tags, so they must be.
-func isPlain(text string) bool { return plainWord.MatchString(text) && !strings.Contains(text, "..") }
+func isSafeWord(text string) bool { return safeWord.MatchString(text) && !strings.Contains(text, "..") }
 
 func usesVersion(text string) bool {
-	return strings.Contains(text, versionMark) || strings.Contains(text, bareMark)
+	return strings.Contains(text, versionPlaceholder) || strings.Contains(text, barePlaceholder)
 }
 
 func bare(version string) string { return strings.TrimPrefix(version, "v") }
 
 func expand(text, version string) string {
-	return strings.NewReplacer(versionMark, version, bareMark, bare(version)).Replace(text)
+	return strings.NewReplacer(versionPlaceholder, version, barePlaceholder, bare(version)).Replace(text)
 }
 
-// withVersion returns a copy that has Version in place of every mark.
+// withVersion returns a copy that has Version in place of {version} and {bare}.
 func withVersion(source config.Source) (config.Source, error) {
 	source.Path = slices.Clone(source.Path)
 	texts := []*string{&source.From, &source.Chart, &source.Command, &source.Operator, &source.Tag}

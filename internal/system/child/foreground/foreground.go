@@ -2,7 +2,7 @@
 // the command has started.
 //
 // A program that imports it may be started again as the command's supervisor,
-// so only the command line does.
+// so only crdkit's command line imports it.
 package foreground
 
 import (
@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// pollInterval is how often to look for what sends no signal.
+// pollInterval is how often to check for changes that send no signal.
 const pollInterval = 100 * time.Millisecond
 
 // Run runs a command on this process's standard streams, passes signals on to

@@ -156,7 +156,7 @@ func (s *supervisor) signalDescendants(signal syscall.Signal) {
 	}
 }
 
-// awaitDescendants says whether they all ended in time. If not, their list is fresh.
+// awaitDescendants says whether they all ended in time. If not, s.descendants is up to date.
 func (s *supervisor) awaitDescendants(limit time.Duration) bool {
 	for deadline := time.Now().Add(limit); ; time.Sleep(pollInterval / 5) {
 		hasChildren := s.reap()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -19,29 +20,29 @@ import (
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 )
 
-// solo holds the shortcuts of a server that has its storage to itself.
-type solo struct {
+// standalone holds the start-up shortcuts that are safe when no other server shares the storage.
+type standalone struct {
 	options   options.CompletedOptions
 	stores    *stores
 	informers informers.SharedInformerFactory
-	seeds     *seeds
+	bootstrap *bootstrap
 	services  serviceGate
 }
 
-func newSolo(client *clientv3.Client, o options.CompletedOptions) *solo {
-	return &solo{options: o, stores: newStores(client), services: newServiceGate()}
+func newStandalone(client *clientv3.Client, o options.CompletedOptions) *standalone {
+	return &standalone{options: o, stores: newStores(client), services: newServiceGate()}
 }
 
 // configure runs before admission and the three servers' configurations are made.
-func (s *solo) configure(config *genericserver.Config, shared informers.SharedInformerFactory) {
+func (s *standalone) configure(config *genericserver.Config, shared informers.SharedInformerFactory) {
 	s.informers = shared
 	config.SkipOpenAPIInstallation = true // see serveOpenAPIOnDemand
-	s.seeds = newSeeds(s.options, config)
+	s.bootstrap = newBootstrap(s.options, config)
 	skipEmptyPolicies(s.options, config, shared)
 }
 
-// adjust runs once the three servers' configurations are made.
-func (s *solo) adjust(chain *app.Config) {
+// configureChain runs once the three servers' configurations are made.
+func (s *standalone) configureChain(chain *app.Config) {
 	for _, getter := range []*generic.RESTOptionsGetter{
 		&chain.KubeAPIs.ControlPlane.Generic.RESTOptionsGetter,
 		&chain.ApiExtensions.GenericConfig.RESTOptionsGetter,
@@ -56,12 +57,12 @@ func (s *solo) adjust(chain *app.Config) {
 }
 
 // prepare takes the place of the aggregator's PrepareRun.
-func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggregatorserver.APIAggregator) (run func(context.Context) error, err error) {
+func (s *standalone) prepare(ctx context.Context, chain *app.Config, aggregator *aggregatorserver.APIAggregator) (run func(context.Context) error, err error) {
 	front := aggregator.GenericAPIServer
 	var preparing errgroup.Group
-	preparing.Go(func() error { return s.seeds.plant(ctx, s.stores) })
+	preparing.Go(func() error { return s.bootstrap.createMissing(ctx, s.stores) })
 	serveOpenAPIOnDemand(front, chain.Aggregator.GenericConfig.Config)
-	err = errors.Join(front.AddPostStartHook("reconcile-default-objects", s.seeds.tend), front.AddPostStartHook("probe-service-allocators", s.services.probe), s.startInformersFirst(aggregator))
+	err = errors.Join(front.AddPostStartHook("reconcile-default-objects", s.bootstrap.reconcileExisting), front.AddPostStartHook("probe-service-allocators", s.services.probe), s.startInformersFirst(aggregator))
 	// Upstream records a stack trace for each of some hundred health checks, so a short stack saves time.
 	preparing.Go(func() error {
 		run = front.PrepareRun().RunWithContext
@@ -74,11 +75,11 @@ func (s *solo) prepare(ctx context.Context, chain *app.Config, aggregator *aggre
 // startInformersFirst holds back the start-up hooks until the caches are full.
 // Started together, as upstream has it, each hook finds them empty and sleeps
 // for 100 ms, and some do so twice.
-func (s *solo) startInformersFirst(aggregator *aggregatorserver.APIAggregator) error {
+func (s *standalone) startInformersFirst(aggregator *aggregatorserver.APIAggregator) error {
 	const crdInformers, first = "start-apiextensions-informers", "start-informers-first"
 	front := aggregator.GenericAPIServer
-	// Upstream runs a server's hooks all at once. It never runs those of the
-	// servers behind the front one, so these two can serve as stages.
+	// Upstream runs the front server's hooks all at once, and never those of its delegates.
+	// So the delegates' hook maps are free to hold two stages, which are run below.
 	early, late := delegate(delegate(front)), delegate(front)
 	hooks := front.PostStartHooks()
 	clear(early.PostStartHooks())
@@ -110,10 +111,5 @@ func (s *solo) startInformersFirst(aggregator *aggregatorserver.APIAggregator) e
 }
 
 func allTrue[K comparable](flags map[K]bool) bool {
-	for _, flag := range flags {
-		if !flag {
-			return false
-		}
-	}
-	return true
+	return !slices.Contains(slices.Collect(maps.Values(flags)), false)
 }

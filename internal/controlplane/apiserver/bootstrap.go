@@ -35,16 +35,16 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
 )
 
-// seeds are the objects that every cluster starts with. Upstream's hooks wait a
+// bootstrap holds the objects that every cluster starts with. Upstream's hooks wait a
 // second and then post them one by one; here they go straight into storage.
-type seeds struct {
+type bootstrap struct {
 	objects map[schema.GroupResource][]object
-	// serviceRanges are for upstream's controller, which keeps the default ServiceCIDR.
+	// serviceRanges are for upstream's controller, which maintains the default ServiceCIDR.
 	serviceRanges [2]net.IPNet
 
-	// existing are those that plant found in storage.
-	existing         []object
-	keepsServiceCIDR bool
+	// existing are the objects that createMissing found in storage.
+	existing           []object
+	servesServiceCIDRs bool
 }
 
 type object interface {
@@ -54,13 +54,13 @@ type object interface {
 
 const serviceCIDRHook = "start-kubernetes-service-cidr-controller"
 
-const seedTimeout = 30 * time.Second
+const bootstrapTimeout = 30 * time.Second
 
 var serviceCIDRs = networkingv1.Resource("servicecidrs")
 
-// newSeeds also turns off the hooks that it replaces.
-func newSeeds(o options.CompletedOptions, config *genericserver.Config) *seeds {
-	s := &seeds{objects: map[schema.GroupResource][]object{}, serviceRanges: [2]net.IPNet{o.PrimaryServiceClusterIPRange, o.SecondaryServiceClusterIPRange}}
+// newBootstrap also turns off the hooks that it replaces.
+func newBootstrap(o options.CompletedOptions, config *genericserver.Config) *bootstrap {
+	s := &bootstrap{objects: map[schema.GroupResource][]object{}, serviceRanges: [2]net.IPNet{o.PrimaryServiceClusterIPRange, o.SecondaryServiceClusterIPRange}}
 	add := func(resource schema.GroupResource, o object) { s.objects[resource] = append(s.objects[resource], o) }
 	for _, name := range o.SystemNamespaces {
 		add(corev1.Resource("namespaces"), &corev1.Namespace{
@@ -112,31 +112,31 @@ func addRBAC(add func(schema.GroupResource, object)) {
 	}
 }
 
-// plant stores the seeds that are missing.
-func (s *seeds) plant(ctx context.Context, stores *stores) error {
+// createMissing stores the objects that do not exist yet.
+func (s *bootstrap) createMissing(ctx context.Context, stores *stores) error {
 	// etcd's client would wait for ever for a server that is not there.
-	ctx, cancel := context.WithTimeout(ctx, seedTimeout)
+	ctx, cancel := context.WithTimeout(ctx, bootstrapTimeout)
 	defer cancel()
-	s.keepsServiceCIDR = stores.find(serviceCIDRs) != nil
+	s.servesServiceCIDRs = stores.find(serviceCIDRs) != nil
 	var mu sync.Mutex
 	var writes errgroup.Group
-	writes.SetLimit(32) // writes that are under way together share a sync of the disk
+	writes.SetLimit(32) // concurrent writes share one fsync
 	for resource, objects := range s.objects {
 		store := stores.find(resource)
 		if store == nil {
 			continue
 		}
-		for _, seed := range objects {
+		for _, wanted := range objects {
 			writes.Go(func() error {
-				stored := seed.DeepCopyObject().(object)
+				stored := wanted.DeepCopyObject().(object)
 				rest.FillObjectMetaSystemFields(stored)
-				err := store.Create(ctx, path.Join(store.prefix, seed.GetNamespace(), seed.GetName()), stored, nil, 0)
+				err := store.Create(ctx, path.Join(store.prefix, wanted.GetNamespace(), wanted.GetName()), stored, nil, 0)
 				if !storage.IsExist(err) {
 					return err
 				}
 				mu.Lock()
 				defer mu.Unlock()
-				s.existing = append(s.existing, seed)
+				s.existing = append(s.existing, wanted)
 				return nil
 			})
 		}
@@ -149,41 +149,41 @@ func (s *seeds) plant(ctx context.Context, stores *stores) error {
 	return nil
 }
 
-// tend is the start-up hook that brings existing roles and bindings up to date,
+// reconcileExisting is the start-up hook that brings existing roles and bindings up to date,
 // by upstream's rules.
-func (s *seeds) tend(hook genericserver.PostStartHookContext) error {
+func (s *bootstrap) reconcileExisting(hook genericserver.PostStartHookContext) error {
 	client, err := kubernetes.NewForConfig(hook.LoopbackClientConfig)
 	if err != nil {
 		return err
 	}
-	if s.keepsServiceCIDR {
+	if s.servesServiceCIDRs {
 		go defaultservicecidr.NewController(s.serviceRanges[0], s.serviceRanges[1], client).Start(hook)
 	}
-	for _, seed := range s.existing {
-		// The stored form still serves, and an error here would end the process.
-		if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return reconcile(client, seed) }); err != nil {
-			utilruntime.HandleErrorWithContext(hook, err, "Cannot reconcile a default object", "name", seed.GetName())
+	for _, wanted := range s.existing {
+		// The error is only logged: the stored object still works, and a failed hook ends the process.
+		if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return reconcile(client, wanted) }); err != nil {
+			utilruntime.HandleErrorWithContext(hook, err, "Cannot reconcile a default object", "name", wanted.GetName())
 		}
 	}
 	return nil
 }
 
-func reconcile(client kubernetes.Interface, seed object) (err error) {
+func reconcile(client kubernetes.Interface, wanted object) (err error) {
 	rbac, namespaces := client.RbacV1(), client.CoreV1().Namespaces()
 	role, binding := reconciliation.ReconcileRoleOptions{Confirm: true}, reconciliation.ReconcileRoleBindingOptions{Confirm: true}
-	switch seed := seed.(type) {
+	switch wanted := wanted.(type) {
 	case *rbacv1.ClusterRole:
-		role.Role, role.Client = reconciliation.ClusterRoleRuleOwner{ClusterRole: seed}, reconciliation.ClusterRoleModifier{Client: rbac.ClusterRoles()}
+		role.Role, role.Client = reconciliation.ClusterRoleRuleOwner{ClusterRole: wanted}, reconciliation.ClusterRoleModifier{Client: rbac.ClusterRoles()}
 		_, err = role.Run()
 	case *rbacv1.Role:
-		role.Role, role.Client = reconciliation.RoleRuleOwner{Role: seed}, reconciliation.RoleModifier{Client: rbac, NamespaceClient: namespaces}
+		role.Role, role.Client = reconciliation.RoleRuleOwner{Role: wanted}, reconciliation.RoleModifier{Client: rbac, NamespaceClient: namespaces}
 		_, err = role.Run()
 	case *rbacv1.ClusterRoleBinding:
-		binding.RoleBinding = reconciliation.ClusterRoleBindingAdapter{ClusterRoleBinding: seed}
+		binding.RoleBinding = reconciliation.ClusterRoleBindingAdapter{ClusterRoleBinding: wanted}
 		binding.Client = reconciliation.ClusterRoleBindingClientAdapter{Client: rbac.ClusterRoleBindings()}
 		_, err = binding.Run()
 	case *rbacv1.RoleBinding:
-		binding.RoleBinding = reconciliation.RoleBindingAdapter{RoleBinding: seed}
+		binding.RoleBinding = reconciliation.RoleBindingAdapter{RoleBinding: wanted}
 		binding.Client = reconciliation.RoleBindingClientAdapter{Client: rbac, NamespaceClient: namespaces}
 		_, err = binding.Run()
 	}
