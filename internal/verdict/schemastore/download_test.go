@@ -81,9 +81,9 @@ func TestWarmCacheWorksOfflinePastA404(t *testing.T) {
 
 func TestOnlyGoodSchemasAreKept(t *testing.T) {
 	for _, first := range []map[string]string{{}, {"/widget.json": "<html>"}, {"/widget.json": `{"type": 1}`}} {
-		var mended atomic.Bool
+		var fixed atomic.Bool
 		site := newSite(t, func(w http.ResponseWriter, r *http.Request) {
-			if mended.Swap(true) {
+			if fixed.Swap(true) {
 				_, _ = io.WriteString(w, needsSpec)
 			} else {
 				serveFiles(first)(w, r)
@@ -122,8 +122,11 @@ func TestUnwritableCache(t *testing.T) {
 }
 
 func TestServerFailures(t *testing.T) {
-	for status, requests := range map[int]int32{http.StatusInternalServerError: 1 + retries, http.StatusForbidden: 1} {
-		site := newSite(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+	for status, requests := range map[int]int32{http.StatusServiceUnavailable: 3, http.StatusForbidden: 1} {
+		site := newSite(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(status)
+		})
 		store := newStore(t, t.TempDir(), site.withCredentials())
 		for range 2 {
 			expectFailure(t, store, site.URL+"/widget.json", http.StatusText(status))
@@ -139,7 +142,7 @@ func TestDroppedConnection(t *testing.T) {
 
 func TestSizeLimit(t *testing.T) {
 	site := newSite(t, serveFiles(map[string]string{"/widget.json": strings.Repeat(" ", maxSchemaBytes) + "{}"}))
-	expectFailure(t, newStore(t, t.TempDir(), site.byKind()), "larger than 32 MiB")
+	expectFailure(t, newStore(t, t.TempDir(), site.byKind()), "larger than the limit of 32 MiB")
 }
 
 func TestCancellationIsNotRemembered(t *testing.T) {
