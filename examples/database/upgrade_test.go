@@ -107,7 +107,7 @@ func TestDoctorFindsNothing(t *testing.T) {
 	c.runPods("orders", 1, 1, 1)
 	Eventually(t, "it is healthy", func() error {
 		d := Must(doctor.Run(t.Context(), cluster.Cluster, doctor.Options{CRD: "db"}))(t)[0]
-		if len(d.Faults)+len(d.NotExamined) > 0 {
+		if len(d.Errors)+len(d.Reviews) > 0 {
 			return fmt.Errorf("got %+v", d)
 		}
 		return nil

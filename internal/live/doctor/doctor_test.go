@@ -14,6 +14,7 @@ import (
 	"github.com/crdkit/crdkit/internal/controlplane/pki"
 	"github.com/crdkit/crdkit/internal/live"
 	"github.com/crdkit/crdkit/internal/live/livetest"
+	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 )
@@ -67,7 +68,7 @@ func untrusted(c livetest.Cluster) string {
 
 func hold(c livetest.Cluster) { c.Patch(kiln, "{metadata: {finalizers: [example.com/cool]}}") }
 
-func TestEachFaultGetsItsDiagnosis(t *testing.T) {
+func TestEachErrorGetsItsDiagnosis(t *testing.T) {
 	type cluster = livetest.Cluster
 	for _, test := range []struct {
 		layer, rule, says string
@@ -140,7 +141,7 @@ func TestEachFaultGetsItsDiagnosis(t *testing.T) {
 			}
 			Eventually(t, "it is diagnosed", func() error {
 				d := Must(Run(t.Context(), c.Cluster, test.options))(t)[0]
-				if d.Layer != test.layer || len(d.Faults) != 1 || d.Faults[0].Rule != test.rule || !strings.Contains(fmt.Sprint(d.Faults), test.says) {
+				if d.Layer != test.layer || len(d.Errors) != 1 || d.Errors[0].Rule != test.rule || !strings.Contains(fmt.Sprint(d.Errors), test.says) {
 					return fmt.Errorf("got %+v", d)
 				}
 				return nil
@@ -161,11 +162,11 @@ func TestConditionsAreMatchedByExactName(t *testing.T) {
 		c.Patch(kiln+"/status", "{status: {conditions: ["+strings.Join(items, ", ")+"]}}")
 		return Must(Run(t.Context(), c.Cluster, options))(t)[0]
 	}
-	Eventually(t, "the role takes effect", func() error { return Holds(len(diagnose("Ready=True", Options{}).Faults) == 0) })
+	Eventually(t, "the role takes effect", func() error { return Holds(len(diagnose("Ready=True", Options{}).Errors) == 0) })
 
 	for _, failing := range strings.Fields("Ready=False Available=False Stalled=True Degraded=True Failed=True Error=True Invalid=True NotReady=True Unavailable=True") {
 		d := diagnose("Reconciling=True "+failing, Options{})
-		if len(d.Faults) != 1 || d.Faults[0].Rule != "condition" || !slices.Equal(d.Faults[0].Evidence, []string{failing, "Reconciling=True"}) {
+		if len(d.Errors) != 1 || d.Errors[0].Rule != "condition" || !slices.Equal(d.Errors[0].Evidence, []string{failing, "Reconciling=True"}) {
 			t.Errorf("%s: got %+v", failing, d)
 		}
 	}
@@ -181,8 +182,10 @@ func TestConditionsAreMatchedByExactName(t *testing.T) {
 		{"Accepted=False", "", true},
 	} {
 		d := diagnose(test.conditions, Options{Name: test.name})
-		noted := slices.Contains(d.Notes, "default/big has the conditions "+strings.ReplaceAll(test.conditions, " ", "; "))
-		if len(d.Faults) > 0 || noted != test.noted {
+		noted := slices.ContainsFunc(d.Infos, func(info report.Finding) bool {
+			return info.Message == "default/big has the conditions "+strings.ReplaceAll(test.conditions, " ", "; ")
+		})
+		if len(d.Errors) > 0 || noted != test.noted {
 			t.Errorf("%s: got %+v", test.conditions, d)
 		}
 	}
@@ -195,7 +198,7 @@ func TestAProgramThatOnlyReadsNeedsNoStatus(t *testing.T) {
 	c.Patch(role, "[{op: replace, path: /rules/0/verbs, value: [list, watch]}]")
 	Eventually(t, "its rights are only a note", func() error {
 		d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]
-		return Holds(len(d.Faults) == 0 && strings.Contains(fmt.Sprint(d.Notes), "update /status"))
+		return Holds(len(d.Errors) == 0 && strings.Contains(fmt.Sprint(d.Infos), "update /status"))
 	})
 }
 
@@ -205,7 +208,7 @@ func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	c.Webhook("kilns", c.Refusing(""))
 	version := c.Get("default", "big").GetResourceVersion()
 	d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]
-	if len(d.Faults)+len(d.NotExamined) > 0 || !strings.Contains(fmt.Sprint(d.Notes), "view does not cover") {
+	if len(d.Errors)+len(d.Reviews) > 0 || !strings.Contains(fmt.Sprint(d.Infos), "view does not cover") {
 		t.Errorf("got %+v", d)
 	}
 	if kilns := Must(c.Kilns("").List(t.Context(), metav1.ListOptions{}))(t).Items; len(kilns) != 1 || kilns[0].GetResourceVersion() != version {
@@ -218,7 +221,7 @@ func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	Eventually(t, "each layer is named as not examined", func() error {
 		all, err := Run(t.Context(), Must(live.Connect(config))(t), Options{})
 		for _, what := range []string{"validating webhooks:", "the controller and its RBAC:", "its objects:"} {
-			if err == nil && (len(all[0].Faults) > 0 || !strings.Contains(fmt.Sprint(all[0].NotExamined), what)) {
+			if err == nil && (len(all[0].Errors) > 0 || !strings.Contains(fmt.Sprint(all[0].Reviews), what)) {
 				err = fmt.Errorf("got %+v", all)
 			}
 		}
