@@ -122,11 +122,8 @@ func TestUnwritableCache(t *testing.T) {
 }
 
 func TestServerFailures(t *testing.T) {
-	for status, requests := range map[int]int32{http.StatusServiceUnavailable: 3, http.StatusForbidden: 1} {
-		site := newSite(t, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Retry-After", "0")
-			w.WriteHeader(status)
-		})
+	for status, requests := range map[int]int32{http.StatusInternalServerError: 3, http.StatusForbidden: 1} {
+		site := newSite(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
 		store := newStore(t, t.TempDir(), site.withCredentials())
 		for range 2 {
 			expectFailure(t, store, site.URL+"/widget.json", http.StatusText(status))

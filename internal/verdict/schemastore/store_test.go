@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 const needsSpec = `{"required": ["spec"]}`
@@ -25,7 +26,9 @@ func newStore(t *testing.T, cacheDir string, locations ...string) *Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	store.downloader.client.RetryWaitMin = 0
+	limits := downloadLimits
+	limits.MaxWait = 0
+	store.downloader.client = fetch.NewClient(limits)
 	return store
 }
 
