@@ -71,7 +71,7 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	if err != nil {
 		return nil, err
 	}
-	return objects, nil
+	return objects, checkEstablishment(crds, objects)
 }
 
 // placed is an object with its index in its file.

@@ -1,6 +1,9 @@
 package lint
 
-import "github.com/crdkit/crdkit/internal/report"
+import (
+	"github.com/crdkit/crdkit/internal/crd/establish"
+	"github.com/crdkit/crdkit/internal/report"
+)
 
 // These names are in users' crdkit.yaml files, so they never change.
 const (
@@ -25,7 +28,7 @@ const (
 // Rules lists every rule with its default level. Opt-in rules are report.Off.
 func Rules() []report.Rule {
 	var rules []report.Rule
-	for _, name := range []string{unreadable, serverRefusal, backDoor} {
+	for _, name := range []string{unreadable, serverRefusal, establish.NamesConflict, establish.BadCABundle, backDoor} {
 		rules = append(rules, report.Rule{Name: name, Level: report.Error})
 	}
 	for _, name := range []string{

@@ -37,6 +37,13 @@ type version struct {
 // note is a finding that has no position yet.
 type note struct{ rule, field, message, hint string }
 
+// notWellFormed is the Reason of a CRD that only the server's validation has seen.
+const notWellFormed = "the other rules run once the server accepts it"
+
+func isReadable(source *manifest.Object) bool {
+	return source.Content != nil && source.APIVersion != "" && source.Kind != ""
+}
+
 func (s *subject) examine(ctx context.Context) (err error) {
 	for _, fault := range s.source.Faults {
 		s.result.Findings = append(s.result.Findings, finding.At(fault.Position, report.Finding{
@@ -44,7 +51,7 @@ func (s *subject) examine(ctx context.Context) (err error) {
 			Hint: cmp.Or(fault.Hint, "mend the text, so that it reads as one Kubernetes object"),
 		}))
 	}
-	if s.source.Content == nil || s.source.APIVersion == "" || s.source.Kind == "" {
+	if !isReadable(s.source) {
 		return nil
 	}
 	wellFormed, err := s.askServer(ctx)
@@ -52,7 +59,7 @@ func (s *subject) examine(ctx context.Context) (err error) {
 		return err
 	}
 	if !wellFormed {
-		s.result.Reason = "the other rules run once the server accepts it"
+		s.result.Reason = notWellFormed
 		return nil
 	}
 	if err := s.decode(); err != nil {

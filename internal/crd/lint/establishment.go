@@ -1,0 +1,36 @@
+package lint
+
+import (
+	"github.com/crdkit/crdkit/internal/crd/establish"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/verdict/finding"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// checkEstablishment adds findings to the results of CRDs that would not be
+// served if all the sources were installed in order. results[i] is that of sources[i].
+func checkEstablishment(sources []*manifest.Object, results []report.Object) error {
+	var crds []establish.CRD
+	var indexes []int
+	for i, source := range sources {
+		// A CRD that the server refuses takes no names.
+		if !isReadable(source) || results[i].Reason == notWellFormed {
+			continue
+		}
+		crd, err := establish.FromContent(source.Content)
+		if err != nil {
+			return err
+		}
+		crds, indexes = append(crds, crd), append(indexes, i)
+	}
+	for n, findings := range establish.Check(crds) {
+		i := indexes[n]
+		s := subject{source: sources[i], result: results[i]}
+		for _, f := range findings {
+			s.add(f.Severity, note{f.Rule, f.Field, f.Message, f.Hint})
+		}
+		finding.Settle(&s.result)
+		results[i] = s.result
+	}
+	return nil
+}
