@@ -10,8 +10,9 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
 // logDrift logs the differences between the program's CRD and the one that stays in the cluster.
@@ -84,25 +85,18 @@ func prunedFields(wanted, live *apiextensionsv1.CustomResourceDefinition) (field
 	return fields
 }
 
-func unknownFields(ours, theirs *apiextensionsv1.JSONSchemaProps, path string, isRoot bool) (fields []string) {
-	if ours == nil || theirs == nil {
+func unknownFields(ours, theirs *schemawalk.Schema, path string, isRoot bool) (fields []string) {
+	if ours == nil || theirs == nil || theirs == schemawalk.AnyValue {
 		return nil
 	}
-	for name, property := range ours.Properties {
-		switch known, ok := theirs.Properties[name]; {
-		case (isRoot || theirs.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata"):
-			// The server keeps these, whatever the schema says.
-		case ok:
-			fields = append(fields, unknownFields(&property, &known, path+"."+name, false)...)
-		case theirs.AdditionalProperties == nil && !ptr.Deref(theirs.XPreserveUnknownFields, false):
-			fields = append(fields, path+"."+name)
+	for _, step := range schemawalk.Steps(ours) {
+		switch known := step.In(theirs); {
+		case (isRoot || theirs.XEmbeddedResource) && schemawalk.IsResourceField(step.Name):
+		case known != nil:
+			fields = append(fields, unknownFields(step.In(ours), known, path+step.ObjectPath, false)...)
+		case step.Name != "" && theirs.AdditionalProperties == nil && !schemawalk.Preserves(theirs):
+			fields = append(fields, path+step.ObjectPath)
 		}
-	}
-	if ours.Items != nil && theirs.Items != nil {
-		fields = append(fields, unknownFields(ours.Items.Schema, theirs.Items.Schema, path+"[*]", false)...)
-	}
-	if ours.AdditionalProperties != nil && theirs.AdditionalProperties != nil {
-		fields = append(fields, unknownFields(ours.AdditionalProperties.Schema, theirs.AdditionalProperties.Schema, path+".*", false)...)
 	}
 	return fields
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
 // holdsWithoutNewFields tells that a rule is true of any object that has only the old fields
@@ -136,7 +138,7 @@ func (s scope) forEachItem(call ast.CallExpr) any {
 	if list == nil || list.old.Type != "array" || len(names) != 1 || len(call.Args()) != 2 {
 		return nil
 	}
-	items := list.items()
+	items := list.child(schemawalk.Items)
 	if _, shadows := s.variables[names[0]]; shadows || !items.hasValues() {
 		return nil
 	}

@@ -1,16 +1,24 @@
 package diff
 
-import "slices"
+import (
+	"slices"
 
-func (c *comparison) fields(n *node) {
-	for _, name := range keysOfBoth(n.old.Properties, n.current.Properties) {
-		switch field := n.property(name); {
-		case field.old == nil:
-			c.addedField(field)
-		case field.current == nil:
-			c.removedField(field)
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
+)
+
+func (c *comparison) children(n *node) {
+	for _, step := range schemawalk.Steps(n.old, n.current) {
+		switch child := n.child(step); {
+		case child.old != nil && child.current != nil:
+			c.schema(child)
+		case step == schemawalk.Items:
+			c.addedOrRemovedItems(child)
+		case step == schemawalk.Values:
+			c.addedOrRemovedValues(child)
+		case child.old == nil:
+			c.addedField(child)
 		default:
-			c.schema(field)
+			c.removedField(child)
 		}
 	}
 }
@@ -32,7 +40,7 @@ func (c *comparison) addedField(n *node) {
 }
 
 func (c *comparison) removedField(n *node) {
-	switch values := n.parent.values(); {
+	switch values := n.parent.child(schemawalk.Values); {
 	case values.current != nil:
 		c.add(fieldUndeclared, n.place, "the field is no longer declared, and falls under additionalProperties")
 		values.field, values.old, values.wasOpen = n.field, n.old, n.wasOpen
@@ -66,26 +74,24 @@ func (c *comparison) required(n *node) {
 	}
 }
 
-// elements compares a list's items and a map's values.
-func (c *comparison) elements(n *node) {
-	switch items := n.items(); {
-	case items.old != nil && items.current != nil:
-		c.schema(items)
+func (c *comparison) addedOrRemovedItems(items *node) {
+	switch {
 	case items.old != nil:
 		c.add(fieldUndeclared, items.place, "the items are no longer declared")
-	case items.current != nil && admits(n.old, "array"):
+	case admits(items.parent.old, "array"):
 		c.add(fieldDeclared, items.place, "the items are now declared, as %s", typeOf(items.current))
 	}
-	switch values := n.values(); {
-	case values.old != nil && values.current != nil:
-		c.schema(values)
-	case values.old != nil && n.isOpen:
+}
+
+func (c *comparison) addedOrRemovedValues(values *node) {
+	switch {
+	case values.old != nil && values.parent.isOpen:
 		c.add(fieldUndeclared, values.place, "additionalProperties was removed; the entries are kept as unknown fields")
 	case values.old != nil:
 		c.add(pruningEnabled, values.place, "additionalProperties was removed: the map's entries are now dropped")
-	case values.current != nil && n.tookAnyName():
+	case values.parent.tookAnyName():
 		c.add(fieldDeclared, values.place, "additionalProperties now declares, as %s, entries that objects could already hold", typeOf(values.current))
-	case values.current != nil:
+	default:
 		c.add(pruningDisabled, values.place, "additionalProperties was added: entries of type %s are now kept", typeOf(values.current))
 	}
 }

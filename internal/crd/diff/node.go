@@ -3,11 +3,10 @@ package diff
 import (
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/utils/ptr"
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
-type schema = apiextensionsv1.JSONSchemaProps
+type schema = schemawalk.Schema
 
 // node is one field in both schemas.
 type node struct {
@@ -25,48 +24,36 @@ type node struct {
 }
 
 func rootNode(at place, old, current *schema, neverPruned bool) *node {
-	return &node{place: at, old: old, current: current, wasOpen: preserves(old), isOpen: preserves(current), neverPruned: neverPruned}
+	return &node{place: at, old: old, current: current, wasOpen: schemawalk.Preserves(old), isOpen: schemawalk.Preserves(current), neverPruned: neverPruned}
 }
 
-func preserves(s *schema) bool { return s != nil && ptr.Deref(s.XPreserveUnknownFields, false) }
-
-func (n *node) child(at place, old, current *schema) *node {
-	child := rootNode(at, old, current, n.neverPruned)
-	child.parent, child.inMetadata = n, n.inMetadata
-	return child
-}
-
-// property has nil for a side that lacks the field.
-func (n *node) property(name string) *node {
-	separator := "."
-	if n.parent == nil {
-		separator = " "
+// child has nil for a side that lacks it.
+func (n *node) child(step schemawalk.Step) *node {
+	child := rootNode(place{n.field + "[*]", n.path + step.SchemaPath}, childSchema(n.old, step), childSchema(n.current, step), n.neverPruned)
+	child.parent, child.name, child.inMetadata = n, step.Name, n.inMetadata || n.isResourceField(step.Name)
+	switch {
+	case step == schemawalk.Items:
+		// A list that is not pruned passes that on to its items.
+		child.wasOpen, child.isOpen = child.wasOpen || n.wasOpen, child.isOpen || n.isOpen
+	case step == schemawalk.Values:
+	case n.parent == nil:
+		child.field = n.field + " " + step.Name
+	default:
+		child.field = n.field + step.ObjectPath
 	}
-	child := n.child(place{n.field + separator + name, n.path + ".properties[" + name + "]"}, propertyOf(n.old, name), propertyOf(n.current, name))
-	child.name = name
-	if n.inMetadata || n.isResourceField(name) {
-		child.inMetadata = true
+	if child.inMetadata {
 		child.assumeBothSides()
 	}
 	return child
 }
 
-func (n *node) items() *node {
-	child := n.child(place{n.field + "[*]", n.path + ".items"}, itemsOf(n.old), itemsOf(n.current))
-	// A list that is not pruned passes that on to its items.
-	child.wasOpen, child.isOpen = child.wasOpen || n.wasOpen, child.isOpen || n.isOpen
-	if n.inMetadata {
-		child.assumeBothSides()
-	}
-	return child
-}
+func (n *node) property(name string) *node { return n.child(schemawalk.Property(name)) }
 
-func (n *node) values() *node {
-	child := n.child(place{n.field + "[*]", n.path + ".additionalProperties"}, valuesOf(n.old), valuesOf(n.current))
-	if n.inMetadata {
-		child.assumeBothSides()
+func childSchema(s *schema, step schemawalk.Step) *schema {
+	if child := step.In(s); child != schemawalk.AnyValue {
+		return child
 	}
-	return child
+	return &schema{Nullable: true}
 }
 
 // assumeBothSides stands a bare schema in for a side that leaves a built-in field undeclared.
@@ -81,12 +68,12 @@ func (n *node) assumeBothSides() {
 
 func (n *node) isResourceField(name string) bool {
 	isResource := n.parent == nil || n.old.XEmbeddedResource && n.current.XEmbeddedResource
-	return isResource && (name == "apiVersion" || name == "kind" || name == "metadata")
+	return isResource && schemawalk.IsResourceField(name)
 }
 
 // tookAnyName tells that an old object could hold fields that were not declared.
 func (n *node) tookAnyName() bool {
-	return n.wasOpen || n.neverPruned || n.inMetadata || valuesOf(n.old) != nil
+	return n.wasOpen || n.neverPruned || n.inMetadata || schemawalk.Values.In(n.old) != nil
 }
 
 // neverHas tells that a field is new, and that no old object has it or gets it by default.
@@ -97,31 +84,6 @@ func (n *node) neverHas(name string) bool {
 
 // alwaysHas tells that every old object has a value for a field.
 func (n *node) alwaysHas(name string) bool {
-	field := propertyOf(n.old, name)
+	field := schemawalk.Property(name).In(n.old)
 	return field != nil && !field.Nullable && (slices.Contains(n.old.Required, name) || field.Default != nil)
-}
-
-func propertyOf(s *schema, name string) *schema {
-	if property, ok := s.Properties[name]; ok {
-		return &property
-	}
-	return nil
-}
-
-func itemsOf(s *schema) *schema {
-	if s.Items == nil {
-		return nil
-	}
-	return s.Items.Schema
-}
-
-func valuesOf(s *schema) *schema {
-	switch additional := s.AdditionalProperties; {
-	case additional == nil:
-		return nil
-	case additional.Schema == nil && additional.Allows:
-		return &schema{Nullable: true}
-	default:
-		return additional.Schema
-	}
 }

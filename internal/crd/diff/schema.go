@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"k8s.io/utils/ptr"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
 func (c *comparison) schema(n *node) {
@@ -27,8 +29,7 @@ func (c *comparison) schema(n *node) {
 	c.junctors(n)
 	c.celRules(n)
 	c.required(n)
-	c.fields(n)
-	c.elements(n)
+	c.children(n)
 	c.eachKey(unclassifiedChange, n.place, unclassified(*n.old), unclassified(*n.current))
 }
 
@@ -40,10 +41,10 @@ func unclassified(s schema) schema {
 	s.MinLength, s.MaxLength, s.MinItems, s.MaxItems, s.MinProperties, s.MaxProperties = nil, nil, nil, nil, nil, nil
 	s.XListType, s.XListMapKeys, s.XMapType, s.XPreserveUnknownFields, s.XEmbeddedResource = nil, nil, nil, nil, false
 	s.AllOf, s.AnyOf, s.OneOf, s.Not, s.XValidations, s.Required, s.Properties = nil, nil, nil, nil, nil, nil, nil
-	if itemsOf(&s) != nil {
+	if schemawalk.Items.In(&s) != nil {
 		s.Items = nil
 	}
-	if valuesOf(&s) != nil {
+	if schemawalk.Values.In(&s) != nil {
 		s.AdditionalProperties = nil
 	}
 	return s
@@ -158,7 +159,7 @@ func (c *comparison) merging(n *node) {
 func (c *comparison) pruning(n *node) {
 	at := n.key("x-kubernetes-preserve-unknown-fields")
 	switch {
-	case n.wasOpen == n.isOpen || preserves(n.old) == preserves(n.current):
+	case n.wasOpen == n.isOpen || schemawalk.Preserves(n.old) == schemawalk.Preserves(n.current):
 	case n.isOpen:
 		c.add(pruningDisabled, at, "x-kubernetes-preserve-unknown-fields was added: unknown fields are now kept")
 	default:

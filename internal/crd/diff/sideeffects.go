@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
 // addUnless reports a change that is safe in itself, unless a constraint nearby may notice it.
@@ -40,7 +42,7 @@ func (n *node) presenceConstraint() string {
 func notices(branch *schema, name string) bool {
 	return anywhere(branch, func(s *schema) bool {
 		// Any name may be that of a map's entry.
-		return name == "" && len(s.Required)+len(s.Properties) > 0 || slices.Contains(s.Required, name) || propertyOf(s, name) != nil ||
+		return name == "" && len(s.Required)+len(s.Properties) > 0 || slices.Contains(s.Required, name) || schemawalk.Property(name).In(s) != nil ||
 			s.MinProperties != nil || s.MaxProperties != nil || len(s.Enum) > 0 && isCompound(s.Enum[0].Raw)
 	})
 }
@@ -56,16 +58,11 @@ func defaultsMayClash(field *schema) bool {
 	})
 }
 
-func anywhere(s *schema, holds func(*schema) bool) bool {
-	if s == nil {
-		return false
-	}
-	below := branchesOf(s)
-	for _, property := range s.Properties {
-		below = append(below, property)
-	}
-	return holds(s) || anywhere(itemsOf(s), holds) || anywhere(valuesOf(s), holds) ||
-		slices.ContainsFunc(below, func(child schema) bool { return anywhere(&child, holds) })
+// anywhere searches a schema, its children and its junctors' branches.
+func anywhere(s *schema, matches func(*schema) bool) bool {
+	return matches(s) ||
+		slices.ContainsFunc(schemawalk.Steps(s), func(step schemawalk.Step) bool { return anywhere(step.In(s), matches) }) ||
+		slices.ContainsFunc(branchesOf(s), func(branch schema) bool { return anywhere(&branch, matches) })
 }
 
 // readingRule names a CEL rule, here or above, that may read this field.

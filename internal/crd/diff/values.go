@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const unset = "none"
@@ -69,18 +70,12 @@ func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return slices.Contains(some, item) })
 }
 
-func keysOfBoth[V any](a, b map[string]V) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
 // eachKey reports the keys in which two structs or maps differ. Given what is
 // left once the rules have taken theirs, it sees that nothing is dropped.
 func (c *comparison) eachKey(r rule, at place, old, current any) {
 	before, _ := plainForm(old).(map[string]any)
 	after, _ := plainForm(current).(map[string]any)
-	for _, key := range keysOfBoth(before, after) {
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		if was, is := show(before[key]), show(after[key]); was != is {
 			c.add(r, at.key(key), "%s", change(key, was, is))
 		}

@@ -6,16 +6,19 @@ import (
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	apiservercel "k8s.io/apiserver/pkg/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
 // celRule is a validation rule with what upstream's compiler knows of it.
 type celRule struct {
-	apiextensions.ValidationRule
+	apiextensionsv1.ValidationRule
 	on          *node
 	field       string
 	usesOldSelf bool
@@ -24,22 +27,24 @@ type celRule struct {
 }
 
 // compileRules walks a schema as upstream's validation of a CRD does.
-func compileRules(root *node) (rules []celRule) {
+func compileRules(v version) (rules []celRule) {
 	environments := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
-	var walk func(*node, *validation.CELSchemaContext)
-	walk = func(n *node, scope *validation.CELSchemaContext) {
+	var walk func(*node, *apiextensions.JSONSchemaProps, *validation.CELSchemaContext)
+	walk = func(n *node, s *apiextensions.JSONSchemaProps, scope *validation.CELSchemaContext) {
 		rules = append(rules, compileOwnRules(n, scope, environments)...)
-		for _, property := range n.properties {
-			walk(property, scope.ChildPropertyContext(property.schema, property.name))
-		}
-		if n.items != nil {
-			walk(n.items, scope.ChildItemsContext(n.items.schema))
-		}
-		if n.values != nil {
-			walk(n.values, scope.ChildAdditionalPropertiesContext(n.values.schema))
+		for _, child := range n.children {
+			switch {
+			case child == n.items:
+				walk(child, s.Items.Schema, scope.ChildItemsContext(s.Items.Schema))
+			case child != n.values:
+				property := s.Properties[child.name]
+				walk(child, &property, scope.ChildPropertyContext(&property, child.name))
+			case child.schema != schemawalk.AnyValue:
+				walk(child, s.AdditionalProperties.Schema, scope.ChildAdditionalPropertiesContext(s.AdditionalProperties.Schema))
+			}
 		}
 	}
-	walk(root, validation.RootCELContext(root.schema))
+	walk(v.root, &v.internal, validation.RootCELContext(&v.internal))
 	return rules
 }
 

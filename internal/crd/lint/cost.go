@@ -79,7 +79,7 @@ func (r celRule) unbounded() (found []*node) {
 		if n.missingBound() != "" {
 			found = append(found, n)
 		}
-		for _, child := range n.children() {
+		for _, child := range n.children {
 			if child.name == "" || selects(r.Rule+" "+r.MessageExpression, child.name) {
 				read(child)
 			}

@@ -44,7 +44,7 @@ func compare(served, stored *node) (gaps []gap) {
 	if keywords := differingKeywords(served, stored); len(keywords) > 0 {
 		gaps = append(gaps, gap{constrained, served, stored, strings.Join(keywords, ", ")})
 	}
-	for _, child := range served.children() {
+	for _, child := range served.children {
 		counterpart := cmp.Or(stored.property(child.name), stored.values)
 		if child == served.items {
 			counterpart = stored.items
@@ -97,7 +97,7 @@ type keyword struct {
 // keywordsOf gives what a schema says of its own value, less order, spacing and wording.
 func keywordsOf(n *node) []keyword {
 	var enum, rules []string
-	for _, value := range n.Enum {
+	for _, value := range enumOf(n) {
 		enum = append(enum, fmt.Sprint(value))
 	}
 	for _, rule := range n.XValidations {

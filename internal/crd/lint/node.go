@@ -2,14 +2,13 @@ package lint
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
-type schema = apiextensions.JSONSchemaProps
+type schema = schemawalk.Schema
 
 // node is a place in a version's schema.
 type node struct {
@@ -20,33 +19,29 @@ type node struct {
 	// field is where the CRD has this schema, and path where an object has its value.
 	field, path string
 
-	// properties are in order of name.
-	properties    []*node
-	items, values *node
+	// children are the properties in order of name, then items and values.
+	children, properties []*node
+	items, values        *node
 }
 
 func newRoot(s *schema, field string) *node {
-	return (&node{schema: s, field: field}).grow()
+	return (&node{schema: s, field: field}).addChildren()
 }
 
-func (n *node) grow() *node {
-	child := func(s *schema, name, field, path string) *node {
-		return (&node{schema: s, parent: n, name: name, field: n.field + field, path: strings.TrimPrefix(n.path+path, ".")}).grow()
-	}
-	for _, name := range slices.Sorted(maps.Keys(n.Properties)) {
-		n.properties = append(n.properties, child(new(n.Properties[name]), name, ".properties["+name+"]", "."+name))
-	}
-	if n.Items != nil && n.Items.Schema != nil {
-		n.items = child(n.Items.Schema, "", ".items", "[*]")
-	}
-	if more := n.AdditionalProperties; more != nil && (more.Schema != nil || more.Allows) {
-		n.values = child(cmp.Or(more.Schema, &schema{}), "", ".additionalProperties", ".*")
+func (n *node) addChildren() *node {
+	for _, step := range schemawalk.Steps(n.schema) {
+		child := &node{schema: step.In(n.schema), parent: n, name: step.Name, field: n.field + step.SchemaPath, path: strings.TrimPrefix(n.path+step.ObjectPath, ".")}
+		n.children = append(n.children, child.addChildren())
+		switch step {
+		case schemawalk.Items:
+			n.items = child
+		case schemawalk.Values:
+			n.values = child
+		default:
+			n.properties = n.children
+		}
 	}
 	return n
-}
-
-func (n *node) children() []*node {
-	return slices.DeleteFunc(append(slices.Clone(n.properties), n.items, n.values), func(c *node) bool { return c == nil })
 }
 
 // property is nil if the schema does not declare it.
@@ -62,7 +57,7 @@ func (n *node) find(matches func(*node) bool) (found []*node) {
 	if matches(n) {
 		found = append(found, n)
 	}
-	for _, child := range n.children() {
+	for _, child := range n.children {
 		found = append(found, child.find(matches)...)
 	}
 	return found
@@ -70,12 +65,12 @@ func (n *node) find(matches func(*node) bool) (found []*node) {
 
 // open says whether undeclared fields escape pruning. A list hands that on to its items.
 func (n *node) open() bool {
-	return n.XPreserveUnknownFields != nil && *n.XPreserveUnknownFields || n.parent != nil && n.parent.items == n && n.parent.open()
+	return schemawalk.Preserves(n.schema) || n.parent != nil && n.parent.items == n && n.parent.open()
 }
 
 // builtIn says whether the server keeps a property of this name, declared or not.
 func (n *node) builtIn(name string) bool {
-	return (n.parent == nil || n.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata")
+	return (n.parent == nil || n.XEmbeddedResource) && schemawalk.IsResourceField(name)
 }
 
 func (n *node) required() bool { return n.parent != nil && slices.Contains(n.parent.Required, n.name) }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/crdkit/crdkit/internal/text/spelling"
@@ -137,7 +137,7 @@ func followItems(at *node) (*node, *deadEnd) {
 // builtInFields are those that every object has, whatever its schema says.
 var builtInFields = func() *node {
 	text, integer := schema{Type: "string"}, schema{Type: "integer"}
-	texts := schema{Type: "object", AdditionalProperties: &apiextensions.JSONSchemaPropsOrBool{Schema: &text}}
+	texts := schema{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Schema: &text}}
 	list := schema{Type: "array"}
 	return newRoot(&schema{Properties: map[string]schema{"apiVersion": text, "kind": text, "metadata": {Type: "object", Properties: map[string]schema{
 		"name": text, "generateName": text, "namespace": text, "uid": text, "resourceVersion": text,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -39,11 +40,11 @@ func with(n *node, key string, value any) map[string]any {
 func sample(n *node) any {
 	switch {
 	case len(n.Enum) > 0 && n.Type != "object":
-		return n.Enum[0]
+		return valueOf(n.Enum[0])
 	case n.Type == "object":
 		return sampleObject(n, "")
 	case n.Default != nil:
-		return *n.Default
+		return valueOf(*n.Default)
 	case n.Type == "array" && n.items != nil:
 		return repeated(n.items, orZero(n.MinItems))
 	case n.Type == "boolean":
@@ -70,7 +71,7 @@ func sampleObject(n *node, wanted string) map[string]any {
 		}
 	}
 	if orZero(n.MinProperties) > int64(len(object)) && wanted == "" {
-		if fields := n.children(); len(fields) > 0 {
+		if fields := n.children; len(fields) > 0 {
 			object[cmp.Or(fields[0].name, anyKey)] = sample(fields[0])
 		}
 	}
@@ -151,9 +152,14 @@ func shortMatch(pattern *syntax.Regexp) string {
 
 func enumOf(n *node) (values []any) {
 	for _, value := range n.Enum {
-		values = append(values, value)
+		values = append(values, valueOf(value))
 	}
 	return values
+}
+
+func valueOf(text apiextensionsv1.JSON) (value any) {
+	_ = json.Unmarshal(text.Raw, &value) // It was cut from valid JSON, and is empty for null.
+	return value
 }
 
 func orZero(limit *int64) int64 { return *cmp.Or(limit, new(int64)) }

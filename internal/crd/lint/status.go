@@ -15,7 +15,7 @@ func checkStatus(v version) []note {
 			"add subresources: {status: {}} to the version",
 		}}
 	case hasSubresource && status == nil && !v.root.open(),
-		hasSubresource && status != nil && status.Type == "object" && !status.open() && len(status.children()) == 0:
+		hasSubresource && status != nil && status.Type == "object" && !status.open() && len(status.children) == 0:
 		return []note{{
 			statusPruned, v.field + ".subresources.status",
 			"the schema declares no field of status, so all that is written to /status is pruned",

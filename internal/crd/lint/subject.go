@@ -28,10 +28,12 @@ type subject struct {
 }
 
 type version struct {
-	apiextensions.CustomResourceDefinitionVersion
+	apiextensionsv1.CustomResourceDefinitionVersion
 	// field is its path in the CRD.
 	field string
 	root  *node
+	// internal is the schema in the type that upstream's CEL compiler takes.
+	internal apiextensions.JSONSchemaProps
 }
 
 // note is a finding that has no position yet.
@@ -77,8 +79,8 @@ func (s *subject) decode() (err error) {
 		return err
 	}
 	for i, written := range s.crd.Spec.Versions {
-		v := version{field: fmt.Sprintf("spec.versions[%d]", i)}
-		if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&written, &v.CustomResourceDefinitionVersion, nil); err != nil {
+		v := version{CustomResourceDefinitionVersion: written, field: fmt.Sprintf("spec.versions[%d]", i)}
+		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(v.Schema.OpenAPIV3Schema, &v.internal, nil); err != nil {
 			return err
 		}
 		v.root = newRoot(v.Schema.OpenAPIV3Schema, v.field+".schema.openAPIV3Schema")
@@ -97,7 +99,7 @@ func (s *subject) checkEachVersion() {
 	alsoIn := map[note][]string{}
 	seen := map[note]note{}
 	for _, v := range s.versions {
-		rules := compileRules(v.root)
+		rules := compileRules(v)
 		for _, n := range slices.Concat(
 			checkDeprecation(v), checkStatus(v), checkConditions(v), checkColumns(v), checkScale(v),
 			checkTransitions(rules), checkCost(v, rules), s.checkConventions(v),
