@@ -38,8 +38,8 @@ func (c *comparison) bound(n *node, keyword, was, is string, harmless bool) {
 type limit struct {
 	value     *float64
 	exclusive bool
-	// outward is 1 for a maximum and -1 for a minimum.
-	outward float64
+	// sign is 1 for a maximum and -1 for a minimum.
+	sign float64
 }
 
 func (l limit) String() string {
@@ -49,38 +49,38 @@ func (l limit) String() string {
 	return show(l.value)
 }
 
-// reach is how far out the limit lets numbers go.
-func (l limit) reach() float64 {
+// farthestValue is the last number that the limit allows, times sign.
+func (l limit) farthestValue() float64 {
 	if l.exclusive {
-		return math.Nextafter(*l.value*l.outward, math.Inf(-1))
+		return math.Nextafter(*l.value*l.sign, math.Inf(-1))
 	}
-	return *l.value * l.outward
+	return *l.value * l.sign
 }
 
-// wholeReach is reach for integers, for which the server truncates the limit.
-func (l limit) wholeReach() float64 {
+// farthestInteger is farthestValue for integers, for which the server truncates the limit.
+func (l limit) farthestInteger() float64 {
 	if l.exclusive {
-		return math.Floor(math.Nextafter(math.Trunc(*l.value)*l.outward, math.Inf(-1)))
+		return math.Floor(math.Nextafter(math.Trunc(*l.value)*l.sign, math.Inf(-1)))
 	}
-	return math.Trunc(*l.value) * l.outward
+	return math.Trunc(*l.value) * l.sign
 }
 
 func (c *comparison) limit(n *node, keyword string, old, current limit) {
-	if current.value == nil || !admits(n.old, "integer") {
+	if current.value == nil || !allowsType(n.old, "integer") {
 		c.bound(n, keyword, old.String(), current.String(), true)
 		return
 	}
-	harmless := old.value != nil && current.wholeReach() >= old.wholeReach() &&
-		(current.reach() >= old.reach() || !admits(n.old, "number") && isWhole(*old.value)) ||
-		n.enumMeets(func(value any) bool {
+	harmless := old.value != nil && current.farthestInteger() >= old.farthestInteger() &&
+		(current.farthestValue() >= old.farthestValue() || !allowsType(n.old, "number") && isWhole(*old.value)) ||
+		n.oldEnumSatisfies(func(value any) bool {
 			number, ok := value.(int64)
-			return ok && float64(number)*current.outward <= min(current.reach(), current.wholeReach())
+			return ok && float64(number)*current.sign <= min(current.farthestValue(), current.farthestInteger())
 		})
-	c.bound(n, keyword, old.String(), current.String(), harmless && fits(n.current, current.value))
+	c.bound(n, keyword, old.String(), current.String(), harmless && boundFitsType(n.current, current.value))
 }
 
-// fits tells whether a bound is itself of the field's type and format. If not, the server refuses every value.
-func fits(s *schema, bound *float64) bool {
+// boundFitsType reports whether a bound is itself of the field's type and format. If not, the server refuses every value.
+func boundFitsType(s *schema, bound *float64) bool {
 	return bound == nil || validate.IsValueValidAgainstRange(*bound, s.Type, checkedFormat(s), "", "") == nil
 }
 
@@ -88,31 +88,31 @@ func isWhole(number float64) bool { return number == math.Trunc(number) }
 
 func (c *comparison) multipleOf(n *node) {
 	step, divisor := ptr.Deref(n.old.MultipleOf, 0), ptr.Deref(n.current.MultipleOf, 0)
-	if step == 0 && !admits(n.old, "number") {
+	if step == 0 && !allowsType(n.old, "number") {
 		step = 1
 	}
 	// The server divides with a tolerance, so only whole numbers can be reasoned about.
 	divides := step > 0 && divisor > 0 && isWhole(divisor) && math.Mod(step, divisor) == 0
-	c.bound(n, "multipleOf", show(n.old.MultipleOf), show(n.current.MultipleOf), divides || !admits(n.old, "integer"))
+	c.bound(n, "multipleOf", show(n.old.MultipleOf), show(n.current.MultipleOf), divides || !allowsType(n.old, "integer"))
 }
 
-type size struct{ least, most *int64 }
+type size struct{ minimum, maximum *int64 }
 
 func (c *comparison) sizes(n *node, of, typeName string, old, current size) {
-	least, most := ptr.Deref(current.least, 0), ptr.Deref(current.most, math.MaxInt64)
-	within := func(least, most int64) bool {
-		return !admits(n.old, typeName) || n.enumMeets(func(value any) bool {
+	minimum, maximum := ptr.Deref(current.minimum, 0), ptr.Deref(current.maximum, math.MaxInt64)
+	within := func(minimum, maximum int64) bool {
+		return !allowsType(n.old, typeName) || n.oldEnumSatisfies(func(value any) bool {
 			text, ok := value.(string)
 			length := int64(utf8.RuneCountInString(text))
-			return ok && least <= length && length <= most
+			return ok && minimum <= length && length <= maximum
 		})
 	}
-	c.bound(n, "min"+of, show(old.least), show(current.least), least <= ptr.Deref(old.least, 0) || within(least, math.MaxInt64))
-	c.bound(n, "max"+of, show(old.most), show(current.most), most >= ptr.Deref(old.most, math.MaxInt64) || within(0, most))
+	c.bound(n, "min"+of, show(old.minimum), show(current.minimum), minimum <= ptr.Deref(old.minimum, 0) || within(minimum, math.MaxInt64))
+	c.bound(n, "max"+of, show(old.maximum), show(current.maximum), maximum >= ptr.Deref(old.maximum, math.MaxInt64) || within(0, maximum))
 }
 
-// enumMeets tells that the old values are few, and that each meets a new constraint.
-func (n *node) enumMeets(constraint func(any) bool) bool {
+// oldEnumSatisfies reports whether the old schema has an enum, and each of its values meets a new constraint.
+func (n *node) oldEnumSatisfies(constraint func(any) bool) bool {
 	return len(n.old.Enum) > 0 && !slices.ContainsFunc(n.old.Enum, func(member apiextensionsv1.JSON) bool {
 		var value any
 		return json.Unmarshal(member.Raw, &value) != nil || !constraint(value)

@@ -10,26 +10,26 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
-// holdsWithoutNewFields tells that a rule is true of any object that has only the old fields
-// and enum values, and that it does speak of new ones.
+// holdsWithoutNewFields reports whether a rule is true of any object that has only the old fields
+// and enum values, and mentions a new one.
 func (n *node) holdsWithoutNewFields(r celRule) bool {
 	if r.tree == nil {
 		return false
 	}
-	s := scope{variables: map[string]*node{"self": n}, present: map[string]bool{}, metNew: new(bool)}
+	s := scope{variables: map[string]*node{"self": n}, present: map[string]bool{}, usesNew: new(bool)}
 	if !r.optionalOldSelf() {
 		s.variables["oldSelf"] = n
 	}
-	return s.evaluate(r.tree) == true && *s.metNew
+	return s.evaluate(r.tree) == true && *s.usesNew
 }
 
 // scope evaluates a rule as far as it can be from the old schema alone.
 type scope struct {
 	variables map[string]*node
-	// present holds the selections, as spelt, that a has() has vouched for.
+	// present holds the selections, in canonical form, that an earlier has() has shown to exist.
 	present map[string]bool
-	// metNew is set on meeting a new field or enum value.
-	metNew *bool
+	// usesNew is set on meeting a new field or enum value.
+	usesNew *bool
 }
 
 // evaluate gives a constant, or nil for what depends on the object or may fail.
@@ -45,12 +45,12 @@ func (s scope) evaluate(e ast.Expr) any {
 	switch function, arguments := call.FunctionName(), call.Args(); {
 	case function == operators.Has && len(arguments) == 1 && s.absent(arguments[0]),
 		function == "hasValue" && s.absent(call.Target()):
-		*s.metNew = true
+		*s.usesNew = true
 		return false
 	case function == operators.Has && s.tested(e) != nil && s.resolve(arguments[0]) != nil:
 		return true
 	case function == "orValue" && len(arguments) == 1 && s.absent(call.Target()):
-		*s.metNew = true
+		*s.usesNew = true
 		return s.evaluate(arguments[0])
 	case function == operators.LogicalNot:
 		if value, ok := s.evaluate(arguments[0]).(bool); ok {
@@ -65,7 +65,7 @@ func (s scope) evaluate(e ast.Expr) any {
 			return (left == right) == (function == operators.Equals)
 		}
 		if s.isNewValue(arguments[0], arguments[1]) || s.isNewValue(arguments[1], arguments[0]) {
-			*s.metNew = true
+			*s.usesNew = true
 			return function == operators.NotEquals
 		}
 	case function == operators.LessEquals:
@@ -83,12 +83,13 @@ func (s scope) evaluate(e ast.Expr) any {
 	return nil
 }
 
-// chain evaluates || if true decides it, or &&. In CEL the deciding value also outweighs an error.
+// chain evaluates the terms of || (deciding is true) or of && (deciding is false).
+// In CEL the deciding value also outweighs an error.
 func (s scope) chain(terms []ast.Expr, deciding bool) any {
 	var result any = !deciding
 	for _, term := range terms {
 		if value := s.evaluate(term); value == deciding {
-			// The later terms still count for metNew.
+			// The later terms still count for usesNew.
 			result = deciding
 		} else if value == nil && result != deciding {
 			result = nil
@@ -127,7 +128,7 @@ func (s scope) assuming(condition ast.Expr, outcome bool) scope {
 	}
 	if field := s.tested(condition); field != nil && outcome {
 		s.present = maps.Clone(s.present)
-		s.present[spell(field, nil, 0)] = true
+		s.present[canonicalForm(field, nil, 0)] = true
 	}
 	return s
 }
@@ -147,7 +148,7 @@ func (s scope) forEachItem(call ast.CallExpr) any {
 	return s.evaluate(call.Args()[1])
 }
 
-// isNewValue tells that a string is one that a field's enum has only now gained.
+// isNewValue reports whether a string is one that a field's enum has only now gained.
 func (s scope) isNewValue(selected, value ast.Expr) bool {
 	field := s.resolve(selected)
 	text, ok := s.evaluate(value).(string)
@@ -161,7 +162,7 @@ func (s scope) absent(e ast.Expr) bool {
 		return false
 	}
 	parent := s.resolve(from)
-	return parent != nil && parent.old.Type == "object" && parent.neverHas(name)
+	return parent != nil && parent.old.Type == "object" && parent.isNewField(name)
 }
 
 // resolve is the field that an expression stands for, if it is sure to be there.
@@ -174,7 +175,7 @@ func (s scope) resolve(e ast.Expr) *node {
 		return nil
 	}
 	parent := s.resolve(from)
-	if parent == nil || !parent.alwaysHas(name) && !s.present[spell(e, nil, 0)] {
+	if parent == nil || !parent.alwaysHadField(name) && !s.present[canonicalForm(e, nil, 0)] {
 		return nil
 	}
 	if field := parent.property(name); field.hasValues() {
@@ -183,7 +184,7 @@ func (s scope) resolve(e ast.Expr) *node {
 	return nil
 }
 
-// hasValues tells that a field is in both schemas and is never null.
+// hasValues reports whether a field is in both schemas and is never null.
 func (n *node) hasValues() bool {
 	return n.old != nil && n.current != nil && !n.old.Nullable && !n.current.Nullable
 }

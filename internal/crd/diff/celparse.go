@@ -21,21 +21,21 @@ type celRule struct {
 	apiextensionsv1.ValidationRule
 	// tree is nil if the rule does not parse.
 	tree ast.Expr
-	// meaning is the same for rules that differ only in how they are written.
-	meaning string
-	index   int
+	// canonical is the same for rules that differ only in how they are written.
+	canonical string
+	index     int
 }
 
 func parseRule(validation apiextensionsv1.ValidationRule) celRule {
-	r := celRule{ValidationRule: validation, meaning: "unparsed " + validation.Rule}
+	r := celRule{ValidationRule: validation, canonical: "unparsed " + validation.Rule}
 	if p, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true)); err == nil {
-		if parsed, faults := p.Parse(common.NewTextSource(validation.Rule)); len(faults.GetErrors()) == 0 {
+		if parsed, issues := p.Parse(common.NewTextSource(validation.Rule)); len(issues.GetErrors()) == 0 {
 			r.tree = parsed.Expr()
-			r.meaning = spell(r.tree, nil, 0)
+			r.canonical = canonicalForm(r.tree, nil, 0)
 		}
 	}
 	if r.optionalOldSelf() {
-		r.meaning += " optionalOldSelf"
+		r.canonical += " optionalOldSelf"
 	}
 	return r
 }
@@ -62,15 +62,15 @@ func showRule(validation apiextensionsv1.ValidationRule) string {
 	return shown
 }
 
-// spell writes a tree in one way, with variables renamed as given. Those of
+// canonicalForm prints an expression in a normalized form, with variables renamed as given. Those of
 // comprehensions are numbered; bound counts the ones in scope.
-func spell(e ast.Expr, renamed map[string]string, bound int) string {
+func canonicalForm(e ast.Expr, renamed map[string]string, bound int) string {
 	each := func(list ...ast.Expr) string {
-		spelt := make([]string, len(list))
+		parts := make([]string, len(list))
 		for i, item := range list {
-			spelt[i] = spell(item, renamed, bound)
+			parts[i] = canonicalForm(item, renamed, bound)
 		}
-		return strings.Join(spelt, ",")
+		return strings.Join(parts, ",")
 	}
 	switch e.Kind() {
 	case ast.IdentKind:
@@ -107,7 +107,7 @@ func spell(e ast.Expr, renamed map[string]string, bound int) string {
 	}
 	text, err := parser.Unparse(e, nil)
 	if err != nil {
-		// An address is equal to no other rule's.
+		// Its address makes the rule differ from every other.
 		return fmt.Sprintf("%p", e)
 	}
 	return text
@@ -163,7 +163,8 @@ func selection(e ast.Expr) (from ast.Expr, name string, ok bool) {
 	return from, name, true
 }
 
-// mayRead errs towards yes. The path leads from the rule's own field, with "" for items and values.
+// mayRead reports whether a rule may read a field, and says yes when unsure.
+// The path leads from the rule's own field, with "" for items and values.
 func (r celRule) mayRead(path []string) bool {
 	if r.tree == nil {
 		return true

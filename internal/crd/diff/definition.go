@@ -11,13 +11,13 @@ import (
 type definition = apiextensionsv1.CustomResourceDefinition
 
 func (c *comparison) definition(old, current *definition) {
-	c.eachKey(metadataChanged, inDefinition("metadata.labels"), old.Labels, current.Labels)
-	c.eachKey(metadataChanged, inDefinition("metadata.annotations"), ownAnnotations(old), ownAnnotations(current))
+	c.diffKeys(metadataChanged, definitionField("metadata.labels"), old.Labels, current.Labels)
+	c.diffKeys(metadataChanged, definitionField("metadata.annotations"), ownAnnotations(old), ownAnnotations(current))
 	if old.Spec.Scope != current.Spec.Scope {
-		c.add(scopeChanged, inDefinition("spec.scope"), "%s", change("scope", string(old.Spec.Scope), string(current.Spec.Scope)))
+		c.add(scopeChanged, definitionField("spec.scope"), "%s", change("scope", string(old.Spec.Scope), string(current.Spec.Scope)))
 	}
 	if old.Spec.PreserveUnknownFields && !current.Spec.PreserveUnknownFields {
-		c.add(pruningEnabled, inDefinition("spec.preserveUnknownFields"), "changed from true to false: unknown fields are now dropped everywhere")
+		c.add(pruningEnabled, definitionField("spec.preserveUnknownFields"), "changed from true to false: unknown fields are now dropped everywhere")
 	}
 	c.names(old.Spec.Names, current.Spec.Names)
 	c.conversion(old.Spec.Conversion, current.Spec.Conversion)
@@ -28,7 +28,7 @@ func (c *comparison) definition(old, current *definition) {
 		spec.PreserveUnknownFields = spec.PreserveUnknownFields && !old.Spec.PreserveUnknownFields
 		return spec
 	}
-	c.eachKey(unclassifiedChange, inDefinition("spec"), rest(old.Spec), rest(current.Spec))
+	c.diffKeys(unclassifiedChange, definitionField("spec"), rest(old.Spec), rest(current.Spec))
 }
 
 // ownAnnotations leaves out kubectl's copy of the whole CRD.
@@ -39,7 +39,7 @@ func ownAnnotations(crd *definition) map[string]string {
 }
 
 func (c *comparison) names(old, current apiextensionsv1.CustomResourceDefinitionNames) {
-	at := inDefinition("spec.names")
+	at := definitionField("spec.names")
 	aliases := func(key string, old, current []string) {
 		for _, name := range without(old, current) {
 			c.add(aliasRemoved, at.key(key), "%q was removed from %s", name, key)
@@ -51,18 +51,18 @@ func (c *comparison) names(old, current apiextensionsv1.CustomResourceDefinition
 	aliases("shortNames", old.ShortNames, current.ShortNames)
 	aliases("categories", old.Categories, current.Categories)
 	old.ShortNames, old.Categories = current.ShortNames, current.Categories
-	c.eachKey(nameChanged, at, old, current)
+	c.diffKeys(nameChanged, at, old, current)
 }
 
 func (c *comparison) conversion(old, current *apiextensionsv1.CustomResourceConversion) {
-	at := inDefinition("spec.conversion")
+	at := definitionField("spec.conversion")
 	before, oldBundle := splitBundle(old)
 	after, bundle := splitBundle(current)
 	if before.Strategy != after.Strategy {
 		c.add(conversionChanged, at.key("strategy"), "%s", change("strategy", string(before.Strategy), string(after.Strategy)))
 		return
 	}
-	c.eachKey(conversionChanged, at.key("webhook"), before.Webhook, after.Webhook)
+	c.diffKeys(conversionChanged, at.key("webhook"), before.Webhook, after.Webhook)
 	switch at = at.key("webhook.clientConfig.caBundle"); {
 	case bytes.Equal(oldBundle, bundle):
 	case len(bundle) == 0:

@@ -16,7 +16,7 @@ import (
 )
 
 // Compare gives one object for each CRD name, in the order of their files. It
-// is placed in the new file, or in the old one if it was removed. Breaking
+// points at the new file, or at the old one if it was removed. Breaking
 // changes are errors, those to review warnings, and safe ones of level Info.
 func Compare(old, current []crdfile.CRD) []report.Object {
 	before, after := byName(old), byName(current)
@@ -26,14 +26,14 @@ func Compare(old, current []crdfile.CRD) []report.Object {
 		if was, ok := before[name]; ok {
 			c.definition(was.CustomResourceDefinition, crd.CustomResourceDefinition)
 		} else {
-			c.add(crdAdded, place{path: "metadata.name"}, "the CRD is new")
+			c.add(crdAdded, fieldRef{path: "metadata.name"}, "the CRD is new")
 		}
 		objects = append(objects, c.object(crd, current))
 	}
 	for name, crd := range before {
 		if _, ok := after[name]; !ok {
 			c := comparison{source: crd.Source}
-			c.add(crdRemoved, place{path: "metadata.name"}, "the CRD was removed")
+			c.add(crdRemoved, fieldRef{path: "metadata.name"}, "the CRD was removed")
 			objects = append(objects, c.object(crd, old))
 		}
 	}
@@ -57,20 +57,20 @@ type comparison struct {
 	findings []report.Finding
 }
 
-// place is where a change is.
-type place struct {
-	// field is for the reader, as in "v1 spec.ports[*].name".
+// fieldRef identifies the field that a change is in.
+type fieldRef struct {
+	// field is shown in the finding, as in "v1 spec.ports[*].name".
 	field string
-	// path leads through the CRD's text.
+	// path is its path in the CRD, which gives the finding's position.
 	path string
 }
 
-func inDefinition(path string) place { return place{path, path} }
+func definitionField(path string) fieldRef { return fieldRef{path, path} }
 
-// key is the same field, at one of its keywords.
-func (p place) key(name string) place { return place{p.field, p.path + "." + name} }
+// key points at one keyword of the same field.
+func (p fieldRef) key(name string) fieldRef { return fieldRef{p.field, p.path + "." + name} }
 
-func (c *comparison) add(r rule, at place, format string, values ...any) {
+func (c *comparison) add(r rule, at fieldRef, format string, values ...any) {
 	position := c.source.Locate(at.path)
 	c.findings = append(c.findings, report.Finding{
 		Severity: r.Level, Rule: r.Name, Field: at.field, Message: fmt.Sprintf(format, values...), Hint: r.hint,

@@ -12,20 +12,20 @@ func negated(s *schema) []schema {
 }
 
 func (c *comparison) junctors(n *node) {
-	old, current := withoutTypeChoice(*n.old), withoutTypeChoice(*n.current)
-	c.junctor(n, "allOf", old.AllOf, current.AllOf, func(_, gained []schema) bool { return all(gained, n.alwaysMeets) })
+	old, current := withoutIntOrStringAnyOf(*n.old), withoutIntOrStringAnyOf(*n.current)
+	c.junctor(n, "allOf", old.AllOf, current.AllOf, func(_, gained []schema) bool { return all(gained, n.oldObjectsAlwaysMatch) })
 	c.junctor(n, "anyOf", old.AnyOf, current.AnyOf, func(lost, gained []schema) bool {
-		return len(old.AnyOf) > 0 && len(lost) == 0 || slices.ContainsFunc(gained, n.alwaysMeets)
+		return len(old.AnyOf) > 0 && len(lost) == 0 || slices.ContainsFunc(gained, n.oldObjectsAlwaysMatch)
 	})
-	// A further branch is no loosening here: an object may now meet two.
+	// An added branch does not loosen oneOf: an object may now match two.
 	c.junctor(n, "oneOf", old.OneOf, current.OneOf, func(lost, gained []schema) bool {
-		return len(old.OneOf) > 0 && len(lost) == 0 && all(gained, n.neverMeets)
+		return len(old.OneOf) > 0 && len(lost) == 0 && all(gained, n.oldObjectsNeverMatch)
 	})
-	c.junctor(n, "not", negated(&old), negated(&current), func(_, gained []schema) bool { return all(gained, n.neverMeets) })
+	c.junctor(n, "not", negated(&old), negated(&current), func(_, gained []schema) bool { return all(gained, n.oldObjectsNeverMatch) })
 }
 
 func (c *comparison) junctor(n *node, keyword string, old, current []schema, harmless func(lost, gained []schema) bool) {
-	lost, gained := branchesWithout(old, current), branchesWithout(current, old)
+	lost, gained := subtractBranches(old, current), subtractBranches(current, old)
 	if len(lost)+len(gained) == 0 {
 		return
 	}
@@ -39,8 +39,8 @@ func (c *comparison) junctor(n *node, keyword string, old, current []schema, har
 	}
 }
 
-// branchesWithout counts repeats, since they matter to oneOf.
-func branchesWithout(branches, others []schema) (left []schema) {
+// subtractBranches counts repeats, since they matter to oneOf.
+func subtractBranches(branches, others []schema) (left []schema) {
 	shown := showEach(others)
 	for _, branch := range branches {
 		if i := slices.Index(shown, show(branch)); i >= 0 {
@@ -52,8 +52,8 @@ func branchesWithout(branches, others []schema) (left []schema) {
 	return left
 }
 
-// withoutTypeChoice drops the anyOf that only repeats x-kubernetes-int-or-string.
-func withoutTypeChoice(s schema) schema {
+// withoutIntOrStringAnyOf drops the anyOf that only repeats x-kubernetes-int-or-string.
+func withoutIntOrStringAnyOf(s schema) schema {
 	const choice = `[{"type":"integer"},{"type":"string"}]`
 	if s.XIntOrString && show(s.AnyOf) == choice {
 		s.AnyOf = nil
@@ -64,20 +64,20 @@ func withoutTypeChoice(s schema) schema {
 	return s
 }
 
-// neverMeets tells that a branch asks for a field that no old object has.
-func (n *node) neverMeets(branch schema) bool {
-	return n.old.Type == "object" && slices.ContainsFunc(branch.Required, n.neverHas)
+// oldObjectsNeverMatch reports whether a branch asks for a field that no old object has.
+func (n *node) oldObjectsNeverMatch(branch schema) bool {
+	return n.old.Type == "object" && slices.ContainsFunc(branch.Required, n.isNewField)
 }
 
-// alwaysMeets tells that a branch only constrains fields that no old object has.
-func (n *node) alwaysMeets(branch schema) bool {
+// oldObjectsAlwaysMatch reports whether a branch only constrains fields that no old object has.
+func (n *node) oldObjectsAlwaysMatch(branch schema) bool {
 	for name := range branch.Properties {
-		if !n.neverHas(name) {
+		if !n.isNewField(name) {
 			return false
 		}
 	}
 	branch.Properties = nil
-	if branch.Not != nil && n.neverMeets(*branch.Not) {
+	if branch.Not != nil && n.oldObjectsNeverMatch(*branch.Not) {
 		branch.Not = nil
 	}
 	return show(branch) == "{}"

@@ -10,12 +10,12 @@ type schema = schemawalk.Schema
 
 // node is one field in both schemas.
 type node struct {
-	place
+	fieldRef
 	old, current *schema
 	parent       *node
 	// name is empty for the root, a list's items and a map's values.
 	name string
-	// wasOpen and isOpen tell that unknown fields are kept.
+	// wasOpen and isOpen are true if unknown fields are kept.
 	wasOpen, isOpen bool
 	// neverPruned is the CRD's old preserveUnknownFields.
 	neverPruned bool
@@ -23,13 +23,13 @@ type node struct {
 	inMetadata bool
 }
 
-func rootNode(at place, old, current *schema, neverPruned bool) *node {
-	return &node{place: at, old: old, current: current, wasOpen: schemawalk.Preserves(old), isOpen: schemawalk.Preserves(current), neverPruned: neverPruned}
+func rootNode(at fieldRef, old, current *schema, neverPruned bool) *node {
+	return &node{fieldRef: at, old: old, current: current, wasOpen: schemawalk.Preserves(old), isOpen: schemawalk.Preserves(current), neverPruned: neverPruned}
 }
 
 // child has nil for a side that lacks it.
 func (n *node) child(step schemawalk.Step) *node {
-	child := rootNode(place{n.field + "[*]", n.path + step.SchemaPath}, childSchema(n.old, step), childSchema(n.current, step), n.neverPruned)
+	child := rootNode(fieldRef{n.field + "[*]", n.path + step.SchemaPath}, childSchema(n.old, step), childSchema(n.current, step), n.neverPruned)
 	child.parent, child.name, child.inMetadata = n, step.Name, n.inMetadata || n.isResourceField(step.Name)
 	switch {
 	case step == schemawalk.Items:
@@ -42,7 +42,7 @@ func (n *node) child(step schemawalk.Step) *node {
 		child.field = n.field + step.ObjectPath
 	}
 	if child.inMetadata {
-		child.assumeBothSides()
+		child.fillUndeclaredSide()
 	}
 	return child
 }
@@ -56,8 +56,8 @@ func childSchema(s *schema, step schemawalk.Step) *schema {
 	return &schema{Nullable: true}
 }
 
-// assumeBothSides stands a bare schema in for a side that leaves a built-in field undeclared.
-func (n *node) assumeBothSides() {
+// fillUndeclaredSide gives a schema with only a type to the side that does not declare a built-in field.
+func (n *node) fillUndeclaredSide() {
 	switch {
 	case n.old == nil && n.current != nil:
 		n.old = &schema{Type: n.current.Type}
@@ -71,19 +71,19 @@ func (n *node) isResourceField(name string) bool {
 	return isResource && schemawalk.IsResourceField(name)
 }
 
-// tookAnyName tells that an old object could hold fields that were not declared.
-func (n *node) tookAnyName() bool {
+// allowedUnknownFields reports whether an old object could hold fields that were not declared.
+func (n *node) allowedUnknownFields() bool {
 	return n.wasOpen || n.neverPruned || n.inMetadata || schemawalk.Values.In(n.old) != nil
 }
 
-// neverHas tells that a field is new, and that no old object has it or gets it by default.
-func (n *node) neverHas(name string) bool {
+// isNewField reports whether a field is new, and no old object has it or gets it by default.
+func (n *node) isNewField(name string) bool {
 	field := n.property(name)
-	return field.old == nil && field.current != nil && field.current.Default == nil && !n.tookAnyName()
+	return field.old == nil && field.current != nil && field.current.Default == nil && !n.allowedUnknownFields()
 }
 
-// alwaysHas tells that every old object has a value for a field.
-func (n *node) alwaysHas(name string) bool {
+// alwaysHadField reports whether every old object has a value for a field.
+func (n *node) alwaysHadField(name string) bool {
 	field := schemawalk.Property(name).In(n.old)
 	return field != nil && !field.Nullable && (slices.Contains(n.old.Required, name) || field.Default != nil)
 }

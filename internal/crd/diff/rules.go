@@ -9,21 +9,21 @@ import (
 // ObjectRefused is the rule of package against.
 const ObjectRefused = "object-refused"
 
-// rule is a sort of change, with the way to mend it.
+// rule is one kind of change, with a hint on how to fix it.
 type rule struct {
 	report.Rule
 	hint string
 }
 
-// known is filled as the rules below are declared, so that none can be left out of Rules.
-var known = []report.Rule{{Name: ObjectRefused, Level: report.Error}}
+// allRules is filled as the rules below are declared, so that none can be left out of Rules.
+var allRules = []report.Rule{{Name: ObjectRefused, Level: report.Error}}
 
 // Rules lists every rule of a diff.
-func Rules() []report.Rule { return slices.Clone(known) }
+func Rules() []report.Rule { return slices.Clone(allRules) }
 
 func declare(name string, level report.Severity, hint string) rule {
-	known = append(known, report.Rule{Name: name, Level: level})
-	return rule{known[len(known)-1], hint}
+	allRules = append(allRules, report.Rule{Name: name, Level: level})
+	return rule{allRules[len(allRules)-1], hint}
 }
 
 func breaking(name, hint string) rule { return declare(name, report.Error, hint) }

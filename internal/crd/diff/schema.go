@@ -30,7 +30,7 @@ func (c *comparison) schema(n *node) {
 	c.celRules(n)
 	c.required(n)
 	c.children(n)
-	c.eachKey(unclassifiedChange, n.place, unclassified(*n.old), unclassified(*n.current))
+	c.diffKeys(unclassifiedChange, n.fieldRef, unclassified(*n.old), unclassified(*n.current))
 }
 
 // unclassified is what is left of a schema without its documentation and the keywords that have rules.
@@ -62,8 +62,8 @@ func typeOf(s *schema) string {
 	return cmp.Or(s.Type, anyType)
 }
 
-// admits tells whether a schema lets in all values of a type.
-func admits(s *schema, name string) bool {
+// allowsType reports whether a schema lets in all values of a type.
+func allowsType(s *schema, name string) bool {
 	switch typeOf(s) {
 	case name, anyType:
 		return true
@@ -73,18 +73,18 @@ func admits(s *schema, name string) bool {
 	return s.Type == "number" && name == "integer"
 }
 
-// types tells whether the old values still have an allowed type.
+// types reports whether the old values still have an allowed type.
 func (c *comparison) types(n *node) bool {
 	was, is := typeOf(n.old), typeOf(n.current)
 	switch message := change("type", was, is); {
 	case was == is && n.old.XIntOrString != n.current.XIntOrString:
 		c.add(unclassifiedChange, n.key("x-kubernetes-int-or-string"), "x-kubernetes-int-or-string changed from %t to %t", n.old.XIntOrString, n.current.XIntOrString)
 	case was == is:
-	case !admits(n.current, was), was == "array" && !n.isOpen:
+	case !allowsType(n.current, was), was == "array" && !n.isOpen:
 		c.add(typeChanged, n.key("type"), "%s", message)
 		return false
 	default:
-		c.addUnless(n.readingRule(), typeWidened, n.key("type"), message)
+		c.addSafeOrSideEffect(n.ruleReadingField(), typeWidened, n.key("type"), message)
 	}
 	return true
 }
@@ -112,7 +112,7 @@ func (c *comparison) defaults(n *node) {
 	case is == unset && n.name != "" && slices.Contains(n.parent.current.Required, n.name):
 		c.add(requiredDefaultRemoved, n.key("default"), "%s from a required field", message)
 	default:
-		if constraint := cmp.Or(n.presenceConstraint(), n.parent.ruleReading(n.name)); constraint != "" {
+		if constraint := cmp.Or(n.presenceConstraint(), n.parent.ruleReadingProperty(n.name)); constraint != "" {
 			message += ", which may trip " + constraint
 		}
 		c.add(defaultChanged, n.key("default"), "%s", message)
@@ -129,11 +129,11 @@ func (c *comparison) nullable(n *node) {
 		c.add(defaultChanged, at, "nullable changed from false to true: a null no longer gets the default %s", show(n.old.Default))
 	default:
 		// A null used to be dropped before validation, and now gets there.
-		constraint := cmp.Or(n.presenceConstraint(), n.readingRule())
+		constraint := cmp.Or(n.presenceConstraint(), n.ruleReadingField())
 		if len(n.current.Enum) > 0 {
 			constraint = "its enum"
 		}
-		c.addUnless(constraint, nullableAdded, at, "nullable changed from false to true")
+		c.addSafeOrSideEffect(constraint, nullableAdded, at, "nullable changed from false to true")
 	}
 }
 

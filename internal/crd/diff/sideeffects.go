@@ -8,8 +8,8 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
-// addUnless reports a change that is safe in itself, unless a constraint nearby may notice it.
-func (c *comparison) addUnless(constraint string, r rule, at place, message string) {
+// addSafeOrSideEffect reports a change under its safe rule, or as a side effect if a nearby constraint may now fail.
+func (c *comparison) addSafeOrSideEffect(constraint string, r rule, at fieldRef, message string) {
 	if constraint != "" {
 		r, message = sideEffect, message+", which may trip "+constraint
 	}
@@ -25,12 +25,12 @@ func (n *node) presenceConstraint() string {
 		if len(above.current.Enum) > 0 {
 			return "the enum of " + above.field
 		}
-		if slices.ContainsFunc(branchesOf(above.current), func(branch schema) bool { return notices(&branch, n.name) }) {
+		if slices.ContainsFunc(branchesOf(above.current), func(branch schema) bool { return dependsOnField(&branch, n.name) }) {
 			return "an allOf, anyOf, oneOf or not of " + above.field
 		}
 		// Only through dyn can a rule count fields, or read one that it does not name.
 		for _, r := range parseRules(above.current) {
-			if strings.Contains(r.meaning, "dyn(") {
+			if strings.Contains(r.canonical, "dyn(") {
 				return fmt.Sprintf("the rule %s of %s", showRule(r.ValidationRule), above.field)
 			}
 		}
@@ -38,8 +38,8 @@ func (n *node) presenceConstraint() string {
 	return ""
 }
 
-// notices tells whether a junctor's branch names a field, or judges objects as a whole.
-func notices(branch *schema, name string) bool {
+// dependsOnField reports whether a junctor's branch names a field, or constrains the object as a whole.
+func dependsOnField(branch *schema, name string) bool {
 	return anywhere(branch, func(s *schema) bool {
 		// Any name may be that of a map's entry.
 		return name == "" && len(s.Required)+len(s.Properties) > 0 || slices.Contains(s.Required, name) || schemawalk.Property(name).In(s) != nil ||
@@ -53,8 +53,8 @@ func isCompound(raw []byte) bool { return len(raw) > 0 && (raw[0] == '{' || raw[
 // validates each of them alone, and never what they add up to.
 func defaultsMayClash(field *schema) bool {
 	return anywhere(field, func(s *schema) bool {
-		judgesWhole := len(s.XValidations)+len(s.Enum)+len(branchesOf(s)) > 0 || s.MaxProperties != nil
-		return judgesWhole && anywhere(s, func(below *schema) bool { return below != s && below.Default != nil })
+		checksWholeValue := len(s.XValidations)+len(s.Enum)+len(branchesOf(s)) > 0 || s.MaxProperties != nil
+		return checksWholeValue && anywhere(s, func(below *schema) bool { return below != s && below.Default != nil })
 	})
 }
 
@@ -65,11 +65,11 @@ func anywhere(s *schema, matches func(*schema) bool) bool {
 		slices.ContainsFunc(branchesOf(s), func(branch schema) bool { return anywhere(&branch, matches) })
 }
 
-// readingRule names a CEL rule, here or above, that may read this field.
-func (n *node) readingRule() string { return n.ruleReading("") }
+// ruleReadingField names a CEL rule, here or above, that may read this field.
+func (n *node) ruleReadingField() string { return n.ruleReadingProperty("") }
 
-// ruleReading is readingRule for one of this field's properties.
-func (n *node) ruleReading(name string) string {
+// ruleReadingProperty is ruleReadingField for one of this field's properties.
+func (n *node) ruleReadingProperty(name string) string {
 	for path := []string{name}; n != nil; n, path = n.parent, append([]string{n.name}, path...) {
 		for _, validation := range n.current.XValidations {
 			if parseRule(validation).mayRead(path) {

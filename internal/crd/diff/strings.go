@@ -23,7 +23,7 @@ func (c *comparison) pattern(n *node) {
 	switch at, message := n.key("pattern"), change("pattern", showText(was), showText(is)); {
 	case is == "":
 		c.add(patternLoosened, at, "%s", message)
-	case err == nil && (!admits(n.old, "string") || simplified(was) == simplified(is) || n.enumMeets(matches)):
+	case err == nil && (!allowsType(n.old, "string") || simplified(was) == simplified(is) || n.oldEnumSatisfies(matches)):
 		c.add(patternLoosened, at, "%s; all that was valid matches it", message)
 	case was == "":
 		c.add(patternAdded, at, "%s", message)
@@ -32,7 +32,7 @@ func (c *comparison) pattern(n *node) {
 	}
 }
 
-// simplified spells \d and [0-9] alike.
+// simplified normalizes a pattern, so that \d and [0-9] compare equal.
 func simplified(pattern string) string {
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
@@ -50,13 +50,13 @@ func (c *comparison) format(n *node) {
 	switch {
 	case was == is && is == "":
 		c.add(formatLoosened, at, "%s; the server does not check it", message)
-	case !fits(n.current, n.current.Minimum) || !fits(n.current, n.current.Maximum):
+	case !boundFitsType(n.current, n.current.Minimum) || !boundFitsType(n.current, n.current.Maximum):
 		c.add(formatTightened, at, "%s, and its bounds do not fit in it", message)
 	case is == "int64" || is == "double" || is == "" && n.old.Type != "string":
 		c.add(formatLoosened, at, "%s", message)
 	case is == "" || is == "password" && n.old.Type == "string" || is == was || is == "uuid" && strings.HasPrefix(was, is) || is == "isbn" && strings.HasPrefix(was, is):
 		// To CEL, a string with a format may be a timestamp, a duration or bytes.
-		c.addUnless(n.readingRule(), formatLoosened, at, message)
+		c.addSafeOrSideEffect(n.ruleReadingField(), formatLoosened, at, message)
 	default:
 		c.add(formatTightened, at, "%s", message)
 	}

@@ -17,15 +17,15 @@ func show(value any) string {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	plain := plainForm(value)
+	plain := toJSONValue(value)
 	if plain == nil || encoder.Encode(plain) != nil {
 		return unset
 	}
 	return strings.TrimSpace(text.String())
 }
 
-// plainForm is a value as maps, lists and scalars. It keeps numbers exact.
-func plainForm(value any) (plain any) {
+// toJSONValue is a value as maps, lists and scalars. It keeps numbers exact.
+func toJSONValue(value any) (plain any) {
 	encoded, err := json.Marshal(value)
 	if err == nil {
 		decoder := json.NewDecoder(bytes.NewReader(encoded))
@@ -54,7 +54,7 @@ func showText(text string) string {
 	return "`" + text + "`"
 }
 
-// change words how a keyword went from one shown value to another.
+// change describes how a keyword went from one shown value to another.
 func change(keyword, old, current string) string {
 	switch {
 	case old == unset:
@@ -65,16 +65,16 @@ func change(keyword, old, current string) string {
 	return fmt.Sprintf("%s changed from %s to %s", keyword, old, current)
 }
 
-// without is the items of all that are not in some.
+// without returns the items of all that are not in some.
 func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return slices.Contains(some, item) })
 }
 
-// eachKey reports the keys in which two structs or maps differ. Given what is
-// left once the rules have taken theirs, it sees that nothing is dropped.
-func (c *comparison) eachKey(r rule, at place, old, current any) {
-	before, _ := plainForm(old).(map[string]any)
-	after, _ := plainForm(current).(map[string]any)
+// diffKeys reports the keys in which two structs or maps differ. It is also
+// run on the keys that no rule handles, so that no change goes unreported.
+func (c *comparison) diffKeys(r rule, at fieldRef, old, current any) {
+	before, _ := toJSONValue(old).(map[string]any)
+	after, _ := toJSONValue(current).(map[string]any)
 	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		if was, is := show(before[key]), show(after[key]); was != is {
 			c.add(r, at.key(key), "%s", change(key, was, is))

@@ -22,11 +22,11 @@ func (c *comparison) versions(old, current *definition) {
 	for _, name := range old.Status.StoredVersions {
 		_, was := versionNamed(old, name)
 		if _, is := versionNamed(current, name); !was && !is {
-			c.add(storedVersionRemoved, place{name, "spec.versions"}, "the version is in status.storedVersions and is not defined")
+			c.add(storedVersionRemoved, fieldRef{name, "spec.versions"}, "the version is in status.storedVersions and is not defined")
 		}
 	}
 	for i, is := range current.Spec.Versions {
-		at := place{is.Name, fmt.Sprintf("spec.versions[%d]", i)}
+		at := fieldRef{is.Name, fmt.Sprintf("spec.versions[%d]", i)}
 		was, ok := versionNamed(old, is.Name)
 		if storage, err := apihelpers.GetCRDStorageVersion(old); err == nil && is.Storage && !was.Storage {
 			c.add(storageVersionChanged, at.key("storage"), "%s", change("the storage version", storage, is.Name))
@@ -56,7 +56,7 @@ func schemaOf(v version) *schema {
 }
 
 func (c *comparison) removedVersion(old *definition, was version) {
-	at := place{was.Name, "spec.versions"}
+	at := fieldRef{was.Name, "spec.versions"}
 	switch {
 	case was.Storage:
 		c.add(storedVersionRemoved, at, "the version was removed, and objects are stored in it")
@@ -64,7 +64,7 @@ func (c *comparison) removedVersion(old *definition, was version) {
 		c.add(storedVersionRemoved, at, "the version was removed, and status.storedVersions lists it")
 	case was.Served:
 		c.add(versionRemoved, at, "the version was served and has been removed")
-	// Defaulting lists the storage version, so only a CRD from a cluster tells what is stored.
+	// Defaulting lists the storage version, so only a CRD read from a cluster shows what is stored.
 	case old.UID == "" && len(old.Status.Conditions) == 0 && len(old.Status.StoredVersions) < 2:
 		c.add(unservedVersionRemoved, at, "the version was removed; it was not served, but may still be stored")
 	default:
@@ -72,7 +72,7 @@ func (c *comparison) removedVersion(old *definition, was version) {
 	}
 }
 
-func (c *comparison) version(at place, old, current version) {
+func (c *comparison) version(at fieldRef, old, current version) {
 	switch {
 	case old.Served && !current.Served:
 		c.add(versionUnserved, at.key("served"), "served changed from true to false")
@@ -94,10 +94,10 @@ func (c *comparison) version(at place, old, current version) {
 		v.Schema, v.Subresources, v.SelectableFields, v.AdditionalPrinterColumns = nil, nil, nil, nil
 		return v
 	}
-	c.eachKey(unclassifiedChange, at, rest(old), rest(current))
+	c.diffKeys(unclassifiedChange, at, rest(old), rest(current))
 }
 
-func (c *comparison) subresources(at place, old, current *apiextensionsv1.CustomResourceSubresources) {
+func (c *comparison) subresources(at fieldRef, old, current *apiextensionsv1.CustomResourceSubresources) {
 	switch {
 	case old.Status != nil && current.Status == nil:
 		c.add(subresourceRemoved, at, "the status subresource was removed")
@@ -110,11 +110,11 @@ func (c *comparison) subresources(at place, old, current *apiextensionsv1.Custom
 	case old.Scale == nil && current.Scale != nil:
 		c.add(subresourceChanged, at.key("scale"), "the scale subresource was added: %s must now be a 32-bit integer, and not negative", current.Scale.SpecReplicasPath)
 	default:
-		c.eachKey(subresourceChanged, at.key("scale"), old.Scale, current.Scale)
+		c.diffKeys(subresourceChanged, at.key("scale"), old.Scale, current.Scale)
 	}
 }
 
-func (c *comparison) selectableFields(at place, old, current []apiextensionsv1.SelectableField) {
+func (c *comparison) selectableFields(at fieldRef, old, current []apiextensionsv1.SelectableField) {
 	for _, field := range old {
 		if !slices.Contains(current, field) {
 			c.add(selectableFieldRemoved, at, "%s can no longer be selected by", field.JSONPath)
@@ -127,7 +127,7 @@ func (c *comparison) selectableFields(at place, old, current []apiextensionsv1.S
 	}
 }
 
-func (c *comparison) printerColumns(at place, old, current version) {
+func (c *comparison) printerColumns(at fieldRef, old, current version) {
 	was, is := showColumns(old), showColumns(current)
 	lost, gained := without(was, is), without(is, was)
 	switch {

@@ -27,14 +27,14 @@ func constrain(schema *props, t reflect.Type, given tags) error {
 	for _, key := range valueTags {
 		if text, ok := given[key]; ok {
 			if err := setConstraint(schema, key, text); err != nil {
-				return given.fault(key, err)
+				return given.wrapError(key, err)
 			}
 		}
 	}
 	if err := cmp.Or(checkBounds(schema), checkListType(schema), addRules(schema, given)); err != nil {
 		return err
 	}
-	// Values come last, to be held against everything else.
+	// enum and default come last, so that they are validated against the other constraints.
 	return setValues(schema, t, given)
 }
 
@@ -45,7 +45,7 @@ func constrainItems(schema *props, t reflect.Type, given tags) error {
 	case schema.AdditionalProperties != nil:
 		return constrain(schema.AdditionalProperties.Schema, t.Elem(), given)
 	}
-	return given.fault(given.keys()[0], fmt.Errorf("it is for a list or map, not %s", typeName(schema)))
+	return given.wrapError(given.keys()[0], fmt.Errorf("it is for a list or map, not %s", typeName(schema)))
 }
 
 func setConstraint(schema *props, key, text string) (err error) {
@@ -86,7 +86,7 @@ func setConstraint(schema *props, key, text string) (err error) {
 	case "listType":
 		types, err = list, oneOf(text, "atomic", "set", "map")
 		if schema.XListType = &text; text != "map" {
-			schema.XListMapKeys = nil // conditions come with one
+			schema.XListMapKeys = nil // A list of conditions has a key by default.
 		}
 	case "listMapKeys":
 		types, schema.XListMapKeys = list, commaList(text)

@@ -38,7 +38,7 @@ func (*opaque) MarshalJSON() ([]byte, error) { return nil, nil }
 func fieldError(value any, tag string) error {
 	spec := reflect.StructOf([]reflect.StructField{{Name: "X", Type: reflect.TypeOf(value), Tag: reflect.StructTag(tag)}})
 	walk := walker{version: &apiextensionsv1.CustomResourceDefinitionVersion{}, open: map[reflect.Type]bool{}}
-	_, err := walk.schemaOf(spec, place{goPath: "Kiln.Spec", jsonPath: ".spec"})
+	_, err := walk.schemaOf(spec, fieldPath{goPath: "Kiln.Spec", jsonPath: ".spec"})
 	return err
 }
 

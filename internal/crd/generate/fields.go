@@ -31,7 +31,7 @@ func embedsStruct(field reflect.StructField) bool {
 }
 
 // addField adds one field of the struct owner to its schema, parent.
-func (w walker) addField(parent *props, owner reflect.Type, field reflect.StructField, at place) error {
+func (w walker) addField(parent *props, owner reflect.Type, field reflect.StructField, at fieldPath) error {
 	at.goPath += "." + field.Name
 	jsonTag, tagged := field.Tag.Lookup("json")
 	if jsonTag == "-" {
@@ -76,32 +76,32 @@ func (w walker) addField(parent *props, owner reflect.Type, field reflect.Struct
 	return addProperty(parent, name, schema, at)
 }
 
-func (w walker) applyFieldTags(schema *props, field reflect.StructField, given tags, at place) error {
+func (w walker) applyFieldTags(schema *props, field reflect.StructField, given tags, at fieldPath) error {
 	for _, key := range given.keys() {
 		if at.jsonPath == ".metadata" && key != "required" {
-			return given.fault(key, errors.New("the object's metadata takes no tags; put it on TypeMeta"))
+			return given.wrapError(key, errors.New("the object's metadata takes no tags; put it on TypeMeta"))
 		}
 		if isKindTag(key) {
-			return given.fault(key, errors.New("it belongs on the embedded metav1.TypeMeta"))
+			return given.wrapError(key, errors.New("it belongs on the embedded metav1.TypeMeta"))
 		}
 	}
 	if err := constrain(schema, field.Type, given); err != nil {
 		return err
 	}
-	return addRoles(w.version, schema, given, at)
+	return addReferences(w.version, schema, given, at)
 }
 
 // addInline lifts an embedded struct's fields and rules into its parent.
-func (w walker) addInline(parent *props, field reflect.StructField, given tags, at place) error {
+func (w walker) addInline(parent *props, field reflect.StructField, given tags, at fieldPath) error {
 	for _, key := range given.keys() {
 		switch {
 		case ruleTag.MatchString(key):
 		case field.Type != typeMetaType:
-			return at.errorf("%w", given.fault(key, errors.New("an inline struct takes only rules")))
+			return at.errorf("%w", given.wrapError(key, errors.New("an inline struct takes only rules")))
 		case key == "description":
 			parent.Description = given[key]
 		case !isKindTag(key):
-			return at.errorf("%w", given.fault(key, errors.New("it belongs on a field, not on TypeMeta")))
+			return at.errorf("%w", given.wrapError(key, errors.New("it belongs on a field, not on TypeMeta")))
 		}
 	}
 	embedded, err := w.schemaOf(field.Type, at)
@@ -127,7 +127,7 @@ func (w walker) addInline(parent *props, field reflect.StructField, given tags, 
 	return nil
 }
 
-func addProperty(parent *props, name string, schema props, at place) error {
+func addProperty(parent *props, name string, schema props, at fieldPath) error {
 	if _, taken := parent.Properties[name]; taken {
 		return at.errorf("another field has the JSON name %q", name)
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// checkListType says in terms of tags what the server would refuse in terms of the schema.
+// checkListType repeats the server's checks of list types, so that the error can name the tags.
 func checkListType(schema *props) error {
 	listType := ptr.Deref(schema.XListType, "atomic")
 	if (listType == "map") != (len(schema.XListMapKeys) > 0) {

@@ -22,10 +22,10 @@ func (n kindNames) add(field string, given tags) error {
 			continue
 		}
 		if err := checkName(key, value); err != nil {
-			return fmt.Errorf("%s: %w", field, given.fault(key, err))
+			return fmt.Errorf("%s: %w", field, given.wrapError(key, err))
 		}
 		if earlier, ok := n[key]; ok && !slices.Equal(slices.Sorted(slices.Values(commaList(earlier))), slices.Sorted(slices.Values(commaList(value)))) {
-			return fmt.Errorf("%s: %w", field, given.fault(key, fmt.Errorf("another version says %q", earlier)))
+			return fmt.Errorf("%s: %w", field, given.wrapError(key, fmt.Errorf("another version says %q", earlier)))
 		}
 		n[key] = value
 	}
@@ -41,8 +41,8 @@ func checkName(key, value string) error {
 		names = commaList(value)
 	}
 	for _, name := range names {
-		if faults := validation.IsDNS1035Label(name); len(faults) > 0 {
-			return fmt.Errorf("%q: %s", name, faults[0])
+		if messages := validation.IsDNS1035Label(name); len(messages) > 0 {
+			return fmt.Errorf("%q: %s", name, messages[0])
 		}
 	}
 	return nil

@@ -19,11 +19,11 @@ func addRules(schema *props, given tags) error {
 		rule, isMessage := strings.CutSuffix(key, "Message")
 		switch {
 		case strings.TrimSpace(given[key]) == "":
-			return given.fault(key, errors.New("it is empty"))
+			return given.wrapError(key, errors.New("it is empty"))
 		case !isMessage:
 			schema.XValidations = append(schema.XValidations, apiextensionsv1.ValidationRule{Rule: given[key], Message: given[key+"Message"]})
 		case given[rule] == "":
-			return given.fault(key, fmt.Errorf("there is no tag %s", rule))
+			return given.wrapError(key, fmt.Errorf("there is no tag %s", rule))
 		}
 	}
 	return nil

@@ -12,14 +12,14 @@ import (
 
 type props = apiextensionsv1.JSONSchemaProps
 
-// place is where a value lies in a custom resource.
-type place struct {
+// fieldPath is the path of a value in a custom resource.
+type fieldPath struct {
 	goPath   string // Kiln.Spec.Fuel
 	jsonPath string // .spec.fuel
 	repeated bool   // inside a list or map
 }
 
-func (p place) errorf(format string, arguments ...any) error {
+func (p fieldPath) errorf(format string, arguments ...any) error {
 	return fmt.Errorf("%s: %w", p.goPath, fmt.Errorf(format, arguments...))
 }
 
@@ -31,7 +31,7 @@ type walker struct {
 
 const freeFormHint = "apiextensionsv1.JSON holds any value"
 
-func (w walker) schemaOf(t reflect.Type, at place) (props, error) {
+func (w walker) schemaOf(t reflect.Type, at fieldPath) (props, error) {
 	if schema, ok := knownSchema(t); ok {
 		return schema, nil
 	}
@@ -78,7 +78,7 @@ func implements[Interface any](t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[Interface]())
 }
 
-func (w walker) listSchema(t reflect.Type, at place) (props, error) {
+func (w walker) listSchema(t reflect.Type, at fieldPath) (props, error) {
 	at.repeated = true
 	items, err := w.schemaOf(t.Elem(), at)
 	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && items.Type == "integer" {
@@ -91,7 +91,7 @@ func (w walker) listSchema(t reflect.Type, at place) (props, error) {
 	return schema, err
 }
 
-func (w walker) mapSchema(t reflect.Type, at place) (props, error) {
+func (w walker) mapSchema(t reflect.Type, at fieldPath) (props, error) {
 	if t.Key().Kind() != reflect.String {
 		return props{}, at.errorf("a map's keys must be strings, not %s", t.Key())
 	}
@@ -104,7 +104,7 @@ func mapOf(values props) props {
 	return props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &values}}
 }
 
-func (w walker) structSchema(t reflect.Type, at place) (props, error) {
+func (w walker) structSchema(t reflect.Type, at fieldPath) (props, error) {
 	schema := upstreamStruct(t)
 	for field := range t.Fields() {
 		if err := w.addField(&schema, t, field, at); err != nil {

@@ -15,10 +15,10 @@ import (
 const itemsPrefix = "items."
 
 var (
-	nameTags    = []string{"plural", "singular", "shortNames", "categories", "scope"}
-	versionTags = []string{"storage", "deprecated", "columns"}
-	roleTags    = []string{"column", "selectable", "scale"}
-	valueTags   = []string{
+	nameTags      = []string{"plural", "singular", "shortNames", "categories", "scope"}
+	versionTags   = []string{"storage", "deprecated", "columns"}
+	referenceTags = []string{"column", "selectable", "scale"}
+	valueTags     = []string{
 		"description", "default", "enum",
 		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
 		"minLength", "maxLength", "pattern", "format",
@@ -26,14 +26,14 @@ var (
 		"listType", "listMapKeys", "mapType",
 		"nullable", "preserveUnknownFields", "embeddedResource", "rule", "ruleMessage",
 	}
-	allTags = slices.Concat(valueTags, roleTags, nameTags, versionTags, []string{"required"})
+	allTags = slices.Concat(valueTags, referenceTags, nameTags, versionTags, []string{"required"})
 
 	ruleTag         = regexp.MustCompile(`^rule([2-9]|[1-9][0-9]{1,3})?(Message)?$`)
 	misspeltRuleTag = regexp.MustCompile(`(?i)^rule[0-9]*_?(message|msg)?[0-9]*$`)
 	tagPair         = regexp.MustCompile(`^([^\s:",]+):("(?:[^"\\]|\\.)*")`)
 )
 
-// tags holds those of a field's struct tags that are ours.
+// tags holds the struct tags of a field that this package knows.
 type tags map[string]string
 
 // parseTags is strict where reflect.StructTag is silent: a tag that got lost would
@@ -54,7 +54,7 @@ func parseTags(tag reflect.StructTag) (tags, error) {
 		if _, repeated := parsed[key]; repeated {
 			return nil, fmt.Errorf("tag %s is given twice", key)
 		}
-		if isOurs(key) {
+		if isKnownTag(key) {
 			parsed[key] = value
 		} else if meant := nearestTag(key); meant != "" {
 			return nil, fmt.Errorf("unknown tag %s; did you mean %s?", key, meant)
@@ -65,9 +65,9 @@ func parseTags(tag reflect.StructTag) (tags, error) {
 	return parsed, nil
 }
 
-func isOurs(key string) bool {
+func isKnownTag(key string) bool {
 	if inner, ok := strings.CutPrefix(key, itemsPrefix); ok {
-		return isOurs(inner) && (strings.HasPrefix(inner, itemsPrefix) || slices.Contains(valueTags, inner) || ruleTag.MatchString(inner))
+		return isKnownTag(inner) && (strings.HasPrefix(inner, itemsPrefix) || slices.Contains(valueTags, inner) || ruleTag.MatchString(inner))
 	}
 	return slices.Contains(allTags, key) || ruleTag.MatchString(key)
 }
@@ -76,14 +76,14 @@ func isKindTag(key string) bool {
 	return slices.Contains(nameTags, key) || slices.Contains(versionTags, key)
 }
 
-// nearestTag returns the tag that key is a slip for, or nothing if it may well be
+// nearestTag returns the tag that key is probably a typo of, or nothing if it may be
 // another library's.
 func nearestTag(key string) string {
 	if prefix, inner, ok := strings.Cut(key, "."); ok && levenshtein.ComputeDistance(strings.ToLower(prefix), "items") <= 1 {
-		if !isOurs(inner) {
+		if !isKnownTag(inner) {
 			inner = nearestTag(inner)
 		}
-		if isOurs(itemsPrefix + inner) {
+		if isKnownTag(itemsPrefix + inner) {
 			return itemsPrefix + inner
 		}
 		return ""
@@ -122,7 +122,7 @@ func (t tags) items() tags {
 	return inner
 }
 
-func (t tags) fault(key string, err error) error {
+func (t tags) wrapError(key string, err error) error {
 	return fmt.Errorf("tag %s:%q: %w", key, t[key], err)
 }
 
@@ -133,7 +133,7 @@ func (t tags) flag(key string, otherwise bool) (bool, error) {
 	}
 	value, err := parseBool(text)
 	if err != nil {
-		return false, t.fault(key, err)
+		return false, t.wrapError(key, err)
 	}
 	return value, nil
 }

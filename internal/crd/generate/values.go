@@ -20,14 +20,14 @@ func setValues(schema *props, t reflect.Type, given tags) error {
 	if list, ok := given["enum"]; ok {
 		values, err := parseEnum(schema, t, list)
 		if err != nil {
-			return given.fault("enum", err)
+			return given.wrapError("enum", err)
 		}
 		schema.Enum = values
 	}
 	if text, ok := given["default"]; ok {
 		value, err := parseValue(schema, t, text)
 		if err != nil {
-			return given.fault("default", err)
+			return given.wrapError("default", err)
 		}
 		schema.Default = &value
 	}
@@ -89,9 +89,9 @@ func validateValue(schema *props, value any) error {
 	}
 	var first error
 	// The validator walks maps, so the order of its findings varies.
-	for _, fault := range validate.NewSchemaValidator(&openAPI, nil, "value", strfmt.Default).Validate(value).Errors {
-		if first == nil || fault.Error() < first.Error() {
-			first = fault
+	for _, err := range validate.NewSchemaValidator(&openAPI, nil, "value", strfmt.Default).Validate(value).Errors {
+		if first == nil || err.Error() < first.Error() {
+			first = err
 		}
 	}
 	if first != nil {

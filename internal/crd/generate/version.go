@@ -10,7 +10,7 @@ import (
 // buildVersion also returns the tags on the type's TypeMeta.
 func buildVersion(name string, root reflect.Type) (apiextensionsv1.CustomResourceDefinitionVersion, tags, error) {
 	version := apiextensionsv1.CustomResourceDefinitionVersion{Name: name, Served: true}
-	top := place{goPath: root.Name()}
+	top := fieldPath{goPath: root.Name()}
 	typeMeta, ok := root.FieldByName("TypeMeta")
 	if !ok || len(typeMeta.Index) != 1 || typeMeta.Type != typeMetaType || !isInline(typeMeta) {
 		return version, nil, top.errorf("a custom resource must embed metav1.TypeMeta with `json:\",inline\"`")
@@ -53,11 +53,11 @@ func applyVersionTags(version *apiextensionsv1.CustomResourceDefinitionVersion, 
 			version.DeprecationWarning = &text
 		}
 		if len(text) > 256 {
-			return given.fault("deprecated", fmt.Errorf("the warning has %d bytes, and the limit is 256", len(text)))
+			return given.wrapError("deprecated", fmt.Errorf("the warning has %d bytes, and the limit is 256", len(text)))
 		}
 	}
 	if err := addListedColumns(version, given["columns"]); err != nil {
-		return given.fault("columns", err)
+		return given.wrapError("columns", err)
 	}
 	addAgeColumn(version)
 	return nil

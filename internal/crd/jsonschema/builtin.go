@@ -18,14 +18,14 @@ import (
 var openModels = []string{runtime.RawExtension{}.OpenAPIModelName(), metav1.FieldsV1{}.OpenAPIModelName()}
 
 // builtIn converts upstream's models for one file. The server decodes them
-// into Go types, so null is as good as absence everywhere.
+// into Go types, so null means the same as an absent field.
 type builtIn struct {
 	models map[string]*spec.Schema
-	// expanding holds the models above the current one. One that meets itself goes to definitions.
+	// expanding holds the models above the current one. A recursive model goes into definitions.
 	expanding   []string
 	definitions map[string]*node
-	// dropped is set under a status, which the server decodes and then discards.
-	dropped bool
+	// discarded is set under a status, which the server decodes and then discards.
+	discarded bool
 }
 
 func builtInRoot(models map[string]*spec.Schema, name string) (*node, error) {
@@ -68,8 +68,8 @@ func (b builtIn) model(name string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, field := range neededFields[name] {
-		if property := n.Properties[field]; property != nil && !b.dropped {
+	for _, field := range requiredFields[name] {
+		if property := n.Properties[field]; property != nil && !b.discarded {
 			n.require(field)
 			property.Type = slices.DeleteFunc(property.Type, func(name string) bool { return name == "null" })
 		}
@@ -100,7 +100,7 @@ func (b builtIn) convert(s *spec.Schema) (n *node, err error) {
 	case "int32":
 		n.Minimum, n.Maximum = new(float64(math.MinInt32)), new(float64(math.MaxInt32))
 	}
-	if len(s.Enum) > 0 && !b.dropped {
+	if len(s.Enum) > 0 && !b.discarded {
 		n.Enum = slices.Clone(s.Enum)
 		// The empty string is Go's way to leave a field out.
 		if !slices.Contains(n.Enum, "") {
@@ -114,7 +114,7 @@ func (b builtIn) convert(s *spec.Schema) (n *node, err error) {
 	}
 	for name, property := range s.Properties {
 		below := b
-		below.dropped = b.dropped || name == "status"
+		below.discarded = b.discarded || name == "status"
 		converted, err := below.nullable(&property)
 		if err != nil {
 			return nil, err

@@ -62,15 +62,15 @@ func TestBuiltIn(t *testing.T) {
 		models, err := j.server.Models(slices.Collect(maps.Values(kinds))...)
 		must(t, err)
 		var objects []any
-		must(t, yaml.Unmarshal([]byte(read(t, "testdata/needed.yaml")), &objects))
-		untested := maps.Clone(neededFields)
+		must(t, yaml.Unmarshal([]byte(read(t, "testdata/required.yaml")), &objects))
+		untested := maps.Clone(requiredFields)
 		for _, object := range objects {
 			object := object.(map[string]any)
 			j.expect(t, object, true)
 			root := spec.RefSchema(kinds[(&unstructured.Unstructured{Object: object}).GroupVersionKind()])
 			visitModels(models, root, object, func(model string, fields map[string]any) {
 				delete(untested, model)
-				for _, name := range neededFields[model] {
+				for _, name := range requiredFields[model] {
 					value := fields[name]
 					delete(fields, name)
 					j.expect(t, object, false)

@@ -43,7 +43,7 @@ func portable(pattern string) bool {
 	return err == nil && !goOnlySyntax.MatchString(pattern)
 }
 
-// changedByServer says whether pruning or defaulting can change the inside of a value.
+// changedByServer reports whether pruning or defaulting can change the inside of a value.
 func changedByServer(s *structuralschema.Structural) bool {
 	if s.Items != nil {
 		return hasDefault(s.Items) || changedByServer(s.Items)
@@ -62,7 +62,7 @@ func addNumberBounds(n *node, v *structuralschema.ValueValidation) (exact bool) 
 	} else {
 		n.Maximum = v.Maximum
 	}
-	// The server forgives rounding errors with a fraction, and validators do not.
+	// The server tolerates rounding errors with a fractional factor, and validators do not.
 	if factor := v.MultipleOf; factor != nil && (*factor <= 0 || *factor != math.Trunc(*factor)) {
 		return false
 	}

@@ -15,8 +15,8 @@ type custom struct {
 	metadata *node
 	// open lets unknown fields in.
 	open bool
-	// dropped is for what the server discards before it validates. Only unknown fields count there.
-	dropped bool
+	// discarded is for what the server discards before it validates. Only unknown fields count there.
+	discarded bool
 }
 
 func customRoot(version apiextensionsv1.CustomResourceDefinitionVersion, metadata *node, preserveUnknownFields bool) (*node, error) {
@@ -34,7 +34,7 @@ func customRoot(version apiextensionsv1.CustomResourceDefinitionVersion, metadat
 	root := c.convert(s, false)
 	requireName(root)
 	if status, ok := s.Properties["status"]; ok && version.Subresources != nil && version.Subresources.Status != nil {
-		c.dropped = true
+		c.discarded = true
 		root.Properties["status"] = c.convert(&status, false)
 		root.Required = slices.DeleteFunc(root.Required, func(name string) bool { return name == "status" })
 	}
@@ -62,11 +62,11 @@ func structure(version apiextensionsv1.CustomResourceDefinitionVersion, preserve
 	return structuralschema.NewStructural(&internal)
 }
 
-// convert takes preserved for the items of a list that preserves unknown fields, since they inherit that.
+// convert translates a schema. preserved is true for the items of a list that preserves unknown fields.
 func (c custom) convert(s *structuralschema.Structural, preserved bool) *node {
 	preserved = preserved || s.XPreserveUnknownFields
 	n := &node{}
-	if !c.dropped {
+	if !c.discarded {
 		if s.ValueValidation != nil {
 			n, _ = constraints(s.ValueValidation, s)
 		}
@@ -106,7 +106,7 @@ func (c custom) otherFields(s *structuralschema.Structural, preserved bool) any 
 		values := c.convert(other.Structural, false)
 		values.allowNull()
 		return values
-	case !other.Bool && !c.dropped:
+	case !other.Bool && !c.discarded:
 		return false
 	case c.open:
 		return nil
@@ -115,14 +115,14 @@ func (c custom) otherFields(s *structuralschema.Structural, preserved bool) any 
 	return &node{AdditionalProperties: false, Items: &node{AdditionalProperties: false}}
 }
 
-// addResourceFields adds the fields that the server knows without being told.
+// addResourceFields adds apiVersion, kind and metadata, which the server accepts even if they are not declared.
 func (c custom) addResourceFields(n *node, s *structuralschema.Structural) {
 	for _, name := range []string{"apiVersion", "kind"} {
 		declared, ok := s.Properties[name]
 		if !ok {
 			n.setProperty(name, &node{Type: types{"string"}})
 		}
-		if !c.dropped && !hasDefault(&declared) {
+		if !c.discarded && !hasDefault(&declared) {
 			n.require(name)
 			n.Properties[name].Type = types{"string"}
 		}

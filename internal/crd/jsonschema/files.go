@@ -20,7 +20,7 @@ func fileName(kind schema.GroupVersionKind) string {
 	return cmp.Or(kind.Group, "v1") + "/" + strings.ToLower(kind.Kind) + "_" + kind.Version + ".json"
 }
 
-// checkNames holds a CRD to the server's rules for the names that become a path.
+// checkNames applies the server's rules to the names that become a path.
 func checkNames(kind schema.GroupVersionKind) error {
 	switch {
 	case len(validation.IsDNS1123Subdomain(kind.Group)) > 0 || !strings.Contains(kind.Group, "."):

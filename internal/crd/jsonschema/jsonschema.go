@@ -1,8 +1,8 @@
 // Package jsonschema exports kinds as strict, standalone JSON Schemas.
 //
 // A schema sees a manifest as it was written, while the server validates it
-// after pruning nulls and filling in defaults. Where a constraint cannot be
-// carried across that gap it is loosened: a schema must not refuse what the
+// after pruning nulls and filling in defaults. A constraint that depends on
+// those steps is loosened: a schema must not refuse what the
 // server accepts.
 package jsonschema
 

@@ -9,7 +9,8 @@ import (
 )
 
 // addJunctors converts allOf, anyOf, oneOf and not. Under the last two, a
-// branch that accepts too much would refuse valid objects, so they give way.
+// branch that accepts too much would refuse valid objects, so an inexact
+// oneOf becomes anyOf and an inexact not is left out.
 func addJunctors(n *node, v *structuralschema.ValueValidation, s *structuralschema.Structural) (exact bool) {
 	allOf, allExact := branches(v.AllOf, s)
 	anyOf, anyExact := branches(v.AnyOf, s)
@@ -79,11 +80,11 @@ func addBranchProperty(n *node, name string, v *structuralschema.NestedValueVali
 	converted, exact := branch(v, property)
 	converted.allowNull()
 	n.setProperty(name, converted)
-	// To leave a field out is to choose its default.
+	// An absent field gets its default, so it is required if the default fails this branch.
 	if _, declared := s.Properties[name]; declared && exact && hasDefault(property) && !defaultSatisfies(v, property) {
 		n.require(name)
 	}
-	// The server holds a null that it keeps against the enum.
+	// If the server keeps a null, it checks it against the enum.
 	keepsNull := !known || property.Nullable
 	return exact && (!keepsNull || len(v.Enum) == 0)
 }

@@ -48,7 +48,7 @@ func compileRules(v version) (rules []celRule) {
 	return rules
 }
 
-// compileOwnRules passes over what does not compile, which the server has reported.
+// compileOwnRules skips rules that do not compile, since the server has already reported them.
 func compileOwnRules(n *node, scope *validation.CELSchemaContext, environments *environment.EnvSet) (rules []celRule) {
 	if len(n.XValidations) == 0 {
 		return nil
@@ -77,7 +77,7 @@ func compileOwnRules(n *node, scope *validation.CELSchemaContext, environments *
 
 var selection = regexp.MustCompile(`\.\??\s*(\w+)`)
 
-// selects says whether an expression picks a field of this name from anything.
+// selects reports whether an expression selects a field of this name, on any value.
 func selects(expression, name string) bool {
 	escaped, _ := apiservercel.Escape(name)
 	return slices.ContainsFunc(selection.FindAllStringSubmatch(expression, -1), func(match []string) bool {

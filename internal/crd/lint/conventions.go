@@ -42,17 +42,17 @@ var conventions = []convention{
 		func(n *node) bool { return n.path == "status" && n.required() }},
 }
 
-func (s *subject) checkConventions(v version) (notes []note) {
+func (s *subject) checkConventions(v version) (findings []ruleFinding) {
 	for _, c := range conventions {
 		if level, set := s.options.Levels[c.rule]; s.options.Conventions || set && level != report.Off {
 			broken := v.root.find(func(n *node) bool { return !n.inBuiltIn() && c.brokenBy(n) })
-			notes = append(notes, grouped(c.rule, broken, c.message, c.hint)...)
+			findings = append(findings, groupedFinding(c.rule, broken, c.message, c.hint)...)
 		}
 	}
-	return notes
+	return findings
 }
 
-// inBuiltIn says whether a field is Kubernetes' own, and so not the author's to change.
+// inBuiltIn reports whether a field is Kubernetes' own, and so not the author's to change.
 func (n *node) inBuiltIn() bool {
 	return n.parent != nil && (n.parent.builtIn(n.name) || n.parent.inBuiltIn())
 }

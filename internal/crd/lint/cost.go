@@ -8,10 +8,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 )
 
-// nearBudget is the share of a budget past which one more clause may break it.
-const nearBudget = 0.5
+// costWarningFraction is the fraction of a cost budget above which one more clause may exceed it.
+const costWarningFraction = 0.5
 
-func checkCost(v version, rules []celRule) (notes []note) {
+func checkCost(v version, rules []celRule) (findings []ruleFinding) {
 	if len(rules) == 0 {
 		return nil
 	}
@@ -19,32 +19,32 @@ func checkCost(v version, rules []celRule) (notes []note) {
 	var costly []celRule
 	for _, rule := range rules {
 		total += rule.cost + rule.messageCost
-		if rule.dearest() >= nearBudget*validation.StaticEstimatedCostLimit {
+		if rule.maxCost() >= costWarningFraction*validation.StaticEstimatedCostLimit {
 			costly = append(costly, rule)
 		}
 	}
-	worst := slices.MaxFunc(rules, func(a, b celRule) int { return cmp.Compare(a.dearest(), b.dearest()) })
+	worst := slices.MaxFunc(rules, func(a, b celRule) int { return cmp.Compare(a.maxCost(), b.maxCost()) })
 	if len(costly) > 0 {
-		message := fmt.Sprintf("a rule on %s is estimated at %s of the cost budget for one rule", worst.on, share(worst.dearest(), validation.StaticEstimatedCostLimit))
+		message := fmt.Sprintf("a rule on %s is estimated at %s of the cost budget for one rule", worst.on, percentOf(worst.maxCost(), validation.StaticEstimatedCostLimit))
 		if len(costly) > 1 {
-			message += fmt.Sprintf(" (the dearest of %d that are past half)", len(costly))
+			message += fmt.Sprintf(" (the most expensive of %d that are past half)", len(costly))
 		}
-		notes = append(notes, note{celCost, worst.field, message, costHint(append([]celRule{worst}, costly...))})
+		findings = append(findings, ruleFinding{celCost, worst.field, message, costHint(append([]celRule{worst}, costly...))})
 	}
-	if total >= nearBudget*validation.StaticEstimatedCRDCostLimit {
-		byCost := slices.SortedStableFunc(slices.Values(rules), func(a, b celRule) int { return cmp.Compare(b.dearest(), a.dearest()) })
-		notes = append(notes, note{
+	if total >= costWarningFraction*validation.StaticEstimatedCRDCostLimit {
+		byCost := slices.SortedStableFunc(slices.Values(rules), func(a, b celRule) int { return cmp.Compare(b.maxCost(), a.maxCost()) })
+		findings = append(findings, ruleFinding{
 			celCost, v.root.field,
-			fmt.Sprintf("the rules are estimated at %s of the cost budget for a schema; the dearest is on %s", share(total, validation.StaticEstimatedCRDCostLimit), worst.on),
+			fmt.Sprintf("the rules are estimated at %s of the cost budget for a schema; the most expensive rule is on %s", percentOf(total, validation.StaticEstimatedCRDCostLimit), worst.on),
 			costHint(byCost[:min(len(byCost), 3)]),
 		})
 	}
-	return notes
+	return findings
 }
 
-func (r celRule) dearest() float64 { return max(r.cost, r.messageCost) }
+func (r celRule) maxCost() float64 { return max(r.cost, r.messageCost) }
 
-func share(cost, budget float64) string {
+func percentOf(cost, budget float64) string {
 	if cost > 100*budget {
 		return "over 100 times all"
 	}
@@ -63,11 +63,11 @@ func costHint(rules []celRule) string {
 	if len(bounds) == 0 {
 		return "lower maxItems, maxProperties or maxLength on what the rule reads and on the lists above it, or simplify it"
 	}
-	return "set " + few(bounds)
+	return "set " + abbreviate(bounds)
 }
 
-// unbounded finds the lists and maps that repeat a rule without limit, then the
-// values of unlimited size that it reads.
+// unbounded returns the lists and maps above a rule that have no size limit, then
+// the values that it reads and that have none.
 func (r celRule) unbounded() (found []*node) {
 	for above := r.on.parent; above != nil; above = above.parent {
 		if above.missingBound() != "" {

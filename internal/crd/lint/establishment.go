@@ -27,7 +27,7 @@ func checkEstablishment(sources []*manifest.Object, results []report.Object) err
 		i := indexes[n]
 		s := subject{source: sources[i], result: results[i]}
 		for _, f := range findings {
-			s.add(f.Severity, note{f.Rule, f.Field, f.Message, f.Hint})
+			s.add(f.Severity, ruleFinding{f.Rule, f.Field, f.Message, f.Hint})
 		}
 		finding.Settle(&s.result)
 		results[i] = s.result

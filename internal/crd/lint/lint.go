@@ -1,5 +1,5 @@
-// Package lint finds what the server refuses in CustomResourceDefinitions, and
-// the traps that it lets through.
+// Package lint finds errors in CustomResourceDefinitions, and likely mistakes
+// that the server accepts.
 package lint
 
 import (
@@ -96,7 +96,7 @@ func (l linter) lint(ctx context.Context, source placed) (report.Object, error) 
 		APIVersion: source.APIVersion, Kind: source.Kind, Name: source.Name,
 		Status: report.Valid, Findings: []report.Finding{},
 	}}
-	if err := s.examine(ctx); err != nil {
+	if err := s.runRules(ctx); err != nil {
 		return report.Object{}, fmt.Errorf("%s:%d: %w", source.File.Path, source.Line, err)
 	}
 	finding.Settle(&s.result)

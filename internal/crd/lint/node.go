@@ -10,13 +10,13 @@ import (
 
 type schema = schemawalk.Schema
 
-// node is a place in a version's schema.
+// node is a version's schema, or any schema inside it.
 type node struct {
 	*schema
 	parent *node
 	// name is empty for the root, a list's items and a map's values.
 	name string
-	// field is where the CRD has this schema, and path where an object has its value.
+	// field is the schema's path in the CRD, and path is its value's path in an object.
 	field, path string
 
 	// children are the properties in order of name, then items and values.
@@ -63,19 +63,19 @@ func (n *node) find(matches func(*node) bool) (found []*node) {
 	return found
 }
 
-// open says whether undeclared fields escape pruning. A list hands that on to its items.
+// open reports whether undeclared fields are kept. The items of a list inherit that from the list.
 func (n *node) open() bool {
 	return schemawalk.Preserves(n.schema) || n.parent != nil && n.parent.items == n && n.parent.open()
 }
 
-// builtIn says whether the server keeps a property of this name, declared or not.
+// builtIn reports whether the server keeps a property of this name, declared or not.
 func (n *node) builtIn(name string) bool {
 	return (n.parent == nil || n.XEmbeddedResource) && schemawalk.IsResourceField(name)
 }
 
 func (n *node) required() bool { return n.parent != nil && slices.Contains(n.parent.Required, n.name) }
 
-// allows says whether values of a JSON type can be here.
+// allows reports whether values of a JSON type can be here.
 func (n *node) allows(jsonType string) bool {
 	if n.XIntOrString {
 		return jsonType == "integer" || jsonType == "string"

@@ -13,7 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/text/spelling"
 )
 
-func checkColumns(v version) (notes []note) {
+func checkColumns(v version) (findings []ruleFinding) {
 	if !v.Served {
 		return nil
 	}
@@ -21,29 +21,29 @@ func checkColumns(v version) (notes []note) {
 		field := fmt.Sprintf("%s.additionalPrinterColumns[%d]", v.field, i)
 		parsed, err := jsonpath.Parse(column.Name, "{"+column.JSONPath+"}")
 		if err != nil {
-			notes = append(notes, note{
+			findings = append(findings, ruleFinding{
 				printerColumn, field + ".jsonPath",
 				fmt.Sprintf("column %q does not parse, so the server drops it and the columns after it: %v", column.Name, err),
 				"write it as for kubectl get -o jsonpath, without the braces",
 			})
 			continue
 		}
-		target, stop := follow(v.root, parsed.Root.Nodes)
-		if stop != nil {
-			notes = append(notes, note{printerColumn, field + ".jsonPath", fmt.Sprintf("column %q is always empty: %s", column.Name, stop.why), stop.hint})
-		} else if target != nil && !prints(column.Type, target) {
-			notes = append(notes, note{
+		target, failure := follow(v.root, parsed.Root.Nodes)
+		if failure != nil {
+			findings = append(findings, ruleFinding{printerColumn, field + ".jsonPath", fmt.Sprintf("column %q is always empty: %s", column.Name, failure.reason), failure.hint})
+		} else if target != nil && !canPrint(column.Type, target) {
+			findings = append(findings, ruleFinding{
 				printerColumn, field + ".type",
 				fmt.Sprintf("column %q is always empty: it has type %s, and %s has type %s", column.Name, column.Type, column.JSONPath, target.typeName()),
 				"give the column the field's type, or string, which prints any value",
 			})
 		}
 	}
-	return notes
+	return findings
 }
 
-// prints follows upstream's table convertor.
-func prints(columnType string, target *node) bool {
+// canPrint reports whether a column of this type shows the field, as in upstream's table convertor.
+func canPrint(columnType string, target *node) bool {
 	switch columnType {
 	case "integer", "number":
 		return target.allows("integer")
@@ -55,7 +55,7 @@ func prints(columnType string, target *node) bool {
 	return true
 }
 
-func checkScale(v version) (notes []note) {
+func checkScale(v version) (findings []ruleFinding) {
 	if !v.Served || v.Subresources == nil || v.Subresources.Scale == nil {
 		return nil
 	}
@@ -66,10 +66,10 @@ func checkScale(v version) (notes []note) {
 			steps = append(steps, &jsonpath.FieldNode{Value: part})
 		}
 		field := v.field + ".subresources.scale." + name
-		if target, stop := follow(v.root, steps); stop != nil {
-			notes = append(notes, note{scalePath, field, fmt.Sprintf("%s leads nowhere: %s", path, stop.why), stop.hint})
+		if target, failure := follow(v.root, steps); failure != nil {
+			findings = append(findings, ruleFinding{scalePath, field, fmt.Sprintf("%s leads nowhere: %s", path, failure.reason), failure.hint})
 		} else if target != nil && !target.allows(wanted) {
-			notes = append(notes, note{scalePath, field, fmt.Sprintf("%s has type %s, which /scale cannot read", path, target.typeName()), "point it at a field of type " + wanted})
+			findings = append(findings, ruleFinding{scalePath, field, fmt.Sprintf("%s has type %s, which /scale cannot read", path, target.typeName()), "point it at a field of type " + wanted})
 		}
 	}
 	scale := v.Subresources.Scale
@@ -78,37 +78,37 @@ func checkScale(v version) (notes []note) {
 	if scale.LabelSelectorPath != nil && *scale.LabelSelectorPath != "" {
 		check("labelSelectorPath", *scale.LabelSelectorPath, "string")
 	}
-	return notes
+	return findings
 }
 
-// deadEnd is why a path finds nothing in any object.
-type deadEnd struct{ why, hint string }
+// pathError is why a path finds nothing in any object.
+type pathError struct{ reason, hint string }
 
 // follow finds the schema of what a path selects. Both results are nil if the schema cannot tell.
-func follow(at *node, steps []jsonpath.Node) (target *node, stop *deadEnd) {
+func follow(at *node, steps []jsonpath.Node) (target *node, failure *pathError) {
 	for _, step := range steps {
 		switch step := step.(type) {
 		case *jsonpath.ListNode:
-			at, stop = follow(at, step.Nodes)
+			at, failure = follow(at, step.Nodes)
 		case *jsonpath.FieldNode:
-			at, stop = followField(at, step.Value)
+			at, failure = followField(at, step.Value)
 		case *jsonpath.ArrayNode:
-			at, stop = followItems(at)
+			at, failure = followItems(at)
 		case *jsonpath.FilterNode:
-			if at, stop = followItems(at); at != nil {
-				_, stop = follow(at, step.Left.Nodes)
+			if at, failure = followItems(at); at != nil {
+				_, failure = follow(at, step.Left.Nodes)
 			}
 		default:
 			return nil, nil
 		}
-		if at == nil || stop != nil {
-			return nil, stop
+		if at == nil || failure != nil {
+			return nil, failure
 		}
 	}
 	return at, nil
 }
 
-func followField(at *node, name string) (*node, *deadEnd) {
+func followField(at *node, name string) (*node, *pathError) {
 	switch {
 	case name == "":
 		return at, nil
@@ -117,21 +117,21 @@ func followField(at *node, name string) (*node, *deadEnd) {
 	case at.property(name) != nil || at.values != nil:
 		return cmp.Or(at.property(name), at.values), nil
 	case at.Type == "array":
-		return nil, &deadEnd{at.String() + " is a list", "pick an item, as in [0] or [?(@.type==\"Ready\")]"}
+		return nil, &pathError{at.String() + " is a list", "pick an item, as in [0] or [?(@.type==\"Ready\")]"}
 	case at.open() && at.allows("object"):
 		return nil, nil
 	}
-	return nil, &deadEnd{
+	return nil, &pathError{
 		fmt.Sprintf("%s has no field %q", at, name),
 		cmp.Or(spelling.Hint(name, slices.Collect(maps.Keys(at.Properties))), "mend the path, or declare the field"),
 	}
 }
 
-func followItems(at *node) (*node, *deadEnd) {
+func followItems(at *node) (*node, *pathError) {
 	if at.allows("array") {
 		return at.items, nil
 	}
-	return nil, &deadEnd{at.String() + " is not a list", "remove the brackets"}
+	return nil, &pathError{at.String() + " is not a list", "remove the brackets"}
 }
 
 // builtInFields are those that every object has, whatever its schema says.

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// maxGapsTried bounds the search for one proof.
-	maxGapsTried = 50
-	// maxProofBytes keeps an object fit for a message.
+	// maxDifferencesTried bounds the search for one proof.
+	maxDifferencesTried = 50
+	// maxProofBytes keeps an object short enough to show in a message.
 	maxProofBytes = 1000
 )
 
-// prover puts generated objects to a server that has only one CRD.
+// prover shows that a difference matters, by validating generated objects on a server that has only this CRD.
 type prover struct {
 	group, kind string
 	server      func() (*dryrun.Server, error)
@@ -50,11 +50,12 @@ func newProver(s *subject) prover {
 	return p
 }
 
-// proveOne looks for an object that gets in through one of the gaps. The evidence is empty if it finds none.
-func (p prover) proveOne(ctx context.Context, served, storage version, gaps []gap) (index int, evidence string, err error) {
-	for i, g := range gaps[:min(len(gaps), maxGapsTried)] {
-		for _, value := range g.suspects() {
-			if evidence, err := p.try(ctx, served, storage, g, value); evidence != "" || err != nil {
+// findExample looks for an object that the served version accepts and the storage version
+// refuses or prunes, because of one of the differences. The evidence is empty if it finds none.
+func (p prover) findExample(ctx context.Context, served, storage version, differences []difference) (index int, evidence string, err error) {
+	for i, d := range differences[:min(len(differences), maxDifferencesTried)] {
+		for _, value := range d.candidateValues() {
+			if evidence, err := p.try(ctx, served, storage, d, value); evidence != "" || err != nil {
 				return i, evidence, err
 			}
 		}
@@ -62,8 +63,8 @@ func (p prover) proveOne(ctx context.Context, served, storage version, gaps []ga
 	return 0, "", nil
 }
 
-func (p prover) try(ctx context.Context, served, storage version, g gap, value any) (string, error) {
-	whole, path := embed(g.served, value)
+func (p prover) try(ctx context.Context, served, storage version, d difference, value any) (string, error) {
+	whole, path := objectWithValue(d.served, value)
 	object, ok := whole.(map[string]any)
 	if !ok {
 		return "", nil
@@ -85,7 +86,7 @@ func (p prover) try(ctx context.Context, served, storage version, g gap, value a
 		isPruned := cause.Rule == dryrun.UnknownField
 		switch {
 		case path != "" && !dryrun.Within(cause.Field, path), strings.Contains(cause.Message, "rules were not checked"):
-		case isPruned && (g.sort == pruned || g.sort == open):
+		case isPruned && (d.kind == pruned || d.kind == open):
 			return fmt.Sprintf("%s is accepted, and loses %s", text, cause.Field), nil
 		case !isPruned:
 			return fmt.Sprintf("%s is accepted, and %s says: %s", text, storage.Name, cause.Message), nil

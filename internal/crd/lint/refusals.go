@@ -17,11 +17,11 @@ import (
 
 var overBudget = regexp.MustCompile(`^Forbidden: .*estimated \w+ cost`)
 
-// askServer reports the server's answer to a create. The other rules rely on a
+// validateOnServer reports the server's answer to a create. The other rules rely on a
 // CRD being well formed: refused for nothing but unknown fields and the cost of CEL.
-func (s *subject) askServer(ctx context.Context) (wellFormed bool, err error) {
+func (s *subject) validateOnServer(ctx context.Context) (wellFormed bool, err error) {
 	if s.source.APIVersion != manifest.CRDAPIVersion {
-		s.add(report.Error, note{
+		s.add(report.Error, ruleFinding{
 			serverRefusal, "apiVersion", fmt.Sprintf("no matches for kind %q in version %q", manifest.CRDKind.Kind, s.source.APIVersion),
 			"use " + manifest.CRDAPIVersion + ", which has a schema in each of spec.versions",
 		})
@@ -37,23 +37,23 @@ func (s *subject) askServer(ctx context.Context) (wellFormed bool, err error) {
 	}
 	wellFormed = true
 	for _, cause := range answer.Causes {
-		s.addCause(report.Error, serverRefusal, cause)
+		s.addFromServer(report.Error, serverRefusal, cause)
 		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || overBudget.MatchString(cause.Message))
 	}
 	for _, cause := range answer.Warnings {
-		s.addCause(report.Warning, serverWarning, cause)
+		s.addFromServer(report.Warning, serverWarning, cause)
 	}
 	return wellFormed, nil
 }
 
-func (s *subject) addCause(severity report.Severity, rule string, cause dryrun.Cause) {
+func (s *subject) addFromServer(severity report.Severity, rule string, cause dryrun.Cause) {
 	found := finding.FromCause(s.source, severity, cause)
-	found.Rule, found.Hint = rule, cmp.Or(found.Hint, remedy(cause))
+	found.Rule, found.Hint = rule, cmp.Or(found.Hint, hintFor(cause))
 	s.result.Findings = append(s.result.Findings, found)
 }
 
-// remedies pairs words of the server's, in a field or a message, with advice. The first match counts.
-var remedies = [][2]string{
+// hintsByMessage pairs text in the server's field or message with a hint. The first match wins.
+var hintsByMessage = [][2]string{
 	{"unknown field", "remove it; a CRD's schema has only some of JSON Schema's keywords"},
 	{"storage version", "set storage: true on exactly one version"},
 	{"spec.names.plural+", "name the CRD <plural>.<group>"},
@@ -73,8 +73,8 @@ var remedies = [][2]string{
 	{"Forbidden", "remove it"},
 }
 
-func remedy(cause dryrun.Cause) string {
-	for _, pair := range remedies {
+func hintFor(cause dryrun.Cause) string {
+	for _, pair := range hintsByMessage {
 		if strings.Contains(cause.Field+": "+cause.Message, pair[0]) {
 			return pair[1]
 		}

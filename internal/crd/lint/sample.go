@@ -14,23 +14,23 @@ import (
 // anyKey stands for a key or value of the user's choosing.
 const anyKey = "anything"
 
-// embed builds a small object that has a value at n, and gives the value's path in it.
-func embed(n *node, value any) (object any, path string) {
+// objectWithValue builds a small object that has a value at n, and gives the value's path in it.
+func objectWithValue(n *node, value any) (object any, path string) {
 	for ; n.parent != nil; n = n.parent {
 		if n == n.parent.items {
-			list := repeated(n, max(1, orZero(n.parent.MinItems)))
+			list := sampleList(n, max(1, orZero(n.parent.MinItems)))
 			list[0] = value
 			value, path = list, "[0]"+path
 		} else {
 			key := cmp.Or(n.name, anyKey)
-			value, path = with(n.parent, key, value), "."+key+path
+			value, path = sampleWithField(n.parent, key, value), "."+key+path
 		}
 	}
 	return value, strings.TrimPrefix(path, ".")
 }
 
-// with is a sample of an object that has one field set.
-func with(n *node, key string, value any) map[string]any {
+// sampleWithField is a sample of an object, with the given field set.
+func sampleWithField(n *node, key string, value any) map[string]any {
 	object := sampleObject(n, key)
 	object[key] = value
 	return object
@@ -46,7 +46,7 @@ func sample(n *node) any {
 	case n.Default != nil:
 		return valueOf(*n.Default)
 	case n.Type == "array" && n.items != nil:
-		return repeated(n.items, orZero(n.MinItems))
+		return sampleList(n.items, orZero(n.MinItems))
 	case n.Type == "boolean":
 		return true
 	case n.Type == "integer" || n.Type == "number" || n.XIntOrString:
@@ -81,8 +81,8 @@ func sampleObject(n *node, wanted string) map[string]any {
 	return object
 }
 
-// repeated stops once a list is too long for a proof, so nested minimums cannot multiply.
-func repeated(items *node, count int64) []any {
+// sampleList stops once a list is too long for a proof, so nested minimums cannot multiply.
+func sampleList(items *node, count int64) []any {
 	if count <= 0 {
 		return []any{}
 	}

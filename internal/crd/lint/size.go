@@ -11,7 +11,7 @@ import (
 	"github.com/crdkit/crdkit/internal/report"
 )
 
-// checkSize makes the annotation in which kubectl apply keeps a copy of the object.
+// checkSize warns if the copy that kubectl apply keeps in an annotation would be too large.
 func (s *subject) checkSize() error {
 	applied, err := json.Marshal(s.source.Content)
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *subject) checkSize() error {
 	}
 	annotations[corev1.LastAppliedConfigAnnotation] = string(applied[:size]) + "\n"
 	if validation.ValidateAnnotationsSize(annotations) != nil {
-		s.add(report.Warning, note{
+		s.add(report.Warning, ruleFinding{
 			tooLargeToApply, "metadata.name",
 			fmt.Sprintf("client-side apply copies the CRD, %d KiB, into its annotations, which hold %d KiB", size>>10, validation.TotalAnnotationSizeLimitB>>10),
 			"install it with kubectl apply --server-side, or shorten its descriptions",

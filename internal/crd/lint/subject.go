@@ -16,7 +16,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// subject is one CRD on its way through the rules.
+// subject is the CRD that is being linted, with its result so far.
 type subject struct {
 	linter
 	source *manifest.Object
@@ -36,8 +36,8 @@ type version struct {
 	internal apiextensions.JSONSchemaProps
 }
 
-// note is a finding that has no position yet.
-type note struct{ rule, field, message, hint string }
+// ruleFinding is a finding that has no position yet.
+type ruleFinding struct{ rule, field, message, hint string }
 
 // notWellFormed is the Reason of a CRD that only the server's validation has seen.
 const notWellFormed = "the other rules run once the server accepts it"
@@ -46,7 +46,7 @@ func isReadable(source *manifest.Object) bool {
 	return source.Content != nil && source.APIVersion != "" && source.Kind != ""
 }
 
-func (s *subject) examine(ctx context.Context) (err error) {
+func (s *subject) runRules(ctx context.Context) (err error) {
 	for _, fault := range s.source.Faults {
 		s.result.Findings = append(s.result.Findings, finding.At(fault.Position, report.Finding{
 			Severity: report.Error, Rule: unreadable, Field: fault.Field, Message: fault.Message,
@@ -56,7 +56,7 @@ func (s *subject) examine(ctx context.Context) (err error) {
 	if !isReadable(s.source) {
 		return nil
 	}
-	wellFormed, err := s.askServer(ctx)
+	wellFormed, err := s.validateOnServer(ctx)
 	if err != nil {
 		return err
 	}
@@ -93,28 +93,28 @@ func (s *subject) decode() (err error) {
 	return nil
 }
 
-// checkEachVersion says once what is true of several versions.
+// checkEachVersion runs the rules on each version, and reports only once a finding that several versions share.
 func (s *subject) checkEachVersion() {
-	var firsts []note
-	alsoIn := map[note][]string{}
-	seen := map[note]note{}
+	var reported []ruleFinding
+	alsoIn := map[ruleFinding][]string{}
+	seen := map[ruleFinding]ruleFinding{}
 	for _, v := range s.versions {
 		rules := compileRules(v)
 		for _, n := range slices.Concat(
 			checkDeprecation(v), checkStatus(v), checkConditions(v), checkColumns(v), checkScale(v),
 			checkTransitions(rules), checkCost(v, rules), s.checkConventions(v),
 		) {
-			key := note{rule: n.rule, message: n.message}
+			key := ruleFinding{rule: n.rule, message: n.message}
 			if first, ok := seen[key]; !ok {
-				seen[key], firsts = n, append(firsts, n)
+				seen[key], reported = n, append(reported, n)
 			} else if strings.HasPrefix(first.field, v.field) {
-				firsts = append(firsts, n)
+				reported = append(reported, n)
 			} else if !slices.Contains(alsoIn[first], v.Name) {
 				alsoIn[first] = append(alsoIn[first], v.Name)
 			}
 		}
 	}
-	for _, n := range firsts {
+	for _, n := range reported {
 		if others := alsoIn[n]; len(others) > 0 {
 			n.message += " (also in " + strings.Join(others, ", ") + ")"
 		}
@@ -122,14 +122,14 @@ func (s *subject) checkEachVersion() {
 	}
 }
 
-func (s *subject) add(severity report.Severity, n note) {
+func (s *subject) add(severity report.Severity, n ruleFinding) {
 	s.result.Findings = append(s.result.Findings, finding.At(s.source.Locate(n.field), report.Finding{
 		Severity: severity, Rule: n.rule, Field: n.field, Message: n.message, Hint: n.hint,
 	}))
 }
 
-// few names the first items, and counts the rest.
-func few(items []string) string {
+// abbreviate lists the first three items and counts the rest.
+func abbreviate(items []string) string {
 	const shown = 3
 	if len(items) <= shown {
 		return strings.Join(items, ", ")
@@ -137,10 +137,10 @@ func few(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
-// grouped is one note for all the fields that break a rule, placed at the first.
-func grouped(rule string, nodes []*node, message, hint string) []note {
+// groupedFinding is one finding for all the fields that break a rule, positioned at the first.
+func groupedFinding(rule string, nodes []*node, message, hint string) []ruleFinding {
 	if len(nodes) == 0 {
 		return nil
 	}
-	return []note{{rule, nodes[0].field, message + ": " + few(pathsOf(nodes)), hint}}
+	return []ruleFinding{{rule, nodes[0].field, message + ": " + abbreviate(pathsOf(nodes)), hint}}
 }

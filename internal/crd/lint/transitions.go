@@ -5,33 +5,33 @@ import (
 	"slices"
 )
 
-// checkTransitions finds oldSelf rules that never see a change made in two
-// steps, since they run only when both the old and the new value exist.
-func checkTransitions(rules []celRule) []note {
+// checkTransitions finds oldSelf rules that can be bypassed by removing a field and
+// adding it again, since they run only when both the old and the new value exist.
+func checkTransitions(rules []celRule) []ruleFinding {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r celRule) bool { return !r.usesOldSelf })
 	var removable []*node
 	for _, rule := range rules {
 		if rule.OptionalOldSelf != nil && *rule.OptionalOldSelf {
 			continue // It runs when the field comes back.
 		}
-		if n := wayAround(rule, rules); n != nil && !slices.Contains(removable, n) {
+		if n := removableField(rule, rules); n != nil && !slices.Contains(removable, n) {
 			removable = append(removable, n)
 		}
 	}
-	return grouped(dodgeableTransition, removable,
+	return groupedFinding(dodgeableTransition, removable,
 		"an oldSelf rule can be dodged by removing an optional field, then adding it with a new value",
 		"require the field, or give its parent a rule such as has(self.NAME) == has(oldSelf.NAME)")
 }
 
-// wayAround is the nearest optional field at or above a rule that no other rule watches.
-// Removing an entry of a list or map, or a whole spec for one field of it, is no dodge worth a warning.
-func wayAround(rule celRule, transitions []celRule) *node {
+// removableField is the nearest optional field at or above a rule that no other rule guards.
+// Removing an entry of a list or map, or a whole spec for one field of it, is not worth a warning.
+func removableField(rule celRule, transitions []celRule) *node {
 	for n := rule.on; n.name != ""; n = n.parent {
 		if topLevel := n.parent.parent == nil; topLevel && (n != rule.on || n.Type == "object" && !comparesWhole.MatchString(rule.Rule)) {
 			break
 		}
 		alwaysThere := n.required() || n.Default != nil || n.parent.builtIn(n.name)
-		if !alwaysThere && !slices.ContainsFunc(transitions, func(other celRule) bool { return other.watches(n) }) {
+		if !alwaysThere && !slices.ContainsFunc(transitions, func(other celRule) bool { return other.guards(n) }) {
 			return n
 		}
 	}
@@ -40,8 +40,8 @@ func wayAround(rule celRule, transitions []celRule) *node {
 
 var comparesWhole = regexp.MustCompile(`\b(self\s*==\s*oldSelf|oldSelf\s*==\s*self)\s*($|[)&|])`)
 
-// watches says whether a transition rule further up seems to notice a field's removal.
-func (r celRule) watches(field *node) bool {
+// guards reports whether a transition rule further up seems to notice a field's removal.
+func (r celRule) guards(field *node) bool {
 	for above := field.parent; above != nil; above = above.parent {
 		if above == r.on {
 			return selects(r.Rule, field.name) || comparesWhole.MatchString(r.Rule)

@@ -77,7 +77,7 @@ func (t *tally) add(ctx context.Context, object *manifest.Object) error {
 		return err
 	}
 	if len(causes) > 0 {
-		t.refused = append(t.refused, refusal(object, index, causes))
+		t.refused = append(t.refused, refusedObject(object, index, causes))
 		return nil
 	}
 	if causes, err = t.upgrade.old.Validate(ctx, object); len(causes) > 0 {
@@ -86,7 +86,7 @@ func (t *tally) add(ctx context.Context, object *manifest.Object) error {
 	return err
 }
 
-func refusal(object *manifest.Object, index int, causes []dryrun.Cause) report.Object {
+func refusedObject(object *manifest.Object, index int, causes []dryrun.Cause) report.Object {
 	var findings []report.Finding
 	for _, cause := range causes {
 		// A schema or a rule can quote any part of the object.

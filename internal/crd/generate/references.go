@@ -8,9 +8,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// addRoles applies the tags by which the version points at a field.
-func addRoles(version *apiextensionsv1.CustomResourceDefinitionVersion, schema *props, given tags, at place) error {
-	for _, key := range roleTags {
+// addReferences applies the tags that make a field a printer column, selectable, or part of /scale.
+func addReferences(version *apiextensionsv1.CustomResourceDefinitionVersion, schema *props, given tags, at fieldPath) error {
+	for _, key := range referenceTags {
 		value, ok := given[key]
 		var err error
 		switch {
@@ -25,7 +25,7 @@ func addRoles(version *apiextensionsv1.CustomResourceDefinitionVersion, schema *
 			err = addScalePart(version, schema, value, at.jsonPath)
 		}
 		if err != nil {
-			return given.fault(key, err)
+			return given.wrapError(key, err)
 		}
 	}
 	return nil

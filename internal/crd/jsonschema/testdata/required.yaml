@@ -1,4 +1,4 @@
-# Valid objects that between them use every model in neededFields.
+# Valid objects that between them use every model in requiredFields.
 - apiVersion: apps/v1
   kind: Deployment
   metadata: {name: a}

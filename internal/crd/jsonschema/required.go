@@ -1,11 +1,11 @@
 package jsonschema
 
-// neededFields are the fields that a built-in model cannot do without.
+// requiredFields are the fields without which the server refuses a built-in object.
 //
 // Upstream's own "required" mostly records that a Go field lacks omitempty: the
 // server defaults many such fields and accepts the zero value of others. So it
-// is ignored, and a test holds each entry here against the server.
-var neededFields = map[string][]string{
+// is ignored, and a test checks each entry here against the server.
+var requiredFields = map[string][]string{
 	"io.k8s.api.apps.v1.DaemonSetSpec":                      {"selector", "template"},
 	"io.k8s.api.apps.v1.DeploymentSpec":                     {"selector", "template"},
 	"io.k8s.api.apps.v1.StatefulSetSpec":                    {"selector", "template"},

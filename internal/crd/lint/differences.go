@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-type gapSort int
+type differenceKind int
 
 const (
-	// open is a place where only the served version takes anything.
-	open gapSort = iota
+	// open is an object that keeps unknown fields only in the served version.
+	open differenceKind = iota
 	// pruned is a field that only the served version has.
 	pruned
 	// retyped is a field that can have a type in the served version only.
@@ -23,9 +23,9 @@ const (
 	missing
 )
 
-// gap is one difference between a served version's schema and the storage version's.
-type gap struct {
-	sort   gapSort
+// difference is one difference between a served version's schema and the storage version's.
+type difference struct {
+	kind   differenceKind
 	served *node
 	// stored is nil for a field that is pruned.
 	stored *node
@@ -34,15 +34,15 @@ type gap struct {
 
 var jsonTypes = []string{"string", "integer", "number", "boolean", "object", "array"}
 
-func compare(served, stored *node) (gaps []gap) {
+func compare(served, stored *node) (differences []difference) {
 	if slices.ContainsFunc(jsonTypes, func(t string) bool { return served.allows(t) && !stored.allows(t) }) {
-		return []gap{{retyped, served, stored, served.typeName() + ", not " + stored.typeName()}}
+		return []difference{{retyped, served, stored, served.typeName() + ", not " + stored.typeName()}}
 	}
 	if served.allows("object") && served.open() && served.values == nil && narrows(stored, served) {
-		return []gap{{open, served, stored, ""}}
+		return []difference{{open, served, stored, ""}}
 	}
 	if keywords := differingKeywords(served, stored); len(keywords) > 0 {
-		gaps = append(gaps, gap{constrained, served, stored, strings.Join(keywords, ", ")})
+		differences = append(differences, difference{constrained, served, stored, strings.Join(keywords, ", ")})
 	}
 	for _, child := range served.children {
 		counterpart := cmp.Or(stored.property(child.name), stored.values)
@@ -52,9 +52,9 @@ func compare(served, stored *node) (gaps []gap) {
 		switch {
 		case served.builtIn(child.name) && stored.builtIn(child.name):
 		case counterpart != nil:
-			gaps = append(gaps, compare(child, counterpart)...)
+			differences = append(differences, compare(child, counterpart)...)
 		case !stored.open() && child != served.items:
-			gaps = append(gaps, gap{pruned, child, nil, ""})
+			differences = append(differences, difference{pruned, child, nil, ""})
 		}
 	}
 	if lost := undeclared(stored, served); len(lost) > 0 && served.values == nil && !served.open() {
@@ -62,12 +62,12 @@ func compare(served, stored *node) (gaps []gap) {
 		for _, field := range lost {
 			names = append(names, field.name)
 		}
-		gaps = append(gaps, gap{missing, served, stored, fmt.Sprintf("an update drops %s", few(names))})
+		differences = append(differences, difference{missing, served, stored, fmt.Sprintf("an update drops %s", abbreviate(names))})
 	}
-	return gaps
+	return differences
 }
 
-// narrows says whether stored prunes or checks any field that an open schema lets through.
+// narrows reports whether stored prunes or checks any field that an open schema lets through.
 func narrows(stored, open *node) bool {
 	return !stored.open() && stored.values == nil || slices.ContainsFunc(append(undeclared(stored, open), stored.values), func(n *node) bool {
 		return n != nil && n.typeName() != "any"
@@ -94,7 +94,7 @@ type keyword struct {
 	value any
 }
 
-// keywordsOf gives what a schema says of its own value, less order, spacing and wording.
+// keywordsOf returns a schema's own keywords, normalized so that order, spacing and messages do not count.
 func keywordsOf(n *node) []keyword {
 	var enum, rules []string
 	for _, value := range enumOf(n) {
