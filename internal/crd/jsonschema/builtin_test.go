@@ -58,7 +58,7 @@ func TestBuiltIn(t *testing.T) {
 		j.expect(t, crd, false)
 	})
 
-	t.Run("needed fields", func(t *testing.T) {
+	t.Run("required fields", func(t *testing.T) {
 		models, err := j.server.Models(slices.Collect(maps.Values(kinds))...)
 		must(t, err)
 		var objects []any

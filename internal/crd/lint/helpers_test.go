@@ -49,7 +49,12 @@ func crdWith(t *testing.T, fragment string) string {
 		spec["versions"] = []any{first, another}
 	}
 	merge(crd, parts["crd"])
-	return string(Must(yaml.Marshal(crd))(t))
+	text := string(Must(yaml.Marshal(crd))(t))
+	if changes, ok := parts["earlier"]; ok {
+		merge(crd, changes)
+		text = string(Must(yaml.Marshal(crd))(t)) + "---\n" + text
+	}
+	return text
 }
 
 func descend(object map[string]any, keys ...string) map[string]any {
@@ -74,12 +79,13 @@ func merge(into, changes map[string]any) {
 	}
 }
 
+// findingsOf returns the findings of the last CRD in text.
 func findingsOf(t *testing.T, text string, options Options) []report.Finding {
 	t.Helper()
 	options.Stdin = strings.NewReader(text)
 	objects, err := Run(t.Context(), []string{"-"}, options)
-	if err != nil || len(objects) != 1 {
-		t.Fatalf("got %d objects and %v, want one", len(objects), err)
+	if want := 1 + strings.Count(text, "\n---\n"); err != nil || len(objects) != want {
+		t.Fatalf("got %d objects and %v, want %d", len(objects), err, want)
 	}
-	return objects[0].Findings
+	return objects[len(objects)-1].Findings
 }
