@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
 )
 
 // serviceGate holds writes of Services until addresses can be allocated. The
@@ -53,7 +54,7 @@ func (g serviceGate) probe(hook genericserver.PostStartHookContext) error {
 		defer close(g.open)
 		_ = wait.PollUntilContextTimeout(hook, 50*time.Millisecond, 10*time.Second, false, func(ctx context.Context) (bool, error) {
 			_, err := client.CoreV1().Services(metav1.NamespaceDefault).Create(ctx, service, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-			return err == nil || !strings.Contains(err.Error(), "failed to allocate"), nil
+			return err == nil || !strings.Contains(err.Error(), ipallocator.ErrNotReady.Error()), nil
 		})
 	}()
 	return nil
