@@ -64,6 +64,9 @@ func newChecker(ctx context.Context, paths []string, options Options) (c *checke
 	if err := c.findWebhooks(ctx); err != nil {
 		return nil, err
 	}
+	if err := c.server.AddNamespaces(ctx, c.manifestsOf(ctx)); err != nil {
+		return nil, err
+	}
 	if options.Policies {
 		if err := c.server.Enforce(ctx, c.manifestsOf(ctx), options.Namespace); err != nil {
 			return nil, err

@@ -25,7 +25,7 @@ func (c *checker) define(ctx context.Context) error {
 			c.redefined[placeOf(crd)] = placeOf(earlier).String()
 		}
 		last[crd.Name] = crd
-		c.server.Define(parsedCRD(crd, false))
+		c.server.Define(c.server.Prepare(parsedCRD(crd, false)))
 		return nil
 	})
 }
@@ -61,7 +61,7 @@ func (c *checker) defineGiven(ctx context.Context) error {
 	found := map[string]int{}
 	err := parallel.Ordered(ctx, parallel.Each(given), readGiven, func(file givenFile) error {
 		for _, crd := range file.crds {
-			c.server.Define(crd)
+			c.server.Define(c.server.Prepare(crd))
 		}
 		c.reviews = append(c.reviews, file.reviews...)
 		found[file.path] += len(file.crds) + len(file.reviews)

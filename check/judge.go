@@ -107,11 +107,12 @@ func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Re
 	c.noteWebhooks(v, resource, previous != nil)
 	secrets := append(secretsOf(object, previous), c.parameterSecrets...)
 	answer, err := resource.Judge(ctx, dryrun.Request{
-		Content:    object.Content,
-		Namespace:  c.options.Namespace,
-		Previous:   previous,
-		ServerSide: c.options.ServerSide,
-		Ignore:     c.ignoreFor(v),
+		Content:     object.Content,
+		Namespace:   c.options.Namespace,
+		Previous:    previous,
+		ServerSide:  c.options.ServerSide,
+		LastApplied: !c.options.ServerSide,
+		Ignore:      c.ignoreFor(v),
 	})
 	if err != nil {
 		return err

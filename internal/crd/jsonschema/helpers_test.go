@@ -59,10 +59,10 @@ func newJudges(t *testing.T, options Options) judges {
 	j.server, err = dryrun.New(release.Settings{})
 	must(t, err)
 	widget := parse(t, read(t, "testdata/crd.yaml"))
-	j.server.Define(dryrun.CRD{
+	j.server.Define(j.server.Prepare(dryrun.CRD{
 		Kind:    schema.GroupKind{Group: "example.com", Kind: "Widget"},
 		Content: func() (map[string]any, error) { return runtime.DeepCopyJSON(widget), nil },
-	})
+	}))
 	return j
 }
 

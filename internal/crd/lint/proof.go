@@ -41,10 +41,10 @@ func newProver(s *subject) prover {
 		for i := range crd.Spec.Versions {
 			crd.Spec.Versions[i].Served, crd.Spec.Versions[i].Subresources = true, nil
 		}
-		server.Define(dryrun.CRD{
+		server.Define(server.Prepare(dryrun.CRD{
 			Kind: runtimeschema.GroupKind{Group: p.group, Kind: p.kind}, Origin: s.source.File.Path, Trusted: true,
 			Content: func() (map[string]any, error) { return runtime.DefaultUnstructuredConverter.ToUnstructured(crd) },
-		})
+		}))
 		return server, nil
 	})
 	return p
@@ -110,5 +110,5 @@ func (p prover) judge(ctx context.Context, text []byte, v version) ([]dryrun.Cau
 	}
 	content["apiVersion"] = p.group + "/" + v.Name
 	answer, err := resource.Judge(ctx, dryrun.Request{Content: content})
-	return answer.Causes, err
+	return append(answer.Causes, answer.FollowOn...), err
 }

@@ -35,7 +35,7 @@ func (s *subject) validateOnServer(ctx context.Context) (wellFormed bool, err er
 	if err != nil {
 		return false, err
 	}
-	wellFormed = true
+	wellFormed = len(answer.FollowOn) == 0
 	for _, cause := range answer.Causes {
 		s.addFromServer(report.Error, serverRefusal, cause)
 		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || overBudget.MatchString(cause.Message))

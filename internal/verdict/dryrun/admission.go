@@ -1,15 +1,10 @@
 package dryrun
 
 import (
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/informers"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/kubeapiserver/options"
 
 	"github.com/crdkit/crdkit/internal/release"
@@ -23,41 +18,45 @@ var needsOtherObjects = []string{
 	"LimitRanger",
 	"MutatingAdmissionPolicy",
 	"MutatingAdmissionWebhook",
-	"NamespaceLifecycle", // comes down to checkNamespace
+	"NamespaceLifecycle", // see checkNamespace
 	"NodeDeclaredFeatureValidator",
 	"PersistentVolumeClaimResize",
 	"PodResizeValidator",
 	"PodTopologyLabels",
-	"Priority",
+	"Priority", // see admitPod
 	"ResourceQuota",
-	"RuntimeClass",
-	"ServiceAccount",
+	"RuntimeClass",              // see admitPod
+	"ServiceAccount",            // see admitPod
 	"ValidatingAdmissionPolicy", // see Enforce
 	"ValidatingAdmissionWebhook",
 }
 
-func (s *Server) newAdmission() (admission.Interface, error) {
-	// Plugins insist on a client, but use it only when a cache misses.
-	client := new(kubernetes.Clientset)
+// plugins are the admission plugins that a server and its forks share.
+type plugins struct {
+	chain    admission.Interface
+	priority admission.MutationInterface
+}
+
+func newPlugins() (*plugins, error) {
+	// The informers never run. A plugin that misses a Namespace in its cache asks the client.
+	client := new(admissionClient)
 	caches := informers.NewSharedInformerFactory(client, 0)
-	caches.InformerFor(&corev1.Namespace{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
-		return filledInformer{indexer: s.namespaces}
-	})
 	initialize := initializer.New(client, nil, caches, administrator, utilfeature.DefaultFeatureGate, release.Effective(), nil, nil)
 
-	plugins := admission.NewPlugins()
-	options.RegisterAllAdmissionPlugins(plugins)
+	registry := admission.NewPlugins()
+	options.RegisterAllAdmissionPlugins(registry)
 	off := options.DefaultOffAdmissionPlugins().Insert(needsOtherObjects...)
 	var chain []admission.Interface
 	for _, name := range options.AllOrderedPlugins {
 		if off.Has(name) {
 			continue
 		}
-		plugin, err := plugins.InitPlugin(name, nil, initialize)
+		plugin, err := registry.InitPlugin(name, nil, initialize)
 		if err != nil {
 			return nil, err
 		}
 		chain = append(chain, plugin)
 	}
-	return admission.NewChainHandler(chain...), nil
+	priority, err := newPriorityPlugin(caches)
+	return &plugins{admission.NewChainHandler(chain...), priority}, err
 }

@@ -2,6 +2,7 @@ package dryrun
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -51,15 +52,21 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// administrator authorizes the one caller that there is.
+// administrator allows everything, since every request is an administrator's.
 var administrator = authorizerfactory.NewAlwaysAllowAuthorizer()
 
-// builtInGroups maps each built-in API group to a function that builds its
-// storage once.
-func (s *Server) builtInGroups() map[string]func() (kinds, error) {
-	groups := map[string]func() (kinds, error){
-		// Nothing is left in it, but no CRD can fill it either.
-		"extensions": func() (kinds, error) { return nil, nil },
+// apiGroup is what one built-in API group serves.
+type apiGroup struct {
+	kinds map[schema.GroupVersionKind]*endpoint
+	// discovery has each group/version and group/version/Kind, also those of subresources.
+	discovery []string
+}
+
+// lazyGroups maps each built-in API group to a function that builds its storage once.
+func (b *builtIns) lazyGroups() map[string]func() (apiGroup, error) {
+	groups := map[string]func() (apiGroup, error){
+		// This group serves nothing any more, but no CRD can use its name either.
+		"extensions": func() (apiGroup, error) { return apiGroup{}, nil },
 	}
 	for _, provider := range []controlplaneserver.RESTStorageProvider{
 		coreProvider{},
@@ -83,11 +90,17 @@ func (s *Server) builtInGroups() map[string]func() (kinds, error) {
 		noderest.RESTStorageProvider{},
 		policyrest.RESTStorageProvider{},
 		rbacrest.RESTStorageProvider{Authorizer: administrator},
-		resourcerest.RESTStorageProvider{Authorizer: administrator, NamespaceClient: namespaceClient{namespaces: s.namespaces}},
+		resourcerest.RESTStorageProvider{Authorizer: administrator, NamespaceClient: namespaceClient{}},
 		schedulingrest.RESTStorageProvider{},
 		storagerest.RESTStorageProvider{},
 	} {
-		groups[provider.GroupName()] = sync.OnceValues(func() (kinds, error) { return s.install(provider) })
+		groups[provider.GroupName()] = sync.OnceValues(func() (apiGroup, error) {
+			group, err := b.install(provider)
+			if err != nil {
+				return apiGroup{}, fmt.Errorf("preparing API group %q: %w", provider.GroupName(), err)
+			}
+			return group, nil
+		})
 	}
 	return groups
 }
@@ -103,52 +116,49 @@ func enabledAPIs(runtimeConfig map[string]string) (*serverstorage.ResourceConfig
 	return resourceconfig.MergeAPIResourceConfigs(enabled, runtimeConfig, legacyscheme.Scheme)
 }
 
-// install does for one group what upstream's InstallAPIs does, less the routes.
-func (s *Server) install(provider controlplaneserver.RESTStorageProvider) (kinds, error) {
-	group, err := provider.NewRESTStorage(s.enabled, noStorage)
+// install does for one group what upstream's InstallAPIs does, except for the HTTP routes.
+func (b *builtIns) install(provider controlplaneserver.RESTStorageProvider) (served apiGroup, err error) {
+	group, err := provider.NewRESTStorage(b.enabled, noStorage)
+	if err != nil || len(group.VersionedResourcesStorageMap) == 0 {
+		return served, err
+	}
+	lifecycle, err := genericserver.NewResourceExpirationEvaluator(b.release)
 	if err != nil {
-		return nil, err
+		return served, err
 	}
-	if len(group.VersionedResourcesStorageMap) == 0 {
-		return nil, nil
+	if err := lifecycle.RemoveUnavailableKinds(provider.GroupName(), group.Scheme, group.VersionedResourcesStorageMap, b.enabled); err != nil {
+		return served, err
 	}
-	lifecycle, err := genericserver.NewResourceExpirationEvaluator(s.release)
-	if err != nil {
-		return nil, err
-	}
-	if err := lifecycle.RemoveUnavailableKinds(provider.GroupName(), group.Scheme, group.VersionedResourcesStorageMap, s.enabled); err != nil {
-		return nil, err
-	}
-	served := kinds{}
+	served.kinds = map[schema.GroupVersionKind]*endpoint{}
 	equivalents := runtime.NewEquivalentResourceRegistry()
 	for version, storages := range group.VersionedResourcesStorageMap {
 		groupVersion := schema.GroupVersion{Group: provider.GroupName(), Version: version}
 		for name, storage := range storages {
+			kind, err := endpoints.GetResourceKind(groupVersion, storage, group.Scheme)
+			if err != nil {
+				return served, err
+			}
+			served.discovery = append(served.discovery, groupVersion.String(), groupVersion.String()+"/"+kind.Kind)
 			if strings.Contains(name, "/") {
 				continue
 			}
-			kind, err := endpoints.GetResourceKind(groupVersion, storage, group.Scheme)
-			if err != nil {
-				return nil, err
-			}
 			equivalents.RegisterKindFor(groupVersion.WithResource(name), "", kind)
-			if served[kind], err = s.newBuiltIn(group.Scheme, equivalents, kind, name, storage); err != nil {
-				return nil, err
+			if served.kinds[kind], err = b.newEndpoint(group.Scheme, equivalents, kind, name, storage); err != nil {
+				return served, err
 			}
 		}
 	}
 	return served, nil
 }
 
-func (s *Server) newBuiltIn(scheme *runtime.Scheme, equivalents runtime.EquivalentResourceMapper, kind schema.GroupVersionKind, name string, storage rest.Storage) (*Resource, error) {
+func (b *builtIns) newEndpoint(scheme *runtime.Scheme, equivalents runtime.EquivalentResourceMapper, kind schema.GroupVersionKind, name string, storage rest.Storage) (*endpoint, error) {
 	sample, err := scheme.New(kind)
 	if err != nil {
 		return nil, err
 	}
 	sample.GetObjectKind().SetGroupVersionKind(kind)
 	codec := typedCodec{scheme: scheme, sample: sample}
-	r := &Resource{
-		server:   s,
+	e := &endpoint{
 		kind:     kind,
 		resource: kind.GroupVersion().WithResource(name),
 		storage:  storage,
@@ -157,18 +167,15 @@ func (s *Server) newBuiltIn(scheme *runtime.Scheme, equivalents runtime.Equivale
 			ObjectCreater: scheme, ObjectTyper: scheme, ObjectDefaulter: scheme, ObjectConvertor: scheme,
 			EquivalentResourceMapper: equivalents,
 		},
-		fieldManager: sync.OnceValues(func() (*managedfields.FieldManager, error) {
-			types, err := builtInTypes(sample)
-			if err != nil {
-				return nil, err
-			}
+		types: sync.OnceValues(func() (managedfields.TypeConverter, error) { return builtInTypes(sample) }),
+		newFieldManager: func(types managedfields.TypeConverter) (*managedfields.FieldManager, error) {
 			return managedfields.NewDefaultFieldManager(types, runtime.UnsafeObjectConvertor(scheme), scheme, scheme, kind, codec.hub(), "", resetFields(storage))
-		}),
+		},
 	}
-	if deprecation.IsDeprecated(sample, int(s.release.Major()), int(s.release.Minor())) {
-		r.deprecation = deprecation.WarningMessage(sample)
+	if deprecation.IsDeprecated(sample, int(b.release.Major()), int(b.release.Minor())) {
+		e.deprecation = deprecation.WarningMessage(sample)
 	}
-	return r, nil
+	return e, nil
 }
 
 // resetFields are those that a write to the main resource cannot own.

@@ -2,18 +2,18 @@ package dryrun
 
 import (
 	"errors"
-	"regexp"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdkit/crdkit/internal/text/upstream"
 )
 
 // Cause is one thing that the server says about an object, in its own words.
 type Cause struct {
 	Rule, Field, Message string
-	// Hint is ours.
+	// Hint is crdkit's advice. It may quote the object, but never a Secret's data.
 	Hint string
 }
 
@@ -28,15 +28,22 @@ const (
 	Apply          = "apply"
 )
 
+const (
+	forbidden        = "forbidden"
+	notFound         = "not-found"
+	tooLong          = "too-long"
+	clusterDependent = "cluster-dependent"
+)
+
 var rules = map[field.ErrorType]string{
 	field.ErrorTypeInvalid:      InvalidValue,
 	field.ErrorTypeTypeInvalid:  WrongType,
 	field.ErrorTypeRequired:     "required",
 	field.ErrorTypeNotSupported: "unsupported-value",
 	field.ErrorTypeDuplicate:    DuplicateValue,
-	field.ErrorTypeNotFound:     "not-found",
-	field.ErrorTypeForbidden:    "forbidden",
-	field.ErrorTypeTooLong:      "too-long",
+	field.ErrorTypeNotFound:     notFound,
+	field.ErrorTypeForbidden:    forbidden,
+	field.ErrorTypeTooLong:      tooLong,
 	field.ErrorTypeTooShort:     "too-short",
 	field.ErrorTypeTooMany:      "too-many",
 	field.ErrorTypeTooFew:       "too-few",
@@ -50,7 +57,7 @@ func fieldCause(kind field.ErrorType, path, message string) Cause {
 	return Cause{Rule: rule, Field: path, Message: message}
 }
 
-// causesOf spreads the server's refusal out into its causes.
+// causesOf splits the server's error into its causes.
 func causesOf(err error) []Cause {
 	if err == nil {
 		return nil
@@ -79,13 +86,11 @@ type applyError struct {
 	field string
 }
 
-// applyFault matches a line of typed.ValidationErrors, which upstream flattens
-// into text.
-var applyFault = regexp.MustCompile(`(?m)(?:^  |\): )\.(\S.*?): (.*)$`)
+func (e applyError) Unwrap() error { return e.error }
 
 func (e applyError) causes() (causes []Cause) {
-	for _, match := range applyFault.FindAllStringSubmatch(e.Error(), -1) {
-		causes = append(causes, Cause{Rule: Apply, Field: match[1], Message: match[2]})
+	for _, part := range upstream.SplitApplyError(e.Error()) {
+		causes = append(causes, Cause{Rule: Apply, Field: part.Field, Message: part.Message})
 	}
 	if len(causes) == 0 {
 		causes = []Cause{{Rule: Apply, Field: e.field, Message: e.Error()}}
@@ -93,20 +98,15 @@ func (e applyError) causes() (causes []Cause) {
 	return causes
 }
 
-// fieldWarning matches the "path: text" that most warnings follow.
-var fieldWarning = regexp.MustCompile(`(?s)^((?:metadata|spec|status|data|subsets|endpoints|webhooks|template)(?:[.\[]\S*)?): (.*)$`)
-
 func warningCause(text string) Cause {
-	if strings.HasPrefix(text, "Validation failed for ValidatingAdmissionPolicy") {
+	if upstream.PolicyWarning(text) {
 		return Cause{Rule: Policy, Message: text}
 	}
-	if match := fieldWarning.FindStringSubmatch(text); match != nil {
-		return Cause{Rule: ServerWarning, Field: match[1], Message: match[2]}
-	}
-	return Cause{Rule: ServerWarning, Message: text}
+	warning := upstream.SplitWarning(text)
+	return Cause{Rule: ServerWarning, Field: warning.Field, Message: warning.Message}
 }
 
 // StopsRules says whether a cause is upstream's note that the CEL rules did not run.
-func (c Cause) StopsRules() bool {
-	return strings.Contains(c.Message, "some validation rules were not checked because the object was invalid")
-}
+func (c Cause) StopsRules() bool { return upstream.RulesNotChecked(c.Message) }
+
+func (c Cause) field() string { return c.Field }

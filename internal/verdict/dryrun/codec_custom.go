@@ -23,36 +23,43 @@ type customCodec struct {
 	structural *structuralschema.Structural
 	// defaults and extensions are the parts of it that some passes need.
 	defaults, extensions *structuralschema.Structural
+	hasEmbedded          bool
 }
 
 func newCustomCodec(structural *structuralschema.Structural) customCodec {
-	return customCodec{structural, fastpath.OnlyDefaults(structural), fastpath.OnlyExtensions(structural)}
+	return customCodec{structural, fastpath.OnlyDefaults(structural), fastpath.OnlyExtensions(structural), fastpath.HasEmbeddedResources(structural)}
 }
 
-// coerce takes the steps of upstream's unstructuredSchemaCoercer.
-func (c customCodec) coerce(content map[string]any) (unknown []string, err error) {
+// coerce takes the steps of upstream's unstructuredSchemaCoercer. It works on a copy if
+// there are unknown fields, so that the caller can still read their values.
+func (c customCodec) coerce(content map[string]any) (coerced map[string]any, unknown []string, err error) {
 	meta, hasMeta, unknown, err := objectmeta.GetObjectMetaWithOptions(content, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	pruned := pruning.PruneWithOptions(content, c.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	unknown = append(unknown, pruned...)
+	if len(unknown) > 0 || !fastpath.NothingToPrune(content, c.structural) {
+		content = runtime.DeepCopyJSON(content)
+		unknown = append(unknown, pruning.PruneWithOptions(content, c.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, c.structural)
-	fault, embedded := objectmeta.CoerceWithOptions(nil, content, c.extensions, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
-	unknown = append(unknown, embedded...)
-	if fault != nil {
-		return unknown, fault
+	if c.hasEmbedded {
+		// An error leaves some embedded resources coerced, which would hide their unknown fields from a second attempt.
+		content = runtime.DeepCopyJSON(content)
+		fieldErr, embedded := objectmeta.CoerceWithOptions(nil, content, c.extensions, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+		if unknown = append(unknown, embedded...); fieldErr != nil {
+			return nil, nil, fieldErr
+		}
 	}
 	if hasMeta {
 		err = objectmeta.SetObjectMeta(content, meta)
 	}
-	return unknown, err
+	return content, unknown, err
 }
 
 func (c customCodec) decode(content map[string]any) (runtime.Object, []string, error) {
-	unknown, err := c.coerce(content)
+	content, unknown, err := c.coerce(content)
 	if err != nil {
-		return nil, unknown, err
+		return nil, nil, err
 	}
 	object := &unstructured.Unstructured{Object: content}
 	c.Default(object)
@@ -67,7 +74,7 @@ func (c customCodec) Default(object runtime.Object) {
 }
 
 func (c customCodec) probe(part map[string]any) error {
-	_, err := c.coerce(runtime.DeepCopyJSON(part))
+	_, _, err := c.coerce(runtime.DeepCopyJSON(part))
 	return err
 }
 

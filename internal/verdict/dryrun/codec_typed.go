@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,9 +34,9 @@ func (c typedCodec) unmarshal(content map[string]any) (versioned runtime.Object,
 	}
 	versioned = c.sample.DeepCopyObject()
 	strict, err := kjson.UnmarshalStrict(encoded, versioned)
-	for _, fault := range strict {
-		if fault, ok := errors.AsType[kjson.FieldError](fault); ok {
-			unknown = append(unknown, fault.FieldPath())
+	for _, strictErr := range strict {
+		if fieldErr, ok := errors.AsType[kjson.FieldError](strictErr); ok {
+			unknown = append(unknown, fieldErr.FieldPath())
 		}
 	}
 	return versioned, unknown, err
@@ -46,9 +47,36 @@ func (c typedCodec) decode(content map[string]any) (runtime.Object, []string, er
 	if err != nil {
 		return nil, nil, err
 	}
+	if len(unknown) >= maxStrictErrors {
+		unknown = c.unknownUnder(nil, content)
+	}
 	c.scheme.Default(versioned)
 	object, err := c.scheme.UnsafeConvertToVersion(versioned, c.hub())
 	return object, unknown, err
+}
+
+// maxStrictErrors is the most unknown fields that the decoder reports at once.
+const maxStrictErrors = 100
+
+// unknownUnder finds all unknown fields in a map or list, by decoding its parts one by one.
+func (c typedCodec) unknownUnder(path []step, parent any) (all []string) {
+	for next, child := range children(parent) {
+		path := append(slices.Clip(path), next)
+		_, unknown, _ := c.unmarshal(alone(path, child))
+		if len(unknown) >= maxStrictErrors {
+			all = append(all, c.unknownUnder(path, child)...)
+			continue
+		}
+		// In the part, every list on the path has only one item.
+		inPart := slices.Clone(path)
+		for i := range inPart {
+			inPart[i].index = 0
+		}
+		for _, field := range unknown {
+			all = append(all, join(path)+strings.TrimPrefix(field, join(inPart)))
+		}
+	}
+	return all
 }
 
 func (c typedCodec) probe(part map[string]any) error {

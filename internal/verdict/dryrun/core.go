@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -26,6 +27,7 @@ import (
 	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
 	servicestore "k8s.io/kubernetes/pkg/registry/core/service/storage"
+	serviceaccountstore "k8s.io/kubernetes/pkg/registry/core/serviceaccount/storage"
 )
 
 // coreProvider assembles the core group from upstream's storage, since
@@ -53,14 +55,19 @@ func (coreProvider) NewRESTStorage(enabled serverstorage.APIResourceConfigSource
 	storage["pods"], storage["bindings"] = pods.Pod, pods.LegacyBinding
 	storage["nodes"], storage["replicationcontrollers"] = nodes.Node, controllers.Controller
 	storage["componentstatuses"] = componentstatus.NewStorage(nil)
+	// These subresources are here only for their kinds, which discovery lists.
+	storage["pods/attach"], storage["pods/exec"], storage["pods/portforward"] = pods.Attach, pods.Exec, pods.PortForward
+	storage["pods/proxy"], storage["pods/eviction"], storage["nodes/proxy"] = pods.Proxy, pods.Eviction, nodes.Proxy
+	storage["replicationcontrollers/scale"], storage["serviceaccounts/token"] = controllers.Scale, new(serviceaccountstore.TokenREST)
 	var errs [6]error
 	storage["endpoints"], errs[0] = endpointsstore.NewREST(options)
 	storage["limitranges"], errs[1] = limitrangestore.NewREST(options)
 	storage["podtemplates"], errs[2] = podtemplatestore.NewREST(options)
 	storage["persistentvolumes"], _, errs[3] = volumestore.NewREST(options)
 	storage["persistentvolumeclaims"], _, errs[4] = claimstore.NewREST(options)
-	storage["services"], _, _, errs[5] = servicestore.NewREST(options, core.IPv4Protocol, dualStack, nodePorts, nil, pods.Pod, nil)
+	storage["services"], _, storage["services/proxy"], errs[5] = servicestore.NewREST(options, core.IPv4Protocol, dualStack, nodePorts, nil, pods.Pod, nil)
 	maps.DeleteFunc(storage, func(name string, _ rest.Storage) bool {
+		name, _, _ = strings.Cut(name, "/")
 		return !enabled.ResourceEnabled(corev1.SchemeGroupVersion.WithResource(name))
 	})
 	return group, errors.Join(errs[:]...)

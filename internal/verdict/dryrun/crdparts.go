@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// splitSchemas decodes a CRD but for its versions' schemas, which are nearly all
-// of it and are decoded only when a version is used. It takes the content over.
+// splitSchemas decodes a CRD without its versions' schemas. They are nearly all of it,
+// so each is decoded only when its version is used. It changes content.
 func splitSchemas(content map[string]any) (crd *apiextensionsv1.CustomResourceDefinition, schemas map[int]any, err error) {
 	schemas = map[int]any{}
 	found, _, _ := unstructured.NestedFieldNoCopy(content, "spec", "versions")
@@ -44,7 +44,7 @@ func dropDescriptions(schema any) {
 	dropDescriptions(node["additionalProperties"])
 	properties, _ := node["properties"].(map[string]any)
 	for name, property := range properties {
-		if name != "metadata" { // where the server refuses one
+		if name != "metadata" { // the server refuses a description there
 			dropDescriptions(property)
 		}
 	}

@@ -37,9 +37,9 @@ func (w *write) post(ctx context.Context, object runtime.Object) error {
 	return err
 }
 
-// adoptManagedFields lets the field manager repair or drop entries that the
-// manifest brought along. Those that it would write by itself are always valid,
-// so for any other object its costly work is left out.
+// adoptManagedFields lets the field manager repair or drop entries in the
+// manifest's managedFields. The entries that it adds itself are always valid, so
+// this slow step is skipped for a manifest that has none.
 func (w *write) adoptManagedFields(object runtime.Object) (runtime.Object, error) {
 	if metadata, err := meta.Accessor(object); err != nil || len(metadata.GetManagedFields()) == 0 {
 		return object, err
@@ -55,7 +55,7 @@ func (w *write) adoptManagedFields(object runtime.Object) (runtime.Object, error
 	if managed, err := manager.Update(empty, object, fieldManagerName); err == nil {
 		return managed, nil
 	}
-	// As UpdateNoErrors does, less its log line.
+	// As UpdateNoErrors does, without its log line.
 	metadata, err := meta.Accessor(object)
 	if err == nil {
 		metadata.SetManagedFields(nil)

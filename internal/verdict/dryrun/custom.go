@@ -31,8 +31,8 @@ import (
 	"github.com/crdkit/crdkit/internal/verdict/fastpath"
 )
 
-// newCustom does for one version what upstream's CRD handler does for all.
-func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apiextensionsv1.CustomResourceDefinitionVersion) (*Resource, error) {
+// newCustomEndpoint does for one version what upstream's CRD handler does for all.
+func newCustomEndpoint(crd *apiextensionsv1.CustomResourceDefinition, v apiextensionsv1.CustomResourceDefinitionVersion) (*endpoint, error) {
 	var internal apiextensions.CustomResourceDefinitionVersion
 	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&v, &internal, nil); err != nil {
 		return nil, err
@@ -58,16 +58,16 @@ func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apie
 	typer, creater := crdserverscheme.NewUnstructuredObjectTyper(), unstructuredscheme.NewUnstructuredCreator()
 	namespaced, validator := crd.Spec.Scope == apiextensionsv1.NamespaceScoped, fastpath.Validator(upstream, openAPI)
 	codec := newCustomCodec(structural)
-	bare := customresource.NewStrategy(typer, namespaced, kind, validator, nil, codec.extensions, subresources.Status, subresources.Scale, v.SelectableFields)
+	withoutRules := customresource.NewStrategy(typer, namespaced, kind, validator, nil, codec.extensions, subresources.Status, subresources.Scale, v.SelectableFields)
 	storage, err := customresource.NewStorage(resource.GroupResource(), groupVersion.WithResource(names.Singular).GroupResource(),
-		kind, groupVersion.WithKind(names.ListKind), bare, noStorage, nil, rest.NewDefaultTableConvertor(resource.GroupResource()), nil)
+		kind, groupVersion.WithKind(names.ListKind), withoutRules, noStorage, nil, rest.NewDefaultTableConvertor(resource.GroupResource()), nil)
 	if err != nil {
 		return nil, err
 	}
-	quick := quickStrategy{bare, fastpath.NewRules(structural), sync.OnceValue(func() strategy {
+	fast := fastStrategy{withoutRules, fastpath.NewRules(structural), sync.OnceValue(func() strategy {
 		return customresource.NewStrategy(typer, namespaced, kind, validator, nil, structural, subresources.Status, subresources.Scale, v.SelectableFields)
 	})}
-	storage.CustomResource.CreateStrategy, storage.CustomResource.UpdateStrategy = quick, quick
+	storage.CustomResource.CreateStrategy, storage.CustomResource.UpdateStrategy = fast, fast
 	converter, _, err := new(conversion.CRConverterFactory).NewConverter(crd)
 	if err != nil {
 		return nil, err
@@ -78,8 +78,7 @@ func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apie
 		equivalents.RegisterKindFor(otherVersion.WithResource(names.Plural), "", otherVersion.WithKind(names.Kind))
 	}
 
-	return &Resource{
-		server:      s,
+	return &endpoint{
 		kind:        kind,
 		resource:    resource,
 		storage:     storage.CustomResource,
@@ -90,13 +89,10 @@ func (s *Server) newCustom(crd *apiextensionsv1.CustomResourceDefinition, v apie
 			ObjectCreater: creater, ObjectTyper: typer, ObjectDefaulter: codec, ObjectConvertor: converter,
 			EquivalentResourceMapper: equivalents,
 		},
-		fieldManager: sync.OnceValues(func() (*managedfields.FieldManager, error) {
-			types, err := customTypes(crd, v.Name)
-			if err != nil {
-				return nil, err
-			}
+		types: sync.OnceValues(func() (managedfields.TypeConverter, error) { return customTypes(crd, v.Name) }),
+		newFieldManager: func(types managedfields.TypeConverter) (*managedfields.FieldManager, error) {
 			return managedfields.NewDefaultCRDFieldManager(types, converter, codec, creater, kind, groupVersion, "", resetFields(storage.CustomResource))
-		}),
+		},
 	}, nil
 }
 
@@ -105,7 +101,7 @@ func newStructural(props *apiextensions.JSONSchemaProps) (*structuralschema.Stru
 	if err != nil {
 		return nil, err
 	}
-	// A trusted CRD was never validated, and all that follows relies on this much.
+	// A trusted CRD was never validated, and the code that follows needs a structural schema.
 	if errs := structuralschema.ValidateStructural(field.NewPath("openAPIV3Schema"), structural); len(errs) > 0 {
 		return nil, errors.New(errs[0].Error())
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -14,89 +13,92 @@ import (
 	"github.com/crdkit/crdkit/internal/text/spelling"
 )
 
-// decoded is an object with the faults that the server's decoder finds in it.
+// decoded is an object with the errors that the server's decoder finds in it.
 type decoded struct {
-	// object is nil if nothing could be made of the content.
-	object  runtime.Object
-	unknown []Cause
-	// malformed values were replaced or dropped, so that the rest can be judged.
-	malformed []Cause
+	// object is nil if the content could not be decoded at all.
+	object runtime.Object
+	// content is the manifest with its mistakes removed or replaced, so that the rest can be judged.
+	content            map[string]any
+	unknown, malformed []mistake
 }
 
-func (d decoded) clean() bool { return len(d.unknown)+len(d.malformed) == 0 }
+// mistake is an unknown field or a malformed value.
+type mistake struct {
+	Cause
+	path []step
+	// removed is set if nothing took the value's place.
+	removed bool
+	// value and nearest are those of an unknown field: what it held, and the name that was probably meant.
+	value   any
+	nearest string
+}
 
-// decode goes on where the server stops at the first malformed value, and
-// gives each its full path. It leaves content without the faults that it names.
-func (r *Resource) decode(content map[string]any) decoded {
-	var d decoded
-	object, unknown, err := r.codec.decode(content)
+func (d decoded) hasErrors() bool { return len(d.unknown)+len(d.malformed) > 0 }
+
+// decode finds every malformed value and its full path, where the server stops at the first.
+func (e *endpoint) decode(content map[string]any) decoded {
+	d := decoded{content: content}
+	object, unknown, err := e.codec.decode(content)
 	if err != nil {
-		d.malformed = r.mendChildren(nil, content)
-		var more []string
-		object, more, err = r.codec.decode(content)
-		unknown = append(unknown, more...)
+		d.malformed = e.isolateErrorsUnder(nil, content)
+		object, unknown, err = e.codec.decode(content)
 	}
 	if err != nil {
-		d.malformed = append(d.malformed, malformed("", err))
+		d.malformed = append(d.malformed, mistake{Cause: malformed("", err)})
 	} else {
 		d.object = object
 	}
 	slices.Sort(unknown)
 	for _, path := range slices.Compact(unknown) {
 		parent, fields, name := splitParent(content, path)
-		delete(fields, name)
-		d.unknown = append(d.unknown, Cause{
-			Rule: UnknownField, Field: path, Message: "unknown field",
-			Hint: spelling.Hint(name, r.codec.fieldsAt(parent)),
+		nearest := spelling.Nearest(name, e.codec.fieldsAt(parent))
+		d.unknown = append(d.unknown, mistake{
+			Cause: Cause{Rule: UnknownField, Field: path, Message: "unknown field", Hint: spelling.Ask(nearest)},
+			path:  append(parent, step{key: name}), removed: true, value: fields[name], nearest: nearest,
 		})
+		delete(fields, name)
 	}
+	d.unknown = dropCausesUnder(d.unknown, d.malformed)
 	return d
 }
 
-// mendChildren replaces each malformed value beneath a map or list.
-func (r *Resource) mendChildren(path []step, parent any) (causes []Cause) {
-	path = slices.Clip(path)
-	switch parent := parent.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(parent)) {
-			mended, found := r.mend(append(path, step{key: key}), parent[key])
-			if parent[key] = mended; mended == nil && len(found) > 0 {
-				delete(parent, key)
-			}
-			causes = append(causes, found...)
-		}
-	case []any:
-		for i := range parent {
-			mended, found := r.mend(append(path, step{index: i, inList: true}), parent[i])
-			parent[i], causes = mended, append(causes, found...)
+// isolateErrorsUnder replaces or removes each malformed value in a map or list.
+func (e *endpoint) isolateErrorsUnder(path []step, parent any) (mistakes []mistake) {
+	for next, child := range children(parent) {
+		replacement, found := e.isolateErrors(append(slices.Clip(path), next), child)
+		if len(found) > 0 {
+			setAt(parent, []step{next}, replacement)
+			mistakes = append(mistakes, found...)
 		}
 	}
-	return causes
+	return mistakes
 }
 
-// mend asks the decoder about a value on its own, and narrows a refusal down to
-// the values at fault. It returns what should stand in the value's place.
-func (r *Resource) mend(path []step, value any) (any, []Cause) {
-	decodes := func(v any) bool { return r.codec.probe(alone(path, v)) == nil }
-	err := r.codec.probe(alone(path, value))
+// isolateErrors decodes a value on its own, and narrows an error down to the values
+// that cause it. It also returns what should take the value's place.
+func (e *endpoint) isolateErrors(path []step, value any) (any, []mistake) {
+	decodes := func(v any) bool { return v != nil && e.codec.probe(alone(path, v)) == nil }
+	err := e.codec.probe(alone(path, value))
 	if err == nil {
 		return value, nil
 	}
-	if empty := emptied(value); empty != nil && decodes(empty) {
-		if causes := r.mendChildren(path, value); len(causes) > 0 {
-			return value, causes
+	if decodes(emptied(value)) {
+		if mistakes := e.isolateErrorsUnder(path, value); len(mistakes) > 0 {
+			return value, mistakes
 		}
 	}
-	cause := malformed(join(path), err)
-	if meant := retyped(value); cause.Rule == WrongType && meant != nil && decodes(meant) {
+	m := mistake{Cause: malformed(join(path), err), path: path}
+	if meant := retyped(value); m.Rule == WrongType && decodes(meant) {
 		if _, quoted := value.(string); quoted {
-			cause.Hint = "remove the quotes"
+			m.Hint = "remove the quotes"
 		}
-		return meant, []Cause{cause}
+		return meant, []mistake{m}
 	}
-	return nil, []Cause{cause}
+	m.removed = true
+	return nil, []mistake{m}
 }
 
+// emptied is an empty map or list, or nil for a scalar.
 func emptied(value any) any {
 	switch value.(type) {
 	case map[string]any:
@@ -108,7 +110,7 @@ func emptied(value any) any {
 }
 
 // retyped is what a scalar would be with its quotes added or taken away. Judging
-// that in its place spares the faults that its absence would cause.
+// that in its place avoids the errors that its absence would cause.
 func retyped(value any) any {
 	switch value := value.(type) {
 	case bool, int64, float64:
@@ -128,8 +130,8 @@ func malformed(path string, err error) Cause {
 	cause := Cause{Rule: InvalidValue, Field: path, Message: err.Error()}
 	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		cause.Rule = WrongType
-	} else if fault, ok := errors.AsType[*field.Error](err); ok {
-		cause.Message = fault.ErrorBody()
+	} else if fieldErr, ok := errors.AsType[*field.Error](err); ok {
+		cause.Message = fieldErr.ErrorBody()
 	}
 	return cause
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,44 +25,64 @@ type CRD struct {
 	Origin string
 	// Trusted CRDs are only compiled. Any other must be one that the server accepts.
 	Trusted bool
-	// Content is called at most once, when the kind is first used. The server takes
-	// the result over, and an error ends the request.
+	// Content is called at most once, when the kind is first used. The server changes
+	// the result. An error ends the request.
 	Content func() (map[string]any, error)
 }
 
-// Define serves a CRD's kind with conversion None. Any earlier definition of
-// the kind stays in force only if the server refuses this one.
-func (s *Server) Define(crd CRD) {
-	s.definitions[crd.Kind] = &definition{server: s, source: crd, earlier: s.definitions[crd.Kind]}
+// Definition is a CRD that is compiled on first use, and at most once.
+type Definition struct {
+	builtIns *builtIns
+	source   CRD
+
+	once sync.Once
+	// readErr is Content's error, and err says why the CRD cannot be served.
+	readErr, err error
+	// versions has those that are served.
+	versions map[string]func() (*endpoint, error)
+}
+
+// Prepare returns a Definition for s and for any server that is related to it by Fork.
+func (s *Server) Prepare(crd CRD) *Definition { return &Definition{builtIns: s.builtIns, source: crd} }
+
+// Define serves a CRD's kind with conversion None. An earlier definition of the kind,
+// on s or else on its ancestors, stays in force only if the server refuses this one.
+func (s *Server) Define(d *Definition) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	put(&s.definitions, d.source.Kind, append(s.definitions[d.source.Kind], d))
 }
 
 var errRefused = errors.New("the server refuses it")
 
-type definition struct {
-	server  *Server
-	source  CRD
-	earlier *definition
-
-	once sync.Once
-	// unreadable is Content's error, and err says why the CRD cannot be served.
-	unreadable, err error
-	versions        map[string]func() (*Resource, error)
+// definition loads and returns the one that is in force for a kind. If the server
+// refuses them all, that is the earliest. It is nil if there is none.
+func (s *Server) definition(ctx context.Context, kind schema.GroupKind) (d *Definition) {
+	for server := s; server != nil; server = server.parent {
+		server.mutex.RLock()
+		definitions := server.definitions[kind]
+		server.mutex.RUnlock()
+		for _, d = range slices.Backward(definitions) {
+			if d.once.Do(func() { d.read(ctx) }); !errors.Is(d.err, errRefused) {
+				return d
+			}
+		}
+	}
+	return d
 }
 
-func (d *definition) resource(ctx context.Context, wanted schema.GroupVersionKind) (*Resource, error) {
-	d.once.Do(func() {
-		content, err := d.source.Content()
-		if d.source.Content = nil; err != nil {
-			d.unreadable = fmt.Errorf("reading its CRD: %w", err)
-			return
-		}
-		d.err = d.load(ctx, content)
-	})
-	if errors.Is(d.err, errRefused) && d.earlier != nil {
-		return d.earlier.resource(ctx, wanted)
+func (d *Definition) read(ctx context.Context) {
+	content, err := d.source.Content()
+	if d.source.Content = nil; err != nil {
+		d.readErr = fmt.Errorf("reading its CRD: %w", err)
+		return
 	}
-	if d.unreadable != nil {
-		return nil, d.unreadable
+	d.err = d.load(ctx, content)
+}
+
+func (d *Definition) endpoint(wanted schema.GroupVersionKind) (*endpoint, error) {
+	if d.readErr != nil {
+		return nil, d.readErr
 	}
 	if d.err != nil {
 		return nil, d.unusable(d.err)
@@ -70,18 +91,18 @@ func (d *definition) resource(ctx context.Context, wanted schema.GroupVersionKin
 	if !ok {
 		return nil, d.notServed(wanted)
 	}
-	resource, err := compile()
+	found, err := compile()
 	if err != nil {
 		return nil, d.unusable(err)
 	}
-	return resource, nil
+	return found, nil
 }
 
-func (d *definition) unusable(err error) error {
+func (d *Definition) unusable(err error) error {
 	return &UndefinedError{Cause: fmt.Errorf("the CRD at %s cannot be served: %w", d.source.Origin, err)}
 }
 
-func (d *definition) notServed(wanted schema.GroupVersionKind) error {
+func (d *Definition) notServed(wanted schema.GroupVersionKind) error {
 	var served []string
 	for name := range d.versions {
 		served = append(served, name)
@@ -99,9 +120,9 @@ func (d *definition) notServed(wanted schema.GroupVersionKind) error {
 	}
 }
 
-func (d *definition) load(ctx context.Context, content map[string]any) error {
+func (d *Definition) load(ctx context.Context, content map[string]any) error {
 	if !d.source.Trusted {
-		if err := d.server.installable(ctx, content); err != nil {
+		if err := (&Server{builtIns: d.builtIns}).installable(ctx, content); err != nil {
 			return err
 		}
 	}
@@ -109,23 +130,32 @@ func (d *definition) load(ctx context.Context, content map[string]any) error {
 	if err != nil {
 		return err
 	}
+	hasWebhook := crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
 	crd.Spec.Conversion = nil
 	extensionsserver.Scheme.Default(crd)
 	crd.Status.AcceptedNames = crd.Spec.Names
 
-	d.versions = map[string]func() (*Resource, error){}
+	d.versions = map[string]func() (*endpoint, error){}
+	var storageVersion func() (*endpoint, error)
 	for i, v := range crd.Spec.Versions {
-		if !v.Served {
-			continue
-		}
 		schema := schemas[i]
-		d.versions[v.Name] = sync.OnceValues(func() (*Resource, error) {
+		compile := sync.OnceValues(func() (*endpoint, error) {
 			crd, err := withSchema(crd, i, schema)
 			if err != nil {
 				return nil, err
 			}
-			return d.server.newCustom(crd, crd.Spec.Versions[i])
+			e, err := newCustomEndpoint(crd, crd.Spec.Versions[i])
+			if err == nil && !v.Storage && !hasWebhook {
+				e.storageVersion = storageVersion
+			}
+			return e, err
 		})
+		if v.Storage {
+			storageVersion = compile
+		}
+		if v.Served {
+			d.versions[v.Name] = compile
+		}
 	}
 	return nil
 }
@@ -141,7 +171,7 @@ func (s *Server) installable(ctx context.Context, content map[string]any) error 
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(answer.Causes, func(c Cause) bool { return c.Rule != UnknownField }) {
+	if len(answer.FollowOn) > 0 || slices.ContainsFunc(answer.Causes, func(c Cause) bool { return c.Rule != UnknownField }) {
 		return errRefused
 	}
 	return nil

@@ -1,7 +1,8 @@
 package dryrun
 
 import (
-	"fmt"
+	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/builder3"
@@ -12,18 +13,33 @@ import (
 // BuiltInKinds maps each built-in kind that the release serves to the name of its OpenAPI model.
 func (s *Server) BuiltInKinds() (map[schema.GroupVersionKind]string, error) {
 	names := map[schema.GroupVersionKind]string{}
-	for group, load := range s.builtIn {
-		served, err := load()
+	for _, load := range s.groups {
+		group, err := load()
 		if err != nil {
-			return nil, fmt.Errorf("preparing API group %q: %w", group, err)
+			return nil, err
 		}
-		for kind, resource := range served {
-			if codec, ok := resource.codec.(typedCodec); ok {
+		for kind, endpoint := range group.kinds {
+			if codec, ok := endpoint.codec.(typedCodec); ok {
 				names[kind] = util.GetCanonicalTypeName(codec.sample)
 			}
 		}
 	}
 	return names, nil
+}
+
+// APIVersions lists each built-in group/version and group/version/Kind in discovery,
+// sorted. Helm's install gives a chart the same list as .Capabilities.APIVersions.
+func (s *Server) APIVersions(ctx context.Context) ([]string, error) {
+	var all []string
+	for _, load := range s.groups {
+		group, err := load()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, group.discovery...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), ctx.Err()
 }
 
 // Models returns the named OpenAPI models and all that they refer to. They are shared: do not change them.

@@ -2,53 +2,96 @@ package dryrun
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	corev1listers "k8s.io/client-go/listers/core/v1"
-	"k8s.io/client-go/tools/cache"
 )
 
-// namespaces is a cache in which every namespace exists: as it was added, or
-// else as if it had just been created with only a name.
-type namespaces struct{ cache.Indexer }
+var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace").GroupKind()
 
-func newNamespaces() *namespaces {
-	return &namespaces{cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)}
+// AddNamespaces makes the labels of the source's Namespaces count where built-in
+// validation reads them. Pod Security and policies need Enforce. The labels count
+// even if the server refuses the Namespace, so that its error causes no others.
+func (s *Server) AddNamespaces(ctx context.Context, source Source) error {
+	manifests, err := source(namespaceKind)
+	if err != nil {
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, content := range manifests {
+		namespace := newNamespace((&unstructured.Unstructured{Object: content}).GetName())
+		written, _ := valueAt(content, []step{{key: "metadata"}, {key: "labels"}}).(map[string]any)
+		for key, value := range written {
+			namespace.Labels[key], _ = value.(string)
+		}
+		put(&s.namespaces, namespace.Name, namespace)
+	}
+	return ctx.Err()
 }
 
-func (n *namespaces) GetByKey(name string) (any, bool, error) {
-	if added, ok, err := n.Indexer.GetByKey(name); ok || err != nil {
-		return added, ok, err
+// put makes the map on first use.
+func put[K comparable, V any](entries *map[K]V, key K, value V) {
+	if *entries == nil {
+		*entries = map[K]V{}
 	}
+	(*entries)[key] = value
+}
+
+// newNamespace is a Namespace that was just created with only a name.
+func newNamespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}},
 		Spec:       corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}},
 		Status:     corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
-	}, true, nil
+	}
 }
 
-func (n *namespaces) lister() corev1listers.NamespaceLister {
-	return corev1listers.NewNamespaceLister(n)
+// namespaceLister finds a server's Namespaces. One that was not added exists too.
+type namespaceLister struct {
+	server   *Server
+	enforced bool
 }
 
-// namespaceClient serves the one call that validation makes to the server.
+func (l namespaceLister) Get(name string) (*corev1.Namespace, error) {
+	for server := range l.server.lineage() {
+		if namespace, ok := server.namespaces[name]; ok && !l.enforced {
+			return namespace, nil
+		}
+		if namespace, ok := server.enforcedNamespaces[name]; ok {
+			return namespace, nil
+		}
+	}
+	return newNamespace(name), nil
+}
+
+func (namespaceLister) List(labels.Selector) ([]*corev1.Namespace, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// namespaceClient finds the server in the request's context, so that forks can
+// share storage and admission plugins. These only call Get.
 type namespaceClient struct {
 	corev1client.NamespaceInterface
-	namespaces *namespaces
+	enforced bool
 }
 
-func (c namespaceClient) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.Namespace, error) {
-	return c.namespaces.lister().Get(name)
+func (c namespaceClient) Get(ctx context.Context, name string, _ metav1.GetOptions) (*corev1.Namespace, error) {
+	return namespaceLister{writeOf(ctx).server, c.enforced}.Get(name)
 }
 
-// filledInformer is an informer that never runs, over a cache that is complete.
-type filledInformer struct {
-	cache.SharedIndexInformer
-	indexer cache.Indexer
-}
+// admissionClient is the client that admission plugins get. It only serves Namespaces.
+type admissionClient struct{ kubernetes.Clientset }
 
-func (filledInformer) HasSynced() bool                        { return true }
-func (filledInformer) SetTransform(cache.TransformFunc) error { return nil }
-func (f filledInformer) GetIndexer() cache.Indexer            { return f.indexer }
+func (*admissionClient) CoreV1() corev1client.CoreV1Interface { return new(coreClient) }
+
+type coreClient struct{ corev1client.CoreV1Client }
+
+func (*coreClient) Namespaces() corev1client.NamespaceInterface {
+	return namespaceClient{enforced: true}
+}

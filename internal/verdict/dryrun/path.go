@@ -1,15 +1,72 @@
 package dryrun
 
 import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// step is one level of a path into an object: a key, or a place in a list.
+// step is one level of a path into an object: a key, or an index in a list.
 type step struct {
 	key    string
 	index  int
 	inList bool
+}
+
+func (s step) compare(other step) int {
+	return cmp.Or(cmp.Compare(s.index, other.index), cmp.Compare(s.key, other.key))
+}
+
+// children yields the values in a map or list, in order.
+func children(parent any) iter.Seq2[step, any] {
+	return func(yield func(step, any) bool) {
+		switch parent := parent.(type) {
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(parent)) {
+				if !yield(step{key: key}, parent[key]) {
+					return
+				}
+			}
+		case []any:
+			for i, item := range parent {
+				if !yield(step{index: i, inList: true}, item) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// valueAt is nil if there is nothing at the path.
+func valueAt(value any, path []step) any {
+	for _, next := range path {
+		if items, _ := value.([]any); next.inList && next.index < len(items) {
+			value = items[next.index]
+		} else if fields, ok := value.(map[string]any); ok && !next.inList {
+			value = fields[next.key]
+		} else {
+			return nil
+		}
+	}
+	return value
+}
+
+// setAt does nothing if the path's parent does not exist. A nil value removes a key.
+func setAt(root any, path []step, value any) {
+	last := path[len(path)-1]
+	switch parent := valueAt(root, path[:len(path)-1]).(type) {
+	case map[string]any:
+		if parent[last.key] = value; value == nil {
+			delete(parent, last.key)
+		}
+	case []any:
+		if last.inList && last.index < len(parent) {
+			parent[last.index] = value
+		}
+	}
 }
 
 // join writes a path as the server's decoder does.

@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/generic"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/matching"
@@ -20,47 +20,55 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/kubeapiserver/admission/exclusion"
+
+	"github.com/crdkit/crdkit/internal/system/bug"
 )
 
-// Source returns the manifests of one kind, for the server to take over.
+// Source returns the manifests of one kind. The server does not change them.
 type Source func(kind schema.GroupKind) ([]map[string]any, error)
 
 // Enforce makes the source's Namespaces, ValidatingAdmissionPolicies, bindings
 // and parameters apply to later requests. Those that the server refuses do not.
 // namespace is where parameters without one go.
 func (s *Server) Enforce(ctx context.Context, source Source, namespace string) error {
-	loader := loader{s, source, namespace}
-	namespaces, err := load[*corev1.Namespace](ctx, loader, namespaceKind.GroupKind())
+	l := &loader{server: s, source: source, namespace: namespace}
+	namespaces, err := load[*corev1.Namespace](ctx, l, namespaceKind)
 	if err != nil {
 		return err
 	}
-	definitions, err := load[*validating.Policy](ctx, loader, schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicy"})
+	policies, err := load[*validating.Policy](ctx, l, schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicy"})
 	if err != nil {
 		return err
 	}
-	bindings, err := load[*validating.PolicyBinding](ctx, loader, schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"})
+	bindings, err := load[*validating.PolicyBinding](ctx, l, schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"})
 	if err != nil {
 		return err
 	}
-	enforced := &policies{dispatcher: validating.NewDispatcher(administrator, generic.NewPolicyMatcher(matching.NewMatcher(s.namespaces.lister(), nil)))}
-	for _, policy := range definitions {
+	bindingsOf := map[string][]*validating.PolicyBinding{}
+	for _, binding := range bindings {
+		bindingsOf[binding.Spec.PolicyName] = append(bindingsOf[binding.Spec.PolicyName], binding)
+	}
+	var hooks []validating.PolicyHook
+	for _, policy := range policies {
+		if len(bindingsOf[policy.Name]) == 0 {
+			continue
+		}
 		hook := validating.PolicyHook{Policy: policy, Evaluator: compilePolicy(policy)}
-		if err := loader.attachParameters(ctx, &hook); err != nil {
+		if err := l.attachParameters(ctx, &hook); err != nil {
 			return err
 		}
-		for _, binding := range bindings {
-			if binding.Spec.PolicyName == policy.Name {
-				hook.Bindings = []*validating.PolicyBinding{binding}
-				enforced.hooks = append(enforced.hooks, hook)
-			}
+		for _, binding := range bindingsOf[policy.Name] {
+			hook.Bindings = []*validating.PolicyBinding{binding}
+			hooks = append(hooks, hook)
 		}
 	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	for _, namespace := range namespaces {
-		if err := s.namespaces.Add(namespace); err != nil {
-			return err
-		}
+		put(&s.enforcedNamespaces, namespace.Name, namespace)
 	}
-	s.policies = enforced
+	s.policies = append(hooks, s.policies...)
 	return nil
 }
 
@@ -68,11 +76,13 @@ type loader struct {
 	server    *Server
 	source    Source
 	namespace string
+	// parameters has the objects of each kind that was loaded, for all policies to share.
+	parameters map[schema.GroupKind]cache.Indexer
 }
 
 // load returns the objects of a kind as the server would store them, by
 // namespace and name. Of two with one name, the later wins.
-func load[T runtime.Object](ctx context.Context, l loader, kind schema.GroupKind) ([]T, error) {
+func load[T runtime.Object](ctx context.Context, l *loader, kind schema.GroupKind) ([]T, error) {
 	manifests, err := l.source(kind)
 	if err != nil {
 		return nil, err
@@ -83,30 +93,40 @@ func load[T runtime.Object](ctx context.Context, l loader, kind schema.GroupKind
 		if err != nil {
 			continue // it is reported when it is judged
 		}
-		request := Request{Content: content, Namespace: l.namespace}
-		w, err := resource.newWrite(request)
+		key, object, err := resource.store(ctx, Request{Content: runtime.DeepCopyJSON(content), Namespace: l.namespace})
 		if err != nil {
 			return nil, err
 		}
-		if w.send(ctx, request); !w.decoded.clean() || len(w.causes) > 0 {
-			continue
-		}
-		external, err := resource.codec.external(w.object)
-		if err != nil {
-			return nil, err
-		}
-		if external, ok := external.(T); ok {
-			stored[w.namespace+"/"+w.name] = external
+		if object, ok := object.(T); ok {
+			stored[key] = object
 		}
 	}
 	objects := make([]T, 0, len(stored))
 	for _, key := range slices.Sorted(maps.Keys(stored)) {
 		objects = append(objects, stored[key])
 	}
-	return objects, nil
+	return objects, ctx.Err()
 }
 
-func (l loader) attachParameters(ctx context.Context, hook *validating.PolicyHook) error {
+// store returns an object as a client would read it back, or nil if the server refuses it.
+func (r *Resource) store(ctx context.Context, request Request) (key string, object runtime.Object, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			_, err = answerPanic(bug.FromPanic(value))
+		}
+	}()
+	w, err := r.newWrite(request)
+	if err != nil {
+		return "", nil, err
+	}
+	if w.send(ctx, request); w.decoded.hasErrors() || len(w.causes) > 0 {
+		return "", nil, nil
+	}
+	object, err = r.codec.external(w.object)
+	return w.namespace + "/" + w.name, object, err
+}
+
+func (l *loader) attachParameters(ctx context.Context, hook *validating.PolicyHook) error {
 	wanted := hook.Policy.Spec.ParamKind
 	if wanted == nil {
 		return nil
@@ -116,53 +136,75 @@ func (l loader) attachParameters(ctx context.Context, hook *validating.PolicyHoo
 		hook.ConfigurationError = fmt.Errorf("failed to find resource referenced by paramKind: '%v'", schema.FromAPIVersionAndKind(wanted.APIVersion, wanted.Kind))
 		return nil
 	}
-	objects, err := load[runtime.Object](ctx, l, resource.kind.GroupKind())
-	indexer := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
-	for _, object := range objects {
-		err = errors.Join(err, indexer.Add(object))
+	indexer, ok := l.parameters[resource.kind.GroupKind()]
+	if !ok {
+		objects, err := load[runtime.Object](ctx, l, resource.kind.GroupKind())
+		if err != nil {
+			return err
+		}
+		indexer = cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+		for _, object := range objects {
+			if err := indexer.Add(object); err != nil {
+				return err
+			}
+		}
+		put(&l.parameters, resource.kind.GroupKind(), indexer)
 	}
 	hook.ParamInformer, hook.ParamScope = parameters{indexer, resource.resource.GroupResource()}, meta.RESTScopeRoot
 	if resource.Namespaced() {
 		hook.ParamScope = meta.RESTScopeNamespace
 	}
-	return err
+	return nil
 }
 
-// parameters is an informers.GenericInformer over objects at hand.
+// parameters is an informers.GenericInformer over objects that are already loaded.
 type parameters struct {
 	indexer  cache.Indexer
 	resource schema.GroupResource
 }
 
-func (p parameters) Informer() cache.SharedIndexInformer { return filledInformer{indexer: p.indexer} }
+func (p parameters) Informer() cache.SharedIndexInformer { return syncedInformer{} }
 func (p parameters) Lister() cache.GenericLister {
 	return cache.NewGenericLister(p.indexer, p.resource)
 }
 
-// policies are the ValidatingAdmissionPolicies in force, one hook for each binding.
-type policies struct {
-	dispatcher generic.Dispatcher[validating.PolicyHook]
-	hooks      []validating.PolicyHook
-}
+// syncedInformer never runs. Upstream only asks it whether its cache is complete.
+type syncedInformer struct{ cache.SharedIndexInformer }
+
+func (syncedInformer) HasSynced() bool { return true }
 
 // exempt are the resources that no policy from the API applies to.
 var exempt = append(exclusion.Excluded(),
 	admissionv1.Resource("validatingadmissionpolicies"), admissionv1.Resource("validatingadmissionpolicybindings"),
 	admissionv1.Resource("mutatingadmissionpolicies"), admissionv1.Resource("mutatingadmissionpolicybindings"))
 
-// judge adds every denial to a write, where the server names only the first.
-func (p *policies) judge(ctx context.Context, w *write, attributes admission.Attributes) {
-	if p == nil || slices.Contains(exempt, w.resource.GroupResource()) {
+// runPolicies adds every denial to a write, where the server names only the first.
+func (w *write) runPolicies(ctx context.Context, attributes admission.Attributes) {
+	var hooks []validating.PolicyHook
+	for server := range w.server.lineage() {
+		hooks = append(hooks, server.policies...)
+	}
+	if len(hooks) == 0 || slices.Contains(exempt, w.resource.GroupResource()) {
 		return
 	}
-	for _, hook := range p.hooks {
-		recorder := &denialRecorder{Validator: hook.Evaluator}
-		hook.Evaluator = recorder
-		denials := causesOf(p.dispatcher.Dispatch(ctx, attributes, w.interfaces, []validating.PolicyHook{hook}))
-		if len(denials) == 0 {
+	dispatcher := validating.NewDispatcher(administrator, generic.NewPolicyMatcher(matching.NewMatcher(namespaceLister{w.server, true}, nil)))
+	seen := sets.New[string]()
+	for _, hook := range hooks {
+		// A binding replaces an older one of its name, which comes later in the list.
+		if seen.Has(hook.Bindings[0].Name) {
 			continue
 		}
-		messages := []string{denials[0].Message}
+		seen.Insert(hook.Bindings[0].Name)
+		recorder := &denialRecorder{Validator: hook.Evaluator}
+		hook.Evaluator = recorder
+		err := dispatcher.Dispatch(ctx, attributes, w.interfaces, []validating.PolicyHook{hook})
+		if err == nil {
+			continue
+		}
+		if w.firstErr == nil {
+			w.firstErr = err
+		}
+		messages := []string{causesOf(err)[0].Message}
 		if slices.Contains(hook.Bindings[0].Spec.ValidationActions, admissionv1.Deny) {
 			for _, denial := range recorder.denials {
 				messages = append(messages, fmt.Sprintf("ValidatingAdmissionPolicy '%s' with binding '%s' denied request: %s", hook.Policy.Name, hook.Bindings[0].Name, denial))

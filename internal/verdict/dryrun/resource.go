@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,19 +17,28 @@ import (
 
 // Resource judges objects of one kind and version.
 type Resource struct {
-	server       *Server
-	kind         schema.GroupVersionKind
-	resource     schema.GroupVersionResource
-	storage      rest.Storage
-	codec        codec
-	interfaces   admission.ObjectInterfaces
-	fieldManager func() (*managedfields.FieldManager, error)
-	deprecation  string
+	server *Server
+	*endpoint
+}
+
+// endpoint serves one kind and version. A server and its forks share it.
+type endpoint struct {
+	kind        schema.GroupVersionKind
+	resource    schema.GroupVersionResource
+	storage     rest.Storage
+	codec       codec
+	interfaces  admission.ObjectInterfaces
+	deprecation string
+	// types is the model that server-side apply merges by.
+	types           func() (managedfields.TypeConverter, error)
+	newFieldManager func(managedfields.TypeConverter) (*managedfields.FieldManager, error)
+	// storageVersion is set for a custom resource that is stored in another version, with conversion None.
+	storageVersion func() (*endpoint, error)
 	// rules is nil for a built-in kind.
 	rules func(ctx context.Context, object, old runtime.Object) field.ErrorList
 }
 
-// Request is an object to judge. Its maps are given away: judging changes them.
+// Request is an object to judge. Judging changes its maps.
 type Request struct {
 	Content map[string]any
 	// Namespace is where an object without one goes. Empty means "default".
@@ -39,6 +47,12 @@ type Request struct {
 	Previous map[string]any
 	// ServerSide asks for server-side apply, with force.
 	ServerSide bool
+	// LastApplied says that client-side kubectl apply makes the write, so that its annotation
+	// counts towards the limit on annotations. Passing the limit is an error for an update,
+	// and a warning for a create. It has no effect with ServerSide.
+	LastApplied bool
+	// Force is Flux's: where that would delete the object after a refused update, it is judged as a create.
+	Force bool
 	// Ignore, if set, picks causes that do not count.
 	Ignore func(Cause) bool
 }
@@ -47,13 +61,16 @@ type Request struct {
 type Answer struct {
 	Causes   []Cause
 	Warnings []Cause
+	// FollowOn are left out of Causes, since they only follow from an unknown or malformed
+	// field there. A server that drops unknown fields would report them.
+	FollowOn []Cause
 	// Ignored counts the causes that Request.Ignore picked.
 	Ignored int
-	// Previous says what became of Request.Previous.
+	// Previous says how Request.Previous was used.
 	Previous PreviousForm
 }
 
-// PreviousForm says how far an object's previous form can be relied on.
+// PreviousForm says whether an object's previous manifest counts as stored.
 type PreviousForm int
 
 const (
@@ -61,11 +78,11 @@ const (
 	Accepted PreviousForm = iota
 	// Ratcheted is one that a fresh server would refuse. It counts as stored under older rules.
 	Ratcheted
-	// NeverStored is one that is too wrong for that, so the object was judged as a create.
+	// NeverStored is one that no server can have stored, so the object was judged as a create.
 	NeverStored
 )
 
-// Name is the resource's, as in its URL.
+// Name is the resource's name, as in its URL.
 func (r *Resource) Name() schema.GroupVersionResource { return r.resource }
 
 // Namespaced says whether the kind's objects live in namespaces.
@@ -74,7 +91,7 @@ func (r *Resource) Namespaced() bool {
 	return ok && scope.NamespaceScoped()
 }
 
-// Judge answers a request with all of its faults, where the server would stop
+// Judge answers a request with all of its errors, where the server would stop
 // after decoding. An error means that there is no answer.
 func (r *Resource) Judge(ctx context.Context, request Request) (answer Answer, err error) {
 	defer func() {
@@ -82,22 +99,22 @@ func (r *Resource) Judge(ctx context.Context, request Request) (answer Answer, e
 			answer, err = answerPanic(bug.FromPanic(value))
 		}
 	}()
-	ctx = logr.NewContext(ctx, logr.Discard())
 	generateName, _, _ := unstructured.NestedString(request.Content, "metadata", "generateName")
 	w, err := r.newWrite(request)
 	if err != nil {
 		return Answer{}, err
 	}
 	w.send(ctx, request)
-	answer = w.answer(ctx)
-	steady(answer.Causes, generateName)
+	answer = w.answer(ctx, request)
+	w.maskRandomValues(answer.Causes, generateName)
+	w.maskRandomValues(answer.Warnings, generateName)
 	// A cancelled context makes CEL fail, which says nothing about the object.
 	return answer, ctx.Err()
 }
 
 // objectRules are upstream's packages that only look at the object. A panic there
-// happens on a real server too, which then refuses the request. Any other may come
-// from what this package puts in the place of storage and clients.
+// happens on a real server too, which then refuses the request. A panic elsewhere may
+// come from this package's replacements for storage and clients.
 var objectRules = []string{
 	"k8s.io/kubernetes/pkg/apis/", "k8s.io/kubernetes/pkg/api/",
 	"k8s.io/apiextensions-apiserver/pkg/apis/", "k8s.io/apiextensions-apiserver/pkg/apiserver/schema",
@@ -109,35 +126,4 @@ func answerPanic(crash *bug.Error) (Answer, error) {
 		return Answer{}, crash
 	}
 	return Answer{Causes: []Cause{{Rule: "refused", Message: fmt.Sprintf("Internal error occurred: %v", crash.Value)}}}, nil
-}
-
-// send decodes a request and makes the write that it calls for.
-func (w *write) send(ctx context.Context, request Request) {
-	unstructured.RemoveNestedField(request.Content, "metadata", "resourceVersion")
-	merges := request.Previous != nil || request.ServerSide
-	content := request.Content
-	if merges {
-		// A merge takes the manifest as it was written, not as it decodes.
-		content = runtime.DeepCopyJSON(content)
-	}
-	if w.decoded = w.decode(content); w.decoded.object == nil {
-		return
-	}
-	if !w.decoded.clean() {
-		request.Content = content
-	}
-	if request.Previous != nil {
-		w.restore(ctx, request)
-	}
-	w.warnOfClusterSettings(w.decoded.object)
-	if w.live != nil {
-		w.change(ctx, request)
-	}
-	switch {
-	case w.live != nil:
-	case request.ServerSide:
-		w.apply(ctx, request.Content)
-	default:
-		w.create(ctx, w.decoded.object)
-	}
 }

@@ -2,39 +2,50 @@
 // no server, network or etcd.
 //
 // Upstream's REST storage, strategies and admission plugins make every
-// decision. This package stands in only for the glue that upstream does not
-// export, the HTTP handlers and the CRD handler, and its tests hold it against
-// a stock server.
+// decision. This package replaces only the glue that upstream does not export,
+// the HTTP handlers and the CRD handler. Tests compare it with a stock server.
 package dryrun
 
 import (
 	"context"
 	"fmt"
+	"iter"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
 	serverstorage "k8s.io/apiserver/pkg/server/storage"
 	"k8s.io/kubernetes/pkg/capabilities"
 
 	"github.com/crdkit/crdkit/internal/release"
 )
 
-// Server is the write path of an API server that stores nothing. Once it is
-// set up, by Define and Enforce, it is safe for concurrent use.
+// Server is the write path of an API server that stores nothing. It is safe for
+// concurrent use.
 type Server struct {
-	release     *version.Version
-	enabled     *serverstorage.ResourceConfig
-	builtIn     map[string]func() (kinds, error)
-	definitions map[schema.GroupKind]*definition
-	namespaces  *namespaces
-	admission   func() (admission.Interface, error)
-	policies    *policies
+	*builtIns
+	// parent is the server that this one is a fork of, if any.
+	parent *Server
+
+	// mutex guards what was added to this server itself. The maps are made on first use.
+	mutex sync.RWMutex
+	// definitions has the latest of each kind last.
+	definitions map[schema.GroupKind][]*Definition
+	// namespaces are seen by validation, and enforcedNamespaces by Pod Security and policies.
+	namespaces, enforcedNamespaces map[string]*corev1.Namespace
+	// policies has one hook for each binding.
+	policies []validating.PolicyHook
 }
 
-// kinds is what one API group serves.
-type kinds map[schema.GroupVersionKind]*Resource
+// builtIns is what a server shares with all its forks.
+type builtIns struct {
+	release   *version.Version
+	enabled   *serverstorage.ResourceConfig
+	groups    map[string]func() (apiGroup, error)
+	admission func() (*plugins, error)
+}
 
 // New returns a Server with no CRDs.
 func New(settings release.Settings) (*Server, error) {
@@ -47,15 +58,25 @@ func New(settings release.Settings) (*Server, error) {
 		return nil, fmt.Errorf("runtime configuration: %w", err)
 	}
 	capabilities.Setup(true, 0)
-	s := &Server{
-		release:     emulated,
-		enabled:     enabled,
-		definitions: map[schema.GroupKind]*definition{},
-		namespaces:  newNamespaces(),
+	b := &builtIns{release: emulated, enabled: enabled, admission: sync.OnceValues(newPlugins)}
+	b.groups = b.lazyGroups()
+	return &Server{builtIns: b}, nil
+}
+
+// Fork returns a server for one cluster. It has the CRDs, Namespaces and policies
+// of s, also those that s gets later. What is added to the fork takes precedence
+// there, and does not affect s. A fork is one small allocation.
+func (s *Server) Fork() *Server { return &Server{builtIns: s.builtIns, parent: s} }
+
+// lineage yields s and then its ancestors, each locked for reading.
+func (s *Server) lineage() iter.Seq[*Server] {
+	return func(yield func(*Server) bool) {
+		for server, more := s, true; server != nil && more; server = server.parent {
+			server.mutex.RLock()
+			more = yield(server)
+			server.mutex.RUnlock()
+		}
 	}
-	s.builtIn = s.builtInGroups()
-	s.admission = sync.OnceValues(s.newAdmission)
-	return s, nil
 }
 
 // Release is the Kubernetes release that the server behaves as, such as "1.37".
@@ -69,21 +90,25 @@ func (s *Server) Resource(ctx context.Context, apiVersion, kind string) (*Resour
 		return nil, &NotServedError{Field: "apiVersion", Message: fmt.Sprintf("%q is not of the form group/version", apiVersion)}
 	}
 	wanted := groupVersion.WithKind(kind)
-	load, isBuiltIn := s.builtIn[wanted.Group]
-	var served kinds
+	load, isBuiltIn := s.groups[wanted.Group]
+	var group apiGroup
 	if isBuiltIn {
-		if served, err = load(); err != nil {
-			return nil, fmt.Errorf("preparing API group %q: %w", wanted.Group, err)
+		if group, err = load(); err != nil {
+			return nil, err
 		}
-		if resource, ok := served[wanted]; ok && groupVersion.String() == apiVersion {
-			return resource, nil
+		if found, ok := group.kinds[wanted]; ok && groupVersion.String() == apiVersion {
+			return &Resource{s, found}, nil
 		}
 	}
-	if definition, ok := s.definitions[wanted.GroupKind()]; ok {
-		return definition.resource(ctx, wanted)
+	if definition := s.definition(ctx, wanted.GroupKind()); definition != nil {
+		found, err := definition.endpoint(wanted)
+		if err != nil {
+			return nil, err
+		}
+		return &Resource{s, found}, nil
 	}
 	if isBuiltIn {
-		return nil, s.notBuiltIn(apiVersion, wanted, served)
+		return nil, s.notBuiltIn(apiVersion, wanted, group)
 	}
 	return nil, s.undefined(wanted)
 }

@@ -25,21 +25,15 @@ var noStorage = generic.RESTOptions{
 	},
 }
 
-// requestStore holds only the live object that a request's context carries, so
+// requestStore holds only the live object of the write in a request's context, so
 // requests cannot see each other. It has the methods that a dry run calls.
 type requestStore struct{ storage.Interface }
-
-type liveKey struct{}
-
-func withLive(ctx context.Context, live runtime.Object) context.Context {
-	return context.WithValue(ctx, liveKey{}, live)
-}
 
 func (requestStore) Versioner() storage.Versioner { return storage.APIObjectVersioner{} }
 func (requestStore) ReadinessCheck() error        { return nil }
 
 func (requestStore) Get(ctx context.Context, key string, options storage.GetOptions, into runtime.Object) error {
-	if live, ok := ctx.Value(liveKey{}).(runtime.Object); ok && reflect.TypeOf(live) == reflect.TypeOf(into) {
+	if live := writeOf(ctx).live; live != nil && reflect.TypeOf(live) == reflect.TypeOf(into) {
 		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(live.DeepCopyObject()).Elem())
 		return nil
 	}

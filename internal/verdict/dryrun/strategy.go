@@ -17,22 +17,22 @@ type strategy interface {
 	rest.RESTUpdateStrategy
 }
 
-// quickStrategy accepts what the fast path can, and asks upstream about the rest.
-type quickStrategy struct {
-	// strategy checks all but the CEL rules, and only on a create.
+// fastStrategy accepts what the fast path can, and asks upstream about the rest.
+type fastStrategy struct {
+	// strategy checks everything except the CEL rules. It only validates creates.
 	strategy
 	rules *fastpath.Rules
-	// whole compiles every rule, which a run with no fault is spared.
-	whole func() strategy
+	// fullValidator compiles all CEL rules. It is only needed to report an error, or for an update.
+	fullValidator func() strategy
 }
 
-func (s quickStrategy) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
+func (s fastStrategy) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
 	if len(s.strategy.Validate(ctx, object)) == 0 && s.rules.Hold(object.(*unstructured.Unstructured).Object) {
 		return nil
 	}
-	return s.whole().Validate(ctx, object)
+	return s.fullValidator().Validate(ctx, object)
 }
 
-func (s quickStrategy) ValidateUpdate(ctx context.Context, object, old runtime.Object) field.ErrorList {
-	return s.whole().ValidateUpdate(ctx, object, old)
+func (s fastStrategy) ValidateUpdate(ctx context.Context, object, old runtime.Object) field.ErrorList {
+	return s.fullValidator().ValidateUpdate(ctx, object, old)
 }

@@ -36,7 +36,7 @@ func (e *UndefinedError) Error() string {
 	return "no CRD defines its kind"
 }
 
-// retired says what took the place of kinds that no release in range serves.
+// retired says what replaced the kinds that no supported release serves.
 var retired = map[string]string{
 	"PodSecurityPolicy": "use Pod Security labels on the Namespace",
 }
@@ -45,7 +45,7 @@ func noMatches(apiVersion, kind string) string {
 	return fmt.Sprintf("no matches for kind %q in version %q", kind, apiVersion)
 }
 
-func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, served kinds) *NotServedError {
+func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, group apiGroup) *NotServedError {
 	err := &NotServedError{Field: "apiVersion", Message: noMatches(apiVersion, wanted.Kind)}
 	if replacement := s.servedAs(wanted); replacement != "" {
 		err.Message += fmt.Sprintf(": Kubernetes %s serves it as %s", s.release, replacement)
@@ -61,7 +61,7 @@ func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, s
 		return err
 	}
 	var names []string
-	for kind := range served {
+	for kind := range group.kinds {
 		names = append(names, kind.Kind)
 	}
 	err.Field, err.Hint = "kind", spelling.Hint(wanted.Kind, names)
@@ -79,13 +79,13 @@ func (s *Server) servedAs(wanted schema.GroupVersionKind) string {
 	}
 	slices.Sort(groups[1:])
 	for _, group := range groups {
-		load, ok := s.builtIn[group]
+		load, ok := s.groups[group]
 		if !ok {
 			continue
 		}
 		served, _ := load() // a group that fails to load offers no replacement
 		var versions []string
-		for kind := range served {
+		for kind := range served.kinds {
 			if kind.Kind == wanted.Kind {
 				versions = append(versions, kind.Version)
 			}
@@ -98,16 +98,18 @@ func (s *Server) servedAs(wanted schema.GroupVersionKind) string {
 }
 
 func (s *Server) undefined(wanted schema.GroupVersionKind) *UndefinedError {
-	// A CRD's group needs a dot, so one without is likelier a slip than a missing CRD.
+	// A CRD's group needs a dot, so one without is more likely a typo than a missing CRD.
 	if !strings.Contains(wanted.Group, ".") {
 		if replacement := s.servedAs(wanted); replacement != "" {
 			return &UndefinedError{Field: "apiVersion", Suggestion: replacement}
 		}
 	}
 	var siblings []string
-	for kind := range s.definitions {
-		if kind.Group == wanted.Group {
-			siblings = append(siblings, kind.Kind)
+	for server := range s.lineage() {
+		for kind := range server.definitions {
+			if kind.Group == wanted.Group {
+				siblings = append(siblings, kind.Kind)
+			}
 		}
 	}
 	return &UndefinedError{Field: "kind", Suggestion: spelling.Nearest(wanted.Kind, siblings)}

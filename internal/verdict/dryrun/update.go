@@ -4,86 +4,60 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/crdkit/crdkit/internal/text/upstream"
 )
 
-// restore sets the live object to what the server made of the previous
-// manifest. One that today's rules refuse still counts as stored, since that is
-// what ratcheting is for; one that does not even decode never was.
-func (w *write) restore(ctx context.Context, request Request) {
-	if _, ok := w.storage.(rest.Updater); !ok {
-		return
-	}
-	request.Previous["apiVersion"] = w.kind.GroupVersion().String()
-	unstructured.RemoveNestedField(request.Previous, "metadata", "resourceVersion")
-	w.previous = NeverStored
-	d := w.decode(runtime.DeepCopyJSON(request.Previous))
-	if len(d.malformed) > 0 {
-		return
-	}
-	earlier := &write{Resource: w.Resource, admission: w.admission, name: w.name, namespace: w.namespace, validated: true}
-	if request.ServerSide {
-		earlier.apply(ctx, runtime.DeepCopyJSON(request.Previous))
-	}
-	if earlier.object == nil {
-		earlier.create(ctx, d.object)
-	}
-	stored, err := w.encode(earlier.object)
-	if err != nil {
-		return
-	}
-	live, err := w.decodeJSON(stored)
-	if err != nil {
-		return
-	}
-	if metadata, err := meta.Accessor(live); err == nil {
-		metadata.SetResourceVersion("1")
-		// An exported manifest carries the UID that the live object has.
-		if uid := (&unstructured.Unstructured{Object: request.Content}).GetUID(); uid != "" {
-			metadata.SetUID(uid)
-		}
-		settle(live)
-		w.live, w.previous = live, Accepted
-		if slices.ContainsFunc(w.counted(earlier.causes), func(c Cause) bool { return !c.StopsRules() }) {
-			w.previous = Ratcheted
-		}
-	}
-}
-
-// change updates the live object, or drops it if it turns out to be one that
-// was never stored.
-func (w *write) change(ctx context.Context, request Request) {
+// updateLive updates the live object. It forgets that object and the update's
+// outcome if the request turns out to be a create.
+func (w *write) updateLive(ctx context.Context, request Request, annotations map[string]string) {
 	warnings := len(w.warnings)
 	if request.ServerSide {
 		w.apply(ctx, runtime.DeepCopyJSON(request.Content))
 	} else {
-		w.patch(ctx, request.Previous, runtime.DeepCopyJSON(request.Content))
+		w.patch(ctx, request.Previous, request.Content, annotations)
 	}
-	if w.previous != Ratcheted || w.validated {
+	switch builtIn := w.rules == nil; {
+	case w.previous == Ratcheted && !w.validated && (builtIn || w.object == nil):
+		// A CRD may have been looser once, but built-in validation hardly changes. So
+		// fixing a refused built-in manifest must not count as changing an immutable field.
+		w.previous = NeverStored
+	case request.Force && fluxRecreates(w.firstErr):
+		w.previous = Accepted
+	default:
 		return
 	}
-	// A CRD may have been looser once. Built-in rules hardly change, so there the
-	// mending of a refused manifest must not count as a change of what is immutable.
-	if builtIn := w.rules == nil; builtIn || w.object == nil {
-		w.live, w.object, w.causes, w.previous = nil, nil, nil, NeverStored
-		w.warned.Delete(w.warnings[warnings:]...)
-		w.warnings = w.warnings[:warnings]
-	}
+	w.live, w.previousEndpoint, w.object, w.causes, w.firstErr, w.validated = nil, nil, nil, nil, nil, false
+	w.warned.Delete(w.warnings[warnings:]...)
+	w.warnings = w.warnings[:warnings]
 }
 
-// patch updates the live object as client-side kubectl apply does.
-func (w *write) patch(ctx context.Context, previous, wanted map[string]any) {
+// fluxRecreates follows IsImmutableError of github.com/fluxcd/pkg/ssa, which takes
+// any invalid update for a change of an immutable field.
+func fluxRecreates(err error) bool {
+	return err != nil && (apierrors.IsConflict(err) || apierrors.IsInvalid(err) || upstream.ImmutableForFlux(err.Error()))
+}
+
+// patch updates the live object as client-side kubectl apply does. annotations,
+// if set, replace those of the wanted manifest.
+func (w *write) patch(ctx context.Context, previous, wanted map[string]any, annotations map[string]string) {
+	previous, wanted = runtime.DeepCopyJSON(previous), runtime.DeepCopyJSON(wanted)
 	// kubectl fills in the namespace on both sides, and so never patches it.
 	for _, manifest := range []map[string]any{previous, wanted} {
 		unstructured.RemoveNestedField(manifest, "metadata", "namespace")
+		unstructured.RemoveNestedField(manifest, "metadata", "resourceVersion")
+	}
+	if annotations != nil {
+		(&unstructured.Unstructured{Object: wanted}).SetAnnotations(annotations)
 	}
 	w.update(ctx, func(live runtime.Object) (runtime.Object, error) {
 		previousJSON, previousErr := json.Marshal(previous)
@@ -96,8 +70,18 @@ func (w *write) patch(ctx context.Context, previous, wanted map[string]any) {
 		if err != nil {
 			return nil, applyError{error: err}
 		}
-		return w.decodeJSON(merged)
+		var content map[string]any
+		if err := json.Unmarshal(merged, &content); err != nil {
+			return nil, err
+		}
+		object, _, err := w.codec.decode(content)
+		return object, err
 	})
+	for i, cause := range w.causes {
+		if cause.Field == "metadata.annotations" && cause.Rule == tooLong && validation.ValidateAnnotationsSize(annotations) != nil {
+			w.causes[i].Hint = lastAppliedHint
+		}
+	}
 }
 
 // apply creates or updates the object by server-side apply.
@@ -158,22 +142,22 @@ func (w *write) update(ctx context.Context, merge func(live runtime.Object) (run
 	w.refuse(err)
 }
 
-func (r *Resource) encode(object runtime.Object) ([]byte, error) {
+func (e *endpoint) encode(object runtime.Object) ([]byte, error) {
 	if object == nil {
 		return nil, errors.New("no object")
 	}
-	external, err := r.codec.external(object)
+	external, err := e.codec.external(object)
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(external)
 }
 
-func (r *Resource) decodeJSON(encoded []byte) (runtime.Object, error) {
-	var content map[string]any
-	if err := json.Unmarshal(encoded, &content); err != nil {
-		return nil, err
+// toContent returns a copy of an object, as a client would read it back.
+func (e *endpoint) toContent(object runtime.Object) (content map[string]any, err error) {
+	encoded, err := e.encode(object)
+	if err == nil {
+		err = json.Unmarshal(encoded, &content)
 	}
-	object, _, err := r.codec.decode(content)
-	return object, err
+	return content, err
 }

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +23,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/kubernetes/pkg/apis/core"
 )
 
 const fieldManagerName = "crdkit"
@@ -33,22 +36,28 @@ var (
 // write is one request on its way through the server.
 type write struct {
 	*Resource
-	admission admission.Interface
+	plugins *plugins
 	// name and namespace are those of the request's URL.
 	name, namespace string
 	ignore          func(Cause) bool
 
 	// live is the object that is being updated, if any.
 	live runtime.Object
+	// previousEndpoint is that of the version in which live was written.
+	previousEndpoint *endpoint
 	// object is what storage was given. Storage completes it in place.
 	object runtime.Object
 
 	decoded          decoded
 	causes, warnings []Cause
-	warned           sets.Set[Cause]
-	previous         PreviousForm
+	// firstErr is the error that a real server would have stopped at.
+	firstErr error
+	warned   sets.Set[Cause]
+	previous PreviousForm
 	// validated is set once validating admission has run, or to keep it from running.
 	validated bool
+	// generatedName and generatedUID are random values that the server gave the object.
+	generatedName, generatedUID string
 }
 
 func (r *Resource) newWrite(request Request) (*write, error) {
@@ -57,10 +66,10 @@ func (r *Resource) newWrite(request Request) (*write, error) {
 		return nil, fmt.Errorf("preparing admission: %w", err)
 	}
 	manifest := unstructured.Unstructured{Object: request.Content}
-	w := &write{Resource: r, admission: plugins, name: manifest.GetName(), ignore: request.Ignore}
+	w := &write{Resource: r, plugins: plugins, name: manifest.GetName(), ignore: request.Ignore}
 	if r.Namespaced() {
 		w.namespace = cmp.Or(manifest.GetNamespace(), request.Namespace, metav1.NamespaceDefault)
-	} else if r.kind.GroupKind() == namespaceKind.GroupKind() {
+	} else if r.kind.GroupKind() == namespaceKind {
 		w.namespace = w.name
 	}
 	if r.deprecation != "" {
@@ -69,7 +78,45 @@ func (r *Resource) newWrite(request Request) (*write, error) {
 	return w, nil
 }
 
-var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+// send decodes a request and makes the write that it calls for.
+func (w *write) send(ctx context.Context, request Request) {
+	var annotations map[string]string
+	if request.LastApplied = request.LastApplied && !request.ServerSide; request.LastApplied {
+		annotations = w.annotationsWithLastApplied(request.Content)
+	}
+	unstructured.RemoveNestedField(request.Content, "metadata", "resourceVersion")
+	content := request.Content
+	if request.Previous != nil || request.ServerSide {
+		// A merge takes the manifest as it was written, not as it decodes.
+		content = runtime.DeepCopyJSON(content)
+	}
+	if w.decoded = w.decode(content); w.decoded.object == nil {
+		return
+	}
+	if w.decoded.hasErrors() {
+		request.Content = runtime.DeepCopyJSON(content)
+	}
+	if request.Previous != nil {
+		w.storePrevious(ctx, request)
+	}
+	if w.live != nil {
+		w.updateLive(ctx, request, annotations)
+	}
+	w.warnOfClusterSettings(w.decoded.object)
+	switch {
+	case w.live != nil:
+	case request.ServerSide:
+		w.apply(ctx, request.Content)
+	default:
+		w.warnIfTooLargeToApply(annotations)
+		w.create(ctx, w.decoded.object)
+	}
+}
+
+type writeKey struct{}
+
+// writeOf is for the storage and clients that upstream calls during a write.
+func writeOf(ctx context.Context) *write { return ctx.Value(writeKey{}).(*write) }
 
 // context adds what the server's HTTP filters would.
 func (w *write) context(ctx context.Context, verb string) context.Context {
@@ -78,7 +125,8 @@ func (w *write) context(ctx context.Context, verb string) context.Context {
 		APIGroup: w.resource.Group, APIVersion: w.resource.Version, Resource: w.resource.Resource,
 	})
 	ctx = request.WithNamespace(request.WithUser(ctx, caller), w.namespace)
-	return warning.WithWarningRecorder(withLive(ctx, w.live), w)
+	ctx = logr.NewContext(context.WithValue(ctx, writeKey{}, w), logr.Discard())
+	return warning.WithWarningRecorder(ctx, w)
 }
 
 // AddWarning makes a write a warning.Recorder.
@@ -94,13 +142,18 @@ func (w *write) warn(cause Cause) {
 	}
 }
 
-func (w *write) refuse(err error) { w.causes = append(w.causes, causesOf(err)...) }
+func (w *write) refuse(err error) {
+	if w.firstErr == nil {
+		w.firstErr = err
+	}
+	w.causes = append(w.causes, causesOf(err)...)
+}
 
-// checkNamespace stands in for NamespaceLifecycle: a namespace exists if it can.
+// checkNamespace replaces NamespaceLifecycle: every namespace with a valid name exists.
 func (w *write) checkNamespace() {
 	if w.Namespaced() && len(validation.ValidateNamespaceName(w.namespace, false)) > 0 {
 		w.causes = append(w.causes, Cause{
-			Rule: "not-found", Field: "metadata.namespace",
+			Rule: notFound, Field: "metadata.namespace",
 			Message: apierrors.NewNotFound(corev1.Resource("namespaces"), w.namespace).Error(),
 			Hint:    "no namespace can have that name",
 		})
@@ -108,25 +161,33 @@ func (w *write) checkNamespace() {
 }
 
 // mutate takes the handlers' steps between decoding and storage.
-func (w *write) mutate(ctx context.Context, object runtime.Object, meta metav1.Object) error {
+func (w *write) mutate(ctx context.Context, object runtime.Object, metadata metav1.Object) error {
 	w.object = object
-	if err := rest.EnsureObjectNamespaceMatchesRequestNamespace(rest.ExpectedNamespaceForResource(w.namespace, w.resource), meta); err != nil {
+	if err := rest.EnsureObjectNamespaceMatchesRequestNamespace(rest.ExpectedNamespaceForResource(w.namespace, w.resource), metadata); err != nil {
 		return err
 	}
-	w.dropRepeatedOwners(meta)
-	return w.admission.(admission.MutationInterface).Admit(ctx, w.attributes(object), w.interfaces)
+	w.dropRepeatedOwners(metadata)
+	if pod, ok := object.(*core.Pod); ok {
+		w.admitPod(ctx, pod)
+	}
+	return w.plugins.chain.(admission.MutationInterface).Admit(ctx, w.attributes(object), w.interfaces)
 }
 
-// validate runs validating admission. It keeps the refusals to itself, so that
-// one plugin's does not hide another's.
+// validate runs validating admission. It records errors and returns none, so that
+// one plugin's error does not hide another's.
 func (w *write) validate(ctx context.Context, object runtime.Object) error {
 	if w.validated {
 		return nil
 	}
 	w.validated = true
+	if metadata, err := meta.Accessor(object); err == nil && w.live == nil {
+		if w.generatedUID = string(metadata.GetUID()); w.name == "" {
+			w.generatedName = metadata.GetName()
+		}
+	}
 	attributes := w.attributes(object)
-	w.refuse(w.admission.(admission.ValidationInterface).Validate(ctx, attributes, w.interfaces))
-	w.server.policies.judge(ctx, w, attributes)
+	w.refuse(w.plugins.chain.(admission.ValidationInterface).Validate(ctx, attributes, w.interfaces))
+	w.runPolicies(ctx, attributes)
 	return nil
 }
 
@@ -138,10 +199,10 @@ func (w *write) attributes(object runtime.Object) admission.Attributes {
 	return admission.NewAttributesRecord(object, w.live, w.kind, w.namespace, w.name, w.resource, "", operation, options, true, caller)
 }
 
-func (w *write) dropRepeatedOwners(meta metav1.Object) {
+func (w *write) dropRepeatedOwners(metadata metav1.Object) {
 	var owners []metav1.OwnerReference
 	var repeated []string
-	for _, owner := range meta.GetOwnerReferences() {
+	for _, owner := range metadata.GetOwnerReferences() {
 		if slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool {
 			return o.UID == owner.UID && equality.Semantic.DeepEqual(o, owner)
 		}) {
@@ -152,6 +213,6 @@ func (w *write) dropRepeatedOwners(meta metav1.Object) {
 	}
 	if len(repeated) > 0 {
 		w.AddWarning("", fmt.Sprintf(handlers.DuplicateOwnerReferencesWarningFormat, strings.Join(repeated, ", ")))
-		meta.SetOwnerReferences(owners)
+		metadata.SetOwnerReferences(owners)
 	}
 }

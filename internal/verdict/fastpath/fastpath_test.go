@@ -12,6 +12,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -61,10 +62,10 @@ func TestRulesAgreeWithUpstream(t *testing.T) {
 			structural := Must(schema.NewStructural(s))(t)
 			upstream, rules := cel.NewValidator(structural, true, celconfig.PerCallLimit), NewRules(structural)
 			return func(object map[string]any) bool {
-				faults, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
+				errs, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
 				hold := rules.Hold(object)
-				if hold && len(faults) > 0 {
-					t.Fatalf("with the memo %s, the rules hold on %v, but upstream says %v", setting, object, faults)
+				if hold && len(errs) > 0 {
+					t.Fatalf("with the memo %s, the rules hold on %v, but upstream says %v", setting, object, errs)
 				}
 				return hold && upstream != nil
 			}
@@ -81,32 +82,32 @@ func TestRulesKeepToTheBudget(t *testing.T) {
 	upstream, rules := cel.NewValidator(structural, true, celconfig.PerCallLimit), NewRules(structural)
 	for items, want := range map[int]bool{400: true, 600: false} {
 		object := map[string]any{"a": slices.Repeat([]any{strings.Repeat("a", 400)}, items)}
-		faults, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
-		if got := rules.Hold(object); got != want || (len(faults) == 0) != want {
-			t.Errorf("%d items: the rules hold: %t, and upstream says %v", items, got, faults)
+		errs, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
+		if got := rules.Hold(object); got != want || (len(errs) == 0) != want {
+			t.Errorf("%d items: the rules hold: %t, and upstream says %v", items, got, errs)
 		}
 	}
 }
 
 func TestNarrowedSchemasActAsWholeOnes(t *testing.T) {
 	type outcome struct {
-		object          map[string]any
-		unknown, faults []string
-		malformed       bool
+		object        map[string]any
+		unknown, errs []string
+		malformed     bool
 	}
 	forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
 		whole := Must(schema.NewStructural(s))(t)
 		run := func(object map[string]any, defaults, extensions *schema.Structural) outcome {
 			o := outcome{object: runtime.DeepCopyJSON(object)}
-			fault, unknown := objectmeta.CoerceWithOptions(nil, o.object, extensions, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
-			if fault != nil { // it stops at the first, in the order of a map
+			err, unknown := objectmeta.CoerceWithOptions(nil, o.object, extensions, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+			if err != nil { // it stops at the first, in the order of a map
 				return outcome{malformed: true}
 			}
 			defaulting.Default(o.object, defaults)
-			for _, fault := range append(objectmeta.Validate(t.Context(), nil, o.object, extensions, false), listtype.ValidateListSetsAndMaps(nil, extensions, o.object)...) {
-				o.faults = append(o.faults, fault.Error())
+			for _, err := range append(objectmeta.Validate(t.Context(), nil, o.object, extensions, false), listtype.ValidateListSetsAndMaps(nil, extensions, o.object)...) {
+				o.errs = append(o.errs, err.Error())
 			}
-			slices.Sort(o.faults)
+			slices.Sort(o.errs)
 			o.unknown = unknown
 			return o
 		}
@@ -116,6 +117,30 @@ func TestNarrowedSchemasActAsWholeOnes(t *testing.T) {
 				t.Fatalf("on %v, got %+v, want %+v", object, got, want)
 			}
 			return reflect.DeepEqual(want, outcome{object: object})
+		}
+	})
+}
+
+func TestNothingToPruneAgreesWithUpstream(t *testing.T) {
+	forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
+		structural := Must(schema.NewStructural(s))(t)
+		if sometimes(t, 3) {
+			for name, property := range structural.Properties {
+				property.XPreserveUnknownFields = true
+				structural.Properties[name] = property
+			}
+		}
+		return func(object map[string]any) bool {
+			if sometimes(t, 3) {
+				object[pick(t, fieldNames...)] = pick[any](t, map[string]any{"stray": "x"}, []any{map[string]any{"stray": "x"}})
+			}
+			pruned := runtime.DeepCopyJSON(object)
+			pruning.Prune(pruned, structural, true)
+			want := reflect.DeepEqual(object, pruned)
+			if NothingToPrune(object, structural) != want {
+				t.Fatalf("upstream prunes %v to %v", object, pruned)
+			}
+			return want
 		}
 	})
 }

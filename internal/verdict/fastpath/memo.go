@@ -17,7 +17,7 @@ const (
 	memoValueBytes = 512
 )
 
-// memo knows the values for which a level's rules held, and at what cost. The zero memo is off.
+// memo caches the values that passed a level's rules, with what that cost. The zero memo is off.
 type memo struct{ costs *lru.Cache }
 
 type memoKey struct {
@@ -50,7 +50,7 @@ func (m memo) run(level *ruleNode, value any, budget int64) (cost int64, hold bo
 	return cost, hold
 }
 
-// appendValue writes equal values alike and no others. Unlike JSON it tells 1 from
+// appendValue encodes a value as a cache key. Unlike JSON it tells 1 from
 // 1.0, as CEL does, and gives up early on a large value.
 func appendValue(text []byte, value any) (_ []byte, small bool) {
 	small = true

@@ -2,8 +2,8 @@ package fastpath
 
 import "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
-// Several of upstream's passes walk a whole object to act on the few levels whose
-// schema has a certain mark. They do the same, sooner, on a schema of only those.
+// Several of upstream's passes walk a whole object but only act on a few levels, such as
+// those with a default. They do the same, faster, on a schema that has only those levels.
 
 // OnlyDefaults is the part of a schema that defaulting needs.
 func OnlyDefaults(root *schema.Structural) *schema.Structural {
@@ -20,6 +20,12 @@ func OnlyExtensions(root *schema.Structural) *schema.Structural {
 	return narrowed
 }
 
+// HasEmbeddedResources says whether any level is marked x-kubernetes-embedded-resource.
+func HasEmbeddedResources(root *schema.Structural) bool {
+	_, found := narrow(root, func(s *schema.Structural) bool { return s.XEmbeddedResource })
+	return found
+}
+
 func narrow(node *schema.Structural, marked func(*schema.Structural) bool) (_ *schema.Structural, needed bool) {
 	if node == nil {
 		return nil, false
@@ -32,7 +38,7 @@ func narrow(node *schema.Structural, marked func(*schema.Structural) bool) (_ *s
 	}
 	for name, property := range node.Properties {
 		child, childNeeded := narrow(&property, marked)
-		// Beside additionalProperties, a field that was left out would count as one of those.
+		// A property that was left out would be taken for an additional property.
 		if needed = needed || childNeeded; childNeeded || node.AdditionalProperties != nil {
 			if narrowed.Properties == nil {
 				narrowed.Properties = map[string]schema.Structural{}

@@ -16,20 +16,20 @@ import (
 
 // programs are the rules that run on a create at one level, as upstream compiles them.
 type programs struct {
-	all    []celgo.Program
-	schema common.Schema
-	faulty bool
+	all           []celgo.Program
+	schema        common.Schema
+	compileFailed bool
 }
 
 func compile(level *schema.Structural, isResource bool) programs {
 	results, err := cel.Compile(level, model.SchemaDeclType(level, isResource), celconfig.PerCallLimit,
 		environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()), cel.StoredExpressionsEnvLoader())
-	p := programs{schema: remember(&model.Structural{Structural: level}), faulty: err != nil}
+	p := programs{schema: cacheChildren(&model.Structural{Structural: level}), compileFailed: err != nil}
 	if isResource {
 		p.schema = p.schema.WithTypeAndObjectMeta()
 	}
 	for i, result := range results {
-		p.faulty = p.faulty || result.Error != nil
+		p.compileFailed = p.compileFailed || result.Error != nil
 		if result.Program != nil && (!result.UsesOldSelf || ptr.Deref(level.XValidations[i].OptionalOldSelf, false)) {
 			p.all = append(p.all, result.Program)
 		}
@@ -37,9 +37,9 @@ func compile(level *schema.Structural, isResource bool) programs {
 	return p
 }
 
-// run says whether all are true for a value, and what that cost.
+// run says whether all rules are true for a value, and what that cost.
 func (p programs) run(value any, budget int64) (cost int64, hold bool) {
-	variables := &creation{common.UnstructuredToVal(value, p.schema)}
+	variables := &createVariables{common.UnstructuredToVal(value, p.schema)}
 	for _, program := range p.all {
 		result, details, err := program.Eval(variables)
 		if err != nil || result != types.True || details.ActualCost() == nil {
@@ -49,13 +49,13 @@ func (p programs) run(value any, budget int64) (cost int64, hold bool) {
 			return cost, false
 		}
 	}
-	return cost, !p.faulty
+	return cost, !p.compileFailed
 }
 
-// creation holds the variables of a rule when there is no old object.
-type creation struct{ self ref.Val }
+// createVariables holds the variables of a rule when there is no old object.
+type createVariables struct{ self ref.Val }
 
-func (c *creation) ResolveName(name string) (any, bool) {
+func (c *createVariables) ResolveName(name string) (any, bool) {
 	switch name {
 	case cel.ScopedVarName:
 		return c.self, true
@@ -65,4 +65,4 @@ func (c *creation) ResolveName(name string) (any, bool) {
 	return nil, false
 }
 
-func (*creation) Parent() interpreter.Activation { return nil }
+func (*createVariables) Parent() interpreter.Activation { return nil }

@@ -12,15 +12,15 @@ import (
 // Rules are a schema's CEL rules. Each level's are compiled when an object first reaches it.
 type Rules struct {
 	root *ruleNode
-	// unusual is set for rules in places where upstream treats them specially.
-	unusual bool
-	memo    memo
-	first   sync.Once
+	// needsUpstream is set if there are rules in places that upstream treats specially.
+	needsUpstream bool
+	memo          memo
+	first         sync.Once
 }
 
 // ruleNode is a level that has rules, or leads to one.
 type ruleNode struct {
-	// own is nil if the level itself has none.
+	// own is nil if the level itself has no rules.
 	own               func() programs
 	properties        map[string]*ruleNode
 	items, additional *ruleNode
@@ -51,27 +51,27 @@ func (r *Rules) newNode(level schema.Structural, isResource bool) *ruleNode {
 				n.properties = map[string]*ruleNode{}
 			}
 			n.properties[name] = child
-			r.unusual = r.unusual || isResource && (name == "apiVersion" || name == "kind" || name == "metadata")
+			r.needsUpstream = r.needsUpstream || isResource && isResourceField(name)
 		}
 	}
-	r.unusual = r.unusual || level.ValueValidation != nil && slices.ContainsFunc(level.ValueValidation.AllOf, holdsRules)
+	r.needsUpstream = r.needsUpstream || level.ValueValidation != nil && slices.ContainsFunc(level.ValueValidation.AllOf, hasRules)
 	if n.own == nil && n.items == nil && n.additional == nil && n.properties == nil {
 		return nil
 	}
 	return new(n)
 }
 
-func holdsRules(nested schema.NestedValueValidation) bool {
-	return len(nested.XValidations) > 0 || slices.ContainsFunc(nested.AllOf, holdsRules) ||
-		nested.Items != nil && holdsRules(*nested.Items) ||
-		nested.AdditionalProperties != nil && holdsRules(*nested.AdditionalProperties) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(nested.Properties)), holdsRules)
+func hasRules(nested schema.NestedValueValidation) bool {
+	return len(nested.XValidations) > 0 || slices.ContainsFunc(nested.AllOf, hasRules) ||
+		nested.Items != nil && hasRules(*nested.Items) ||
+		nested.AdditionalProperties != nil && hasRules(*nested.AdditionalProperties) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(nested.Properties)), hasRules)
 }
 
 // Hold is true only if every rule is true for a new object, within upstream's
 // limits of cost. Those limits also bound the time that it takes.
 func (r *Rules) Hold(object map[string]any) bool {
-	if r.unusual {
+	if r.needsUpstream {
 		return false
 	}
 	r.first.Do(func() { r.compileFor(object) })
@@ -83,7 +83,7 @@ func (r *Rules) Hold(object map[string]any) bool {
 	})
 }
 
-// compileFor compiles on all cores what an object needs, which is most of a short run.
+// compileFor compiles the rules that an object needs, on all cores. Compiling takes most of a short run.
 func (r *Rules) compileFor(object map[string]any) {
 	var compiling sync.WaitGroup
 	defer compiling.Wait()

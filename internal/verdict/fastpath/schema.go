@@ -1,8 +1,8 @@
-// Package fastpath recognises valid custom resources sooner than upstream does.
+// Package fastpath recognises valid custom resources faster than upstream does.
 //
 // It only ever says "valid" or "ask upstream", so no message comes from here.
-// Upstream's validators and CEL programs still decide: what is spared is building
-// them again for each value, and building those that no object reaches.
+// Upstream's validators and CEL programs still decide. They are just not built again
+// for each value, and not at all if no object reaches them.
 package fastpath
 
 import (
@@ -32,7 +32,7 @@ func (v validator) Validate(value any, options ...validation.ValidationOption) *
 	return v.upstream.Validate(value, options...)
 }
 
-// ValidateUpdate can leave the old value aside, since ratcheting only excuses faults.
+// ValidateUpdate can ignore the old value of a valid one, since ratcheting only removes errors.
 func (v validator) ValidateUpdate(value, old any, options ...validation.ValidationOption) *validate.Result {
 	if v.root().accepts(value) {
 		return new(validate.Result)

@@ -76,7 +76,7 @@ func (e *experiment) install(t T, spec object) *installed {
 	content := parse[object](t, text)
 	crd := dryrun.CRD{Trusted: true, Content: func() (object, error) { return runtime.DeepCopyJSON(content), nil }}
 	crd.Kind.Group, crd.Kind.Kind = "example.com", "Kiln"
-	e.server.Define(crd)
+	e.server.Define(e.server.Prepare(crd))
 	return &installed{spec, read(t, text), Must(e.server.Resource(ctx, "example.com/v1", "Kiln"))(t)}
 }
 

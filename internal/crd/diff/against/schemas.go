@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/release"
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -35,7 +35,7 @@ func NewSchemas(crds []crdfile.CRD, kubernetesVersion string) (Schemas, error) {
 		if crd.Source != nil {
 			origin = fmt.Sprintf("%s:%d", crd.Source.File.Path, crd.Source.Line)
 		}
-		server.Define(dryrun.CRD{
+		server.Define(server.Prepare(dryrun.CRD{
 			Kind: kindOf(crd), Origin: origin, Trusted: true,
 			Content: func() (map[string]any, error) {
 				// A typed client leaves apiVersion and kind empty.
@@ -43,7 +43,7 @@ func NewSchemas(crds []crdfile.CRD, kubernetesVersion string) (Schemas, error) {
 				definition.APIVersion, definition.Kind = manifest.CRDAPIVersion, manifest.CRDKind.Kind
 				return runtime.DefaultUnstructuredConverter.ToUnstructured(&definition)
 			},
-		})
+		}))
 	}
 	return Schemas{server}, nil
 }
@@ -102,11 +102,11 @@ func create(ctx context.Context, resource *dryrun.Resource, object *manifest.Obj
 			return ignore.Has(cause) || cause.Rule != dryrun.UnknownField && slices.Contains(object.Encrypted, cause.Field)
 		},
 	})
-	return answer.Causes, err
+	return append(answer.Causes, answer.FollowOn...), err
 }
 
 // isEvaluationError recognises a CEL rule that could not run. Next to a schema
 // error, such as a missing required field, that is only a result of the error.
 func isEvaluationError(cause dryrun.Cause) bool {
-	return strings.Contains(cause.Message, " evaluating rule: ") || strings.Contains(cause.Message, "call arguments did not match")
+	return upstream.RuleNotEvaluated(cause.Message)
 }

@@ -2,7 +2,6 @@ package against
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/crd/diff"
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -85,14 +85,11 @@ func unmatched(after, before []dryrun.Cause) []dryrun.Cause {
 	return rest
 }
 
-// keywordPhrase matches the schema keywords that the server tells apart only in its message.
-var keywordPhrase = regexp.MustCompile(` in body should (be less than|be greater than|be a multiple of|be at least|have at least|match)`)
-
 // constraintOf names the kind of constraint that failed, without its limit or wording.
 func constraintOf(cause dryrun.Cause) string {
 	switch cause.Rule {
 	case dryrun.InvalidValue:
-		return keywordPhrase.FindString(cause.Message)
+		return upstream.SchemaKeyword(cause.Message)
 	case "required", "forbidden", dryrun.DuplicateValue:
 		// A CEL rule can give any of these as its reason, in place of InvalidValue.
 		return ""

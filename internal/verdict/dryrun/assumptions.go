@@ -8,9 +8,9 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 )
 
-// settle does to a stored object what a working cluster soon would, where that
-// decides which updates are allowed.
-func settle(live runtime.Object) {
+// assumeReconciled gives a stored object the status that a cluster's controllers soon
+// would, where that decides which updates are allowed.
+func assumeReconciled(live runtime.Object) {
 	switch live := live.(type) {
 	case *core.PersistentVolumeClaim:
 		live.Status.Phase, live.Status.Capacity = core.ClaimBound, live.Spec.Resources.Requests.DeepCopy()
@@ -20,10 +20,10 @@ func settle(live runtime.Object) {
 	}
 }
 
-// warnOfClusterSettings names what only some clusters accept. It takes the
+// warnOfClusterSettings warns of values that only some clusters accept. It takes the
 // object as it was written, before anything is allocated for it.
 func (w *write) warnOfClusterSettings(object runtime.Object) {
-	warn := func(field, message string) { w.warn(Cause{Rule: "cluster-dependent", Field: field, Message: message}) }
+	warn := func(field, message string) { w.warn(Cause{Rule: clusterDependent, Field: field, Message: message}) }
 	switch object := object.(type) {
 	case *core.Service:
 		checkPort := func(field string, port int32) {

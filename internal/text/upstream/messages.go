@@ -1,0 +1,136 @@
+// Package upstream holds every match on the English messages of Kubernetes and of
+// the other code that crdkit imports.
+//
+// A new release may reword any of them, so each function has a test that provokes
+// the real message. The tests of the API server's messages are in package dryrun,
+// which links the server.
+package upstream
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// SecretRedacted is what the server prints in place of a Secret's value.
+const SecretRedacted = "<secret contents redacted>"
+
+// InvalidString returns the string that an "Invalid value" error quotes.
+func InvalidString(message string) (value string, ok bool) {
+	quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(message, "Invalid value: "))
+	value, err := strconv.Unquote(quoted)
+	return value, err == nil
+}
+
+// WantsString recognises a type error for a field that takes a string.
+func WantsString(message string) bool {
+	return strings.Contains(message, "of type string") || strings.Contains(message, "must be a string")
+}
+
+// GotBoolean recognises a type error for a value that is a boolean.
+func GotBoolean(message string) bool {
+	return strings.Contains(message, "unmarshal bool") || strings.Contains(message, `"boolean"`)
+}
+
+// GotNull recognises a type error for a value that is null.
+func GotNull(message string) bool { return strings.Contains(message, `"null"`) }
+
+var decodedNumber = regexp.MustCompile(`unmarshal number \S+ into`)
+
+// WithoutDecodedNumber removes the number that the JSON decoder repeats when it
+// does not fit its field. The decoder repeats no other value.
+func WithoutDecodedNumber(message string) string {
+	return decodedNumber.ReplaceAllLiteralString(message, "unmarshal number into")
+}
+
+// InvalidConfigKey recognises an error in a key of a ConfigMap or Secret, as opposed to its value.
+func InvalidConfigKey(message string) bool { return strings.Contains(message, "a valid config key") }
+
+// InvalidTLSPair recognises the warning that a TLS Secret's certificate and key do not parse.
+func InvalidTLSPair(message string) bool { return strings.HasPrefix(message, "tls: ") }
+
+// SelectorMismatch recognises the error that a workload's selector does not select its own Pods.
+func SelectorMismatch(message string) bool {
+	return strings.Contains(message, "`selector` does not match template `labels`")
+}
+
+var jobUID = regexp.MustCompile(`(controller-uid":"|}: must be ')[0-9a-f-]{36}`)
+
+// ReplaceJobUID replaces the UID that errors in a Job's labels and selector quote.
+func ReplaceJobUID(message, with string) string { return jobUID.ReplaceAllString(message, "${1}"+with) }
+
+var immutable = regexp.MustCompile(`(?i)immutable|(may|can|must) ?not (be )?(change|update|modif)|updates? to .* forbidden|self == oldSelf|oldSelf == self`)
+
+// Immutable recognises the error that an update changes what must stay the same. It
+// also knows the usual words of CRDs' rules.
+func Immutable(message string) bool { return immutable.MatchString(message) }
+
+var immutableForFlux = regexp.MustCompile(`is\simmutable|immutable\sfield`)
+
+// ImmutableForFlux recognises the messages that IsImmutableError of
+// github.com/fluxcd/pkg/ssa does, for errors of any status.
+func ImmutableForFlux(message string) bool { return immutableForFlux.MatchString(message) }
+
+var schemaKeyword = regexp.MustCompile(` in body should (be less than|be greater than|be a multiple of|be at least|have at least|match)`)
+
+// SchemaKeyword returns the words for the schema keyword that a value failed, without
+// its limit. It is empty unless the keyword is one that only the message tells apart.
+func SchemaKeyword(message string) string { return schemaKeyword.FindString(message) }
+
+// RulesNotChecked recognises the note that schema errors kept the CEL rules from running.
+func RulesNotChecked(message string) bool {
+	return strings.Contains(message, "some validation rules were not checked because the object was invalid")
+}
+
+// RuleNotEvaluated recognises a CEL rule that could not run, as opposed to one that was false.
+func RuleNotEvaluated(message string) bool {
+	return strings.Contains(message, " evaluating rule: ") || strings.Contains(message, "call arguments did not match")
+}
+
+// MissingKey returns the field that a CEL expression read and did not find.
+func MissingKey(message string) (key string, ok bool) {
+	_, rest, ok := strings.Cut(message, "no such key: ")
+	key, _, _ = strings.Cut(rest, " ")
+	return key, ok
+}
+
+// RulesAborted recognises the error after which the server runs no more CEL rules, because of their cost.
+func RulesAborted(message string) bool {
+	return strings.Contains(message, "no further validation rules will be run")
+}
+
+// OutOfCostBudget is the error that an object's CEL rules cost too much in total.
+const OutOfCostBudget = "validation failed due to running out of cost budget, no further validation rules will be run"
+
+// CostContributor recognises the error on one of the most expensive rules of a CRD that costs too much in total.
+func CostContributor(message string) bool {
+	return strings.Contains(message, "contributed to estimated rule cost total")
+}
+
+// PolicyWarning recognises a warning from a ValidatingAdmissionPolicy.
+func PolicyWarning(text string) bool {
+	return strings.HasPrefix(text, "Validation failed for ValidatingAdmissionPolicy")
+}
+
+// FieldMessage is a message about one field.
+type FieldMessage struct{ Field, Message string }
+
+var fieldWarning = regexp.MustCompile(`(?s)^((?:metadata|spec|status|data|subsets|endpoints|webhooks|template)(?:[.\[]\S*)?): (.*)$`)
+
+// SplitWarning reads the "path: text" that most warnings follow. Any other has no Field.
+func SplitWarning(text string) FieldMessage {
+	if match := fieldWarning.FindStringSubmatch(text); match != nil {
+		return FieldMessage{match[1], match[2]}
+	}
+	return FieldMessage{Message: text}
+}
+
+var applyError = regexp.MustCompile(`(?m)(?:^  |\): )\.(\S.*?): (.*)$`)
+
+// SplitApplyError returns the errors in single fields that server-side apply joins into one text.
+func SplitApplyError(text string) (errors []FieldMessage) {
+	for _, match := range applyError.FindAllStringSubmatch(text, -1) {
+		errors = append(errors, FieldMessage{match[1], match[2]})
+	}
+	return errors
+}
