@@ -27,6 +27,8 @@ import (
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/crdkit/crdkit/internal/text/upstream"
 )
 
 // Options say where a member keeps its data, and who can reach it.
@@ -162,7 +164,7 @@ func (fail fatal) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
 	// that it has not yet seen applied. Our early election can come just after etcd
 	// has applied and compacted them, and before it tells raft. No change is
 	// pending then, which is what raft concludes when this returns.
-	if strings.HasPrefix(entry.Message, "error scanning unapplied entries") && strings.HasSuffix(entry.Message, raft.ErrCompacted.Error()) {
+	if upstream.RaftScanFailed(entry.Message) && strings.HasSuffix(entry.Message, raft.ErrCompacted.Error()) {
 		return
 	}
 	err := errors.New(entry.Message)

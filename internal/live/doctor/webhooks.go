@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/text/upstream"
 )
 
 const webhookAdvice = "see that the webhook's Pods run, and serve on the Service's port with a certificate that the caBundle signs"
@@ -110,7 +111,7 @@ func (e *examiner) tryConversion(ctx context.Context) {
 			continue
 		}
 		list, err := e.Resource(e.crd, version.Name).Namespace(e.namespace()).List(ctx, metav1.ListOptions{Limit: 1})
-		if err != nil && strings.Contains(err.Error(), "conversion webhook") {
+		if err != nil && upstream.ConversionFailed(err.Error()) {
 			e.addError("failing-calls", "reading "+version.Name+" fails in the conversion webhook", webhookAdvice, err.Error())
 			return
 		}
@@ -139,8 +140,8 @@ func (e *examiner) tryAdmission(ctx context.Context) {
 	_, err := e.Resource(e.crd, version).Namespace(namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: dryRun})
 	for _, err := range append(answers, err) {
 		switch {
-		case err == nil || strings.Contains(err.Error(), "denied the request"): // The webhook answered, so it works.
-		case strings.Contains(err.Error(), "failed calling webhook"):
+		case err == nil || upstream.WebhookDenied(err.Error()): // The webhook answered, so it works.
+		case upstream.WebhookCallFailed(err.Error()):
 			e.addError("failing-calls", "a dry-run write fails in an admission webhook", webhookAdvice, err.Error())
 			return
 		default:

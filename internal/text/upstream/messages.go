@@ -134,3 +134,33 @@ func SplitApplyError(text string) (errors []FieldMessage) {
 	}
 	return errors
 }
+
+// The tests of the next three are in package doctor, which calls real webhooks.
+
+// ConversionFailed recognises the error that a CRD's conversion webhook failed or could not be reached.
+func ConversionFailed(message string) bool { return strings.Contains(message, "conversion webhook") }
+
+// WebhookCallFailed recognises the error that an admission webhook gave no usable answer.
+func WebhookCallFailed(message string) bool {
+	return strings.Contains(message, "failed calling webhook")
+}
+
+// WebhookDenied recognises an admission webhook's refusal.
+func WebhookDenied(message string) bool { return strings.Contains(message, "denied the request") }
+
+// RaftScanFailed recognises raft's panic when it cannot read the log entries that it
+// has not applied yet. Its test is in package etcd.
+func RaftScanFailed(message string) bool {
+	return strings.HasPrefix(message, "error scanning unapplied entries")
+}
+
+// ServerLacksTLS recognises Go's error, which helm repeats, for https to a plain http server.
+func ServerLacksTLS(message string) bool {
+	return strings.Contains(message, "HTTP response to HTTPS client")
+}
+
+var helmPullLines = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
+
+// WithoutHelmPullLines removes what some versions of helm print ahead of an OCI chart's
+// content. Its test is in package crdsource, which runs helm.
+func WithoutHelmPullLines(output []byte) []byte { return output[len(helmPullLines.Find(output)):] }

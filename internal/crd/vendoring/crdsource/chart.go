@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,14 +15,12 @@ import (
 	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/system/child"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 // releaseName is fixed because charts put it in labels.
 const releaseName = "crdkit"
-
-// pullMessages are what some versions of helm print ahead of an OCI chart's content.
-var pullMessages = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
 
 // chart is a chart's address in helm's terms.
 type chart struct {
@@ -73,13 +70,13 @@ func (c chart) helm(ctx context.Context, verb []string, flags ...string) (_ []by
 		return command.Output()
 	}
 	content, err := run()
-	if err != nil && c.mayLackTLS && strings.Contains(err.Error(), "HTTP response to HTTPS client") {
+	if err != nil && c.mayLackTLS && upstream.ServerLacksTLS(err.Error()) {
 		content, err = run("--plain-http")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("helm %s: %w", verb[0], err)
 	}
-	return content[len(pullMessages.Find(content)):], nil
+	return upstream.WithoutHelmPullLines(content), nil
 }
 
 func renderChart(ctx context.Context, source config.Source, options Options) ([]File, error) {

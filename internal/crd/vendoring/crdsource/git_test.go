@@ -15,8 +15,8 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 )
 
-// upstream makes a repository with the tag v1.0.0, and returns a way to run git in it.
-func upstream(t *testing.T) (folder string, run func(args ...string) string) {
+// upstreamRepository makes a repository with the tag v1.0.0, and returns a way to run git in it.
+func upstreamRepository(t *testing.T) (folder string, run func(args ...string) string) {
 	need(t, "git")
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
@@ -37,7 +37,7 @@ func upstream(t *testing.T) (folder string, run func(args ...string) string) {
 }
 
 func TestGitReadsTheTagAndSeesItMove(t *testing.T) {
-	folder, run := upstream(t)
+	folder, run := upstreamRepository(t)
 	source, here := config.Source{From: ".", Version: "v1.0.0", Path: config.List{"crds"}}, Options{Folder: folder}
 	first := run("rev-parse", "HEAD")
 	write(t, folder, "crds/a.yaml", "moved")
@@ -58,7 +58,7 @@ func TestGitReadsTheTagAndSeesItMove(t *testing.T) {
 func TestGitTakesTheRemotesHashFunction(t *testing.T) {
 	for remote, digits := range map[string]int{"sha1": 40, "sha256": 64} {
 		t.Setenv("GIT_DEFAULT_HASH", remote)
-		folder, run := upstream(t)
+		folder, run := upstreamRepository(t)
 		run("config", "uploadpack.allowFilter", "true")
 		backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
 			Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
@@ -76,7 +76,7 @@ func TestGitTakesTheRemotesHashFunction(t *testing.T) {
 }
 
 func TestGitOverHTTP(t *testing.T) {
-	folder, run := upstream(t)
+	folder, run := upstreamRepository(t)
 	run("config", "uploadpack.allowFilter", "true")
 	backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
@@ -107,7 +107,7 @@ func TestGitOverHTTP(t *testing.T) {
 }
 
 func TestGitNeitherPromptsNorShowsCredentials(t *testing.T) {
-	upstream(t)
+	upstreamRepository(t)
 	address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("WWW-Authenticate", "Basic")
 		w.WriteHeader(http.StatusUnauthorized)
@@ -116,7 +116,7 @@ func TestGitNeitherPromptsNorShowsCredentials(t *testing.T) {
 }
 
 func TestLatest(t *testing.T) {
-	folder, run := upstream(t)
+	folder, run := upstreamRepository(t)
 	for _, tag := range []string{"v1.9.0", "v1.10.0", "1.10.0", "v2.0.0-rc.1", "2024", "api/v3.0.0", "chart-0.5.0"} {
 		run("tag", tag)
 	}

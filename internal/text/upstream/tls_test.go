@@ -1,0 +1,15 @@
+package upstream
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+)
+
+func TestServerLacksTLS(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	if _, err := server.Client().Get("https://" + server.Listener.Addr().String()); err == nil || !ServerLacksTLS(err.Error()) {
+		t.Errorf("got %v", err)
+	}
+}
