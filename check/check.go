@@ -1,5 +1,5 @@
 // Package check gives the Kubernetes API server's verdict on manifests, with no
-// cluster. It runs git, or uses the network, only where Options ask for that.
+// cluster. It uses the network only where Options ask for that.
 //
 // The verdict is what a fresh server answers to a dry-run create with strict
 // field validation, and the server's own code reaches it. What is wrong with a
@@ -27,11 +27,16 @@ type Options struct {
 	// object that is also there is judged as an update of it. "git:REF" is the
 	// input's paths at a revision, read with the user's git.
 	Previous string
-	// NoBuild judges files as they are. Otherwise a kustomization is built, and its
-	// output is judged. Kustomize itself warns of deprecated fields on os.Stderr.
+	// NoBuild judges files as they are. Otherwise each app, such as a kustomization, is
+	// rendered, and its output is judged. Kustomize itself warns of deprecated fields on os.Stderr.
 	NoBuild bool
 	// Variables are values for the postBuild variables of Flux Kustomizations.
 	Variables map[string]string
+	// LenientVariables replaces a Flux variable that has no value by nothing, as
+	// kustomize-controller does without StrictPostBuildSubstitutions. Otherwise that is an error.
+	LenientVariables bool
+	// Repositories are URLs that mean the repository that holds the input. The default is its git remotes.
+	Repositories []string
 	// ServerSide judges each object as a server-side apply.
 	ServerSide bool
 	// Policies makes the input's ValidatingAdmissionPolicies, and its Namespaces'
@@ -51,7 +56,7 @@ type Options struct {
 	Skip []string
 	// Exclude lists globs of files and folders to leave out.
 	Exclude []string
-	// IgnoreFields lists, as KIND:PATH, fields whose faults do not count, such as
+	// IgnoreFields lists, as KIND:PATH, fields whose errors do not count, such as
 	// those that a webhook fills in. In PATH, [*] stands for any index.
 	IgnoreFields []string
 	// Stdin is read for the path "-".
@@ -74,12 +79,20 @@ type (
 	Object = report.Object
 	// Finding is one error or warning, with its field and position.
 	Finding = report.Finding
-	// Outcome is the Summary of a check and its Reviews.
+	// Outcome is the Summary of a check, its Reviews and its Apps.
 	Outcome = report.Outcome
 	// Summary counts objects by Status.
 	Summary = report.Summary
 	// Review names something that was not checked, or only in part.
 	Review = report.Review
+	// App is one unit that is applied together, and how far it was rendered.
+	App = report.App
+	// AppStatus is Rendered, Partial, Unrendered or Failed.
+	AppStatus = report.AppStatus
+	// Related lists the other Locations that have a part in a Finding.
+	Related = report.Related
+	// Location is a place in a file, with a message.
+	Location = report.Location
 	// Status is Valid, Invalid, Unchecked or Skipped.
 	Status = report.Status
 	// Severity is Error or Warning.
@@ -92,10 +105,19 @@ const (
 	// Invalid means that it would not, or that the object cannot be sent.
 	Invalid = report.Invalid
 	// Unchecked means that no definition of the object's kind is known, or that
-	// it is a kustomization that could not be built here.
+	// it is a kustomization or a file that could not be read in full.
 	Unchecked = report.Unchecked
 	// Skipped means that it is not sent to a server, or was left out on request.
 	Skipped = report.Skipped
+
+	// Rendered means that all of an app was turned into objects.
+	Rendered = report.Rendered
+	// Partial means that a part is not available or failed, and the rest was rendered.
+	Partial = report.Partial
+	// Unrendered means that the app needs something that is not available.
+	Unrendered = report.Unrendered
+	// Failed means that its deployer could not render it either.
+	Failed = report.Failed
 
 	// Error marks a finding that makes its object invalid.
 	Error = report.Error
@@ -103,29 +125,16 @@ const (
 	Warning = report.Warning
 )
 
-// ErrNoObjects is returned for empty input, which is usually a failed render.
+// ErrNoObjects is returned if nothing was judged. Empty input is usually a failed render.
 var ErrNoObjects = errors.New("no objects")
 
 // Run judges the manifests in paths: files, folders, and "-" for Options.Stdin.
 func Run(ctx context.Context, paths []string, options Options) (*Report, error) {
-	result := new(Report)
-	var err error
-	result.Outcome, err = Stream(ctx, paths, options, func(object Object) error {
-		result.Objects = append(result.Objects, object)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
+	return (&run{options: options}).report(ctx, paths)
 }
 
 // Stream is Run for large inputs: it keeps no verdicts, and calls each with one
 // after the other, in order. An error from each ends the check.
 func Stream(ctx context.Context, paths []string, options Options, each func(Object) error) (Outcome, error) {
-	c, err := newChecker(ctx, paths, options)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return c.run(ctx, each)
+	return (&run{options: options}).stream(ctx, paths, each)
 }

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	extensionsscheme "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/scheme"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -51,17 +53,19 @@ func (o *oracle) testEveryKind(t *testing.T) {
 				if strings.Contains(resource.Name, "/") {
 					continue
 				}
-				for _, metadata := range []map[string]any{{}, {"name": "bare"}, {"name": "Not A Name"}, {"generateName": "bare-"}} {
-					object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": version.GroupVersion, "kind": resource.Kind, "metadata": metadata}}
-					got := judge(t, object, check.Options{})
-					if slices.ContainsFunc(got.Findings, func(f check.Finding) bool { return f.Rule == "not-served" }) {
-						t.Fatalf("check does not know %s %s", version.GroupVersion, resource.Kind)
+				t.Run(resource.Kind+"."+version.Version, func(t *testing.T) {
+					for _, metadata := range []map[string]any{{}, {"name": "bare"}, {"name": "Not A Name"}, {"generateName": "bare-"}} {
+						object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": version.GroupVersion, "kind": resource.Kind, "metadata": metadata}}
+						got := judge(t, object, check.Options{})
+						if slices.ContainsFunc(got.Findings, func(f check.Finding) bool { return f.Rule == "not-served" }) {
+							t.Fatalf("check does not know %s %s", version.GroupVersion, resource.Kind)
+						}
+						o.agree(t, o.dryCreate, object, object, got)
+						if object.GetName() == "bare" {
+							o.agree(t, o.dryApply, object, object, judge(t, object, check.Options{ServerSide: true}))
+						}
 					}
-					agree(t, object, o.create(t, object, dry), got)
-					if object.GetName() == "bare" {
-						agree(t, object, o.apply(t, object, dry), judge(t, object, check.Options{ServerSide: true}))
-					}
-				}
+				})
 				tried++
 			}
 		}
@@ -85,7 +89,7 @@ func (o *oracle) testCreate(t *testing.T) {
 		}
 		return func(t *rapid.T) {
 			object := slipped(t, sound)
-			agree(t, object, o.create(t, object, dry), judge(t, object, check.Options{}))
+			o.agree(t, o.dryCreate, sound, object, judge(t, object, check.Options{}))
 		}
 	})
 }
@@ -94,7 +98,7 @@ func (o *oracle) testServerSideCreate(t *testing.T) {
 	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
 		return func(t *rapid.T) {
 			object := slipped(t, sound)
-			agree(t, object, o.apply(t, object, dry), judge(t, object, check.Options{ServerSide: true}))
+			o.agree(t, o.dryApply, sound, object, judge(t, object, check.Options{ServerSide: true}))
 		}
 	})
 }
@@ -109,10 +113,11 @@ func (o *oracle) testUpdate(t *testing.T) {
 		if err := os.WriteFile(previous, encode(t, sound), 0o600); err != nil {
 			t.Fatal(err)
 		}
+		kubectlApply := func(t failer, object *unstructured.Unstructured) answer { return o.kubectlApply(t, sound, object) }
 		return func(t *rapid.T) {
 			object := slipped(t, sound)
-			agree(t, object, o.apply(t, object, dry), judge(t, object, check.Options{Previous: previous, ServerSide: true}))
-			agree(t, object, o.kubectlApply(t, sound, object), judge(t, object, check.Options{Previous: previous}))
+			o.agree(t, o.dryApply, sound, object, judge(t, object, check.Options{Previous: previous, ServerSide: true}))
+			o.agree(t, kubectlApply, sound, object, judge(t, object, check.Options{Previous: previous}))
 		}
 	})
 }
@@ -130,15 +135,15 @@ func (o *oracle) kubectlApply(t failer, previous, object *unstructured.Unstructu
 	}
 	patch, err := threeWayPatch(encode(t, previous), encode(t, object), live, Must(strategicpatch.NewPatchMetaFromStruct(typed))(t))
 	if err != nil {
-		return answer{code: http.StatusBadRequest}
+		return answer{code: http.StatusBadRequest, status: metav1.Status{Message: err.Error()}}
 	}
 	return o.patch(t, object, dry, "application/strategic-merge-patch+json", patch)
 }
 
 func threeWayPatch(previous, wanted, live []byte, strategies strategicpatch.PatchMetaFromStruct) (patch []byte, err error) {
 	defer func() {
-		if recover() != nil {
-			err = os.ErrInvalid // kubectl itself crashes on some values of the wrong type
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: %v", "Internal error occurred", cause) // kubectl itself crashes on some values of the wrong type
 		}
 	}()
 	return strategicpatch.CreateThreeWayMergePatch(previous, wanted, live, strategies, true)
@@ -153,11 +158,20 @@ func (o *oracle) testPolicies(t *testing.T) {
 	unlabelled.SetNamespace("strict")
 	Eventually(t, "the policy is in force", func() error { return Holds(!o.create(t, unlabelled, dry).accepted()) })
 
+	t.Run("two denials", func(t *testing.T) {
+		sound := readObjects(t, "testdata/sound.yaml")[0]
+		sound.SetNamespace("strict")
+		object := without(sound, []string{"metadata.labels", "metadata.finalizers"})
+		got := judge(t, object, check.Options{Policies: true}, policies)
+		if o.agree(t, o.dryCreate, sound, object, got); len(got.Findings) != 2 {
+			t.Errorf("got %+v, want both denials", got.Findings)
+		}
+	})
 	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
 		sound.SetNamespace("strict")
 		return func(t *rapid.T) {
 			object := slipped(t, sound)
-			agree(t, object, o.create(t, object, dry), judge(t, object, check.Options{Policies: true}, policies))
+			o.agree(t, o.dryCreate, sound, object, judge(t, object, check.Options{Policies: true}, policies))
 		}
 	})
 }

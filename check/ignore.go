@@ -5,15 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
-	"github.com/crdkit/crdkit/internal/workspace/manifest"
+	"github.com/crdkit/crdkit/internal/workspace/app"
 )
-
-// isKind says whether an object is of a kind written as Kind, Kind.group or apiVersion/Kind.
-func isKind(object *manifest.Object, written string) bool {
-	return slices.ContainsFunc([]string{object.Kind, object.GroupVersionKind().GroupKind().String(), object.APIVersion + "/" + object.Kind},
-		func(form string) bool { return object.Kind != "" && strings.EqualFold(form, written) })
-}
 
 type ignoredField struct{ kind, path string }
 
@@ -30,22 +25,31 @@ func parseIgnoredFields(written []string) ([]ignoredField, error) {
 	return fields, nil
 }
 
-// ignoreFor picks the causes that do not count for an object. It is nil if all do.
-func (c *checker) ignoreFor(v *verdict) func(dryrun.Cause) bool {
-	object := v.source
+// ignoreFunc picks the causes that do not count for an object. It is nil if all do.
+func (j *judge) ignoreFunc() func(dryrun.Cause) bool {
+	object := j.source
 	var paths []string
-	for _, field := range c.ignored {
-		if isKind(object, field.kind) {
+	for _, field := range j.ignored {
+		if object.IsKind(field.kind) {
 			paths = append(paths, field.path)
 		}
 	}
-	if len(paths)+len(object.Encrypted)+len(v.unsetNames) == 0 {
+	if len(paths)+len(object.Encrypted)+len(j.write.Unknown) == 0 {
 		return nil
 	}
 	return func(cause dryrun.Cause) bool {
-		return v.dependsOnUnset(cause) || slices.ContainsFunc(paths, func(path string) bool { return concerns(cause, path) }) ||
+		return j.dependsOnUnknown(cause) || slices.ContainsFunc(paths, func(path string) bool { return concerns(cause, path) }) ||
 			slices.ContainsFunc(object.Encrypted, func(path string) bool { return dependsOnValue(cause, path) })
 	}
+}
+
+// dependsOnUnknown says whether a cause may come from a variable that was left as written.
+func (j *judge) dependsOnUnknown(cause dryrun.Cause) bool {
+	return slices.ContainsFunc(j.write.Unknown, func(unknown app.Unknown) bool {
+		return cause.Rule != dryrun.UnknownField && dryrun.Within(cause.Field, unknown.Field) || strings.Contains(cause.Field+cause.Message, "${"+unknown.Variable) ||
+			// The server moves a Secret's stringData into data.
+			cause.Rule != dryrun.Policy && strings.HasPrefix(unknown.Field, "stringData.") && dependsOnValue(cause, unknown.Field)
+	})
 }
 
 // concerns says whether a cause lies in a field, or is a CEL rule that failed for want of it.
@@ -53,19 +57,18 @@ func concerns(cause dryrun.Cause, path string) bool {
 	if dryrun.Within(cause.Field, path) {
 		return true
 	}
-	_, rest, ok := strings.Cut(cause.Message, "no such key: ")
-	missing, _, _ := strings.Cut(rest, " ")
+	missing, ok := upstream.MissingKey(cause.Message)
 	return ok && strings.HasSuffix("."+path, "."+missing)
 }
 
 // dependsOnValue says whether a cause may come from the stand-in for an encrypted
-// value. The field's name and type are real, so faults in those count.
+// value. The field's name and type are real, so errors in those count.
 func dependsOnValue(cause dryrun.Cause, path string) bool {
-	if cause.Rule == dryrun.UnknownField || cause.Rule == dryrun.WrongType || strings.Contains(cause.Message, "a valid config key") {
+	if cause.Rule == dryrun.UnknownField || cause.Rule == dryrun.WrongType || upstream.InvalidConfigKey(cause.Message) {
 		return false
 	}
 	// The warning that a TLS Secret's pair does not parse names no field.
-	if cause.Rule == dryrun.ServerWarning && strings.HasPrefix(cause.Message, "tls: ") {
+	if cause.Rule == dryrun.ServerWarning && upstream.InvalidTLSPair(cause.Message) {
 		return true
 	}
 	// The server moves a Secret's stringData into data before it validates.

@@ -10,177 +10,259 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
-	"github.com/crdkit/crdkit/internal/workspace/kustomize"
+	"github.com/crdkit/crdkit/internal/verdict/finding"
+	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
-
-var helmRelease = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
 
 // verdict is an Object on its way into the report.
 type verdict struct {
 	Object
-	source *manifest.Object
-	// build is nil unless kustomize made the object.
-	build *kustomize.Build
-	// unsetFields hold Flux variables that have no value, and unsetNames are those.
-	unsetFields, unsetNames []string
-	// gaps are what the check of this object left out.
-	gaps []gap
+	// reviews are what the check of this object left out.
+	reviews []review
+	// templated is set if its errors come from a template's placeholders.
+	templated bool
 }
 
 // judged is the verdicts on one document.
 type judged struct {
 	document manifest.Document
-	verdicts []*verdict
+	verdicts []verdict
 }
 
-func (c *checker) judgeDocument(ctx context.Context, document manifest.Document) (judged, error) {
-	result := judged{document: document}
-	for _, object := range document.Objects() {
-		v := &verdict{source: object, build: c.tree.Build(object.File), Object: Object{
-			File: object.File.Path, Line: object.Line, Template: object.Template,
-			APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
-			Status: Valid, Findings: []Finding{},
-		}}
-		if err := c.judge(ctx, v); err != nil {
-			return judged{}, fmt.Errorf("%s: %w", placeOf(object), err)
+// judge works out one verdict.
+type judge struct {
+	*run
+	verdict
+	source  *manifest.Object
+	cluster *cluster
+	// app is nil for a loose file.
+	app   *app.App
+	write app.Write
+}
+
+func (r *run) judgeDocument(ctx context.Context, document manifest.Document) (verdicts []verdict, err error) {
+	a, c := r.workspace.AppOf(document.File), r.clusterOf(document.File)
+	if document.IsHead() {
+		return appVerdicts(a), nil
+	}
+	var key digest
+	cacheable := r.cache != nil && r.previous == nil && !document.Mentions(manifest.CRDKind.Kind)
+	if cacheable {
+		if key = digestOf(document.File.Path, document.File.Named(), document.Line, document.Text, c.context); a != nil {
+			key = digestOf(key, a.Digest, a.Name)
 		}
-		v.finish()
-		result.verdicts = append(result.verdicts, v)
+		if cached, ok := r.cache.valid.get(key); ok && cached.definitions == r.definitionsOf(c, cached.verdicts) {
+			return slices.Clone(cached.verdicts), nil
+		}
 	}
-	return result, nil
+	for _, object := range document.Objects() {
+		j := judge{run: r, verdict: verdict{Object: object.Report()}, source: object, cluster: c, app: a}
+		if err := j.judge(ctx); err != nil {
+			return nil, fmt.Errorf("%s: %w", object.Position(), err)
+		}
+		j.finish()
+		verdicts = append(verdicts, j.verdict)
+		cacheable = cacheable && j.Status == Valid && len(j.Findings) == 0 && !slices.ContainsFunc(j.reviews, func(r review) bool { return r.cause == schemaOnly })
+	}
+	if cacheable {
+		r.cache.valid.put(key, cachedVerdicts{slices.Clone(verdicts), r.definitionsOf(c, verdicts)})
+	}
+	return verdicts, nil
 }
 
-func (c *checker) judge(ctx context.Context, v *verdict) error {
-	object := v.source
-	if v.build != nil && v.build.Failure != nil {
-		v.failBuild(v.build.Failure)
+// definitionsOf changes whenever a CRD that bears on the verdicts does.
+func (r *run) definitionsOf(c *cluster, verdicts []verdict) (all digest) {
+	for _, v := range verdicts {
+		group := schema.FromAPIVersionAndKind(v.APIVersion, v.Kind).Group
+		all = digestOf(all, r.clusters.everywhere[group], c.groups[group])
+	}
+	return all
+}
+
+func (j *judge) judge(ctx context.Context) error {
+	object := j.source
+	switch {
+	case object.Unreadable:
+		j.Status = Unchecked
+		j.leaveOut(unreadable(object.Skip), object.File.Path)
+		return nil
+	case object.Skip != "":
+		if j.Status, j.Reason = Skipped, object.Skip; object.Skip == manifest.SkipTemplate {
+			j.reviews = []review{{unrenderedTemplate, object.File.Path}}
+		}
+		return nil
+	case slices.ContainsFunc(j.options.Skip, object.IsKind):
+		j.Status, j.Reason = Skipped, "its kind is skipped"
 		return nil
 	}
-	if object.Skip != "" {
-		v.Status, v.Reason = Skipped, object.Skip
-		return nil
-	}
-	if slices.ContainsFunc(c.options.Skip, func(kind string) bool { return isKind(object, kind) }) {
-		v.Status, v.Reason = Skipped, "its kind is skipped"
-		return nil
-	}
-	for _, fault := range object.Faults {
-		v.addAt(fault.Position, Finding{Severity: Error, Rule: fault.Rule, Field: fault.Field, Message: fault.Message, Hint: fault.Hint})
-	}
+	j.Findings = append(j.Findings, object.Findings...)
 	if object.Content == nil || object.APIVersion == "" || object.Kind == "" {
 		return nil
 	}
-	v.noteUnset()
-	if object.GroupVersionKind().GroupKind() == helmRelease {
-		v.leaveOut(gap{notRendered, object.Kind})
+	if !j.options.NoBuild {
+		j.write = j.app.Prepare(object)
 	}
+	if j.write.Skip != "" {
+		j.Status, j.Reason, j.Findings = Skipped, j.write.Skip, []Finding{}
+		return nil
+	}
+	j.noteDeployer()
 
-	resource, err := c.server.Resource(ctx, object.APIVersion, object.Kind)
+	resource, err := j.cluster.server.Resource(ctx, object.APIVersion, object.Kind)
 	if refusal, ok := errors.AsType[*dryrun.NotServedError](err); ok {
-		v.add(Error, dryrun.Cause{Rule: "not-served", Field: refusal.Field, Message: refusal.Message, Hint: refusal.Hint})
+		if cause := (dryrun.Cause{Rule: "not-served", Field: refusal.Field, Message: refusal.Message, Hint: refusal.Hint}); j.dependsOnUnknown(cause) {
+			j.Status = Unchecked
+		} else {
+			j.add(Error, cause, nil)
+		}
 		return nil
 	}
 	if undefined, ok := errors.AsType[*dryrun.UndefinedError](err); ok {
-		return c.judgeUndefined(ctx, v, undefined)
+		return j.judgeUndefined(ctx, undefined)
 	}
 	if err != nil {
 		return err
 	}
-	return c.askServer(ctx, v, resource)
+	return j.askServer(ctx, resource)
 }
 
-func (c *checker) askServer(ctx context.Context, v *verdict, resource *dryrun.Resource) error {
-	object := v.source
-	previous, ambiguous := c.previous.pair(object, resource.Namespaced())
-	if ambiguous {
-		v.add(Warning, dryrun.Cause{
-			Rule: "ambiguous-previous", Field: "metadata.name",
-			Message: "judged as a create: this name occurs more than once, and the file's path does not tell which previous object this is",
-		})
+// noteDeployer takes in what the deployer has to say before it sends the object.
+func (j *judge) noteDeployer() {
+	for i, found := range j.Findings {
+		if found.Rule == manifest.RuleDuplicateKey && j.write.AllowsRepeatedKeys {
+			j.Findings[i].Severity, j.Findings[i].Hint = Warning, "the last one wins; keep only that"
+		}
 	}
-	if earlier, ok := c.redefined[placeOf(object)]; ok && object.GroupVersionKind() == manifest.CRDKind {
-		v.add(Warning, dryrun.Cause{Rule: "redefined", Field: "metadata.name", Message: "differs from the CRD of this name at " + earlier + "; the later one wins"})
+	j.Findings = append(j.Findings, j.write.Findings...)
+	for _, unknown := range j.write.Unknown {
+		if !unknown.Reported {
+			j.leaveOut(noValue(unknown.Variable), "${"+unknown.Variable+"}")
+		}
 	}
-	c.noteWebhooks(v, resource, previous != nil)
-	secrets := append(secretsOf(object, previous), c.parameterSecrets...)
+}
+
+func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error {
+	object := j.source
+	if j.write.NeedsNamespace && resource.Namespaced() && object.Namespace == "" {
+		j.add(Error, dryrun.Cause{
+			Rule: "required", Field: "metadata.namespace", Message: "Required value: Flux has no default namespace",
+			Hint: "set it here, in the kustomization, or with the Flux Kustomization's targetNamespace",
+		}, nil)
+	}
+	var previous map[string]any
+	if !j.write.NeverUpdated {
+		var ambiguous bool
+		if previous, ambiguous = j.previous.pair(object, j.namespaceOf(j.app), resource.Namespaced()); ambiguous {
+			j.add(Warning, dryrun.Cause{
+				Rule: "ambiguous-previous", Field: "metadata.name",
+				Message: "judged as a create: this name occurs more than once, and the file's path does not tell which previous object this is",
+			}, nil)
+		}
+	}
+	j.noteWebhooks(resource, previous != nil)
+	secrets := secretsOf(object, previous)
 	answer, err := resource.Judge(ctx, dryrun.Request{
 		Content:     object.Content,
-		Namespace:   c.options.Namespace,
+		Namespace:   j.namespaceOf(j.app),
 		Previous:    previous,
-		ServerSide:  c.options.ServerSide,
-		LastApplied: !c.options.ServerSide,
-		Ignore:      c.ignoreFor(v),
+		ServerSide:  j.options.ServerSide || j.write.ServerSide,
+		LastApplied: j.write.LastApplied,
+		Force:       j.write.Force,
+		Ignore:      j.ignoreFunc(),
 	})
 	if err != nil {
 		return err
 	}
 	for _, cause := range answer.Causes {
-		v.add(Error, secrets.hide(cause))
+		j.add(Error, cause, secrets)
+	}
+	if object.Kind == manifest.CRDKind.Kind && len(answer.Causes) == 0 {
+		answer.Warnings = append(answer.Warnings, j.clusters.warnings[object.Key()]...)
 	}
 	for _, cause := range answer.Warnings {
-		v.add(Warning, secrets.hide(cause))
+		j.add(Warning, cause, secrets)
 	}
 
-	v.noteIgnored(answer.Ignored)
+	j.noteIgnored(answer.Ignored)
 	switch answer.Previous {
 	case dryrun.Ratcheted:
-		v.leaveOut(gap{ratcheted, object.Kind})
+		j.leaveOut(ratcheted, object.Kind)
 	case dryrun.NeverStored:
-		v.leaveOut(gap{neverStored, object.Kind})
+		j.leaveOut(neverStored, object.Kind)
 	}
-	if c.options.Policies && object.GroupVersionKind().Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
-		v.leaveOut(gap{notApplied, object.Kind})
+	if j.options.Policies && object.GroupVersionKind().Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
+		j.leaveOut(notApplied, object.Kind)
 	}
 	return nil
 }
 
+// secretsOf collects the values of a Secret, or of any Secret within an object, as it is and as it was.
+func secretsOf(object *manifest.Object, previous map[string]any) *report.Secrets {
+	if !object.Sensitive() {
+		return nil
+	}
+	secrets := new(report.Secrets)
+	secrets.AddObject(object.Content)
+	secrets.AddObject(previous)
+	return secrets
+}
+
 // judgeUndefined falls back on a JSON Schema.
-func (c *checker) judgeUndefined(ctx context.Context, v *verdict, undefined *dryrun.UndefinedError) error {
-	object := v.source
-	found, err := c.schemas.Find(ctx, object.APIVersion, object.Kind)
+func (j *judge) judgeUndefined(ctx context.Context, undefined *dryrun.UndefinedError) error {
+	object := j.source
+	found, err := j.schemas.Find(ctx, object.APIVersion, object.Kind)
 	if err != nil {
 		return err
 	}
 	if found == nil {
-		v.Status = Unchecked
-		if undefined.Cause != nil {
-			v.leaveOut(gap{unusableCRD(undefined.Cause), object.APIVersion})
+		j.Status = Unchecked
+		switch {
+		case undefined.Cause != nil:
+			j.leaveOut(unusableCRD(undefined.Cause), object.APIVersion)
 			return nil
-		}
-		if slices.ContainsFunc(c.options.SchemaLocations, func(location string) bool { return location != "default" }) {
-			v.leaveOut(gap{noCRDOrSchema, object.APIVersion})
-		} else {
-			v.leaveOut(gap{noCRD, object.APIVersion})
+		case slices.ContainsFunc(j.options.SchemaLocations, func(location string) bool { return location != "default" }):
+			j.leaveOut(noCRDOrSchema, object.APIVersion)
+		default:
+			j.leaveOut(noCRD, object.APIVersion)
 		}
 		if undefined.Suggestion != "" {
-			v.add(Warning, dryrun.Cause{Rule: "unknown-kind", Field: undefined.Field, Message: undefined.Error(), Hint: spelling.Ask(undefined.Suggestion)})
+			j.add(Warning, dryrun.Cause{Rule: "unknown-kind", Field: undefined.Field, Message: undefined.Error(), Hint: spelling.Ask(undefined.Suggestion)}, nil)
 		}
 		return nil
 	}
 
-	v.leaveOut(gap{schemaOnly, object.APIVersion})
-	ignore, ignored, secrets := c.ignoreFor(v), 0, secretsOf(object, nil)
+	j.leaveOut(schemaOnly, object.APIVersion)
+	ignore, ignored, secrets := j.ignoreFunc(), 0, secretsOf(object, nil)
 	for _, violation := range found.Validate(object.Content) {
 		name := violation.Field[strings.LastIndexByte(violation.Field, '.')+1:]
 		cause := dryrun.Cause{Rule: violation.Rule, Field: violation.Field, Message: violation.Message, Hint: spelling.Hint(name, violation.Known)}
 		if ignore != nil && ignore(cause) {
 			ignored++
 		} else {
-			v.add(Error, secrets.hide(cause))
+			j.add(Error, cause, secrets)
 		}
 	}
-	v.noteIgnored(ignored)
+	j.noteIgnored(ignored)
 	return nil
 }
 
-func (v *verdict) noteIgnored(count int) {
+func (j *judge) noteIgnored(count int) {
 	switch {
-	case len(v.source.Encrypted) > 0:
-		v.leaveOut(gap{encrypted, v.Kind})
-	case count > 0 && len(v.unsetNames) == 0:
-		v.leaveOut(gap{ignoredFields, v.Kind})
+	case len(j.source.Encrypted) > 0:
+		j.leaveOut(encrypted, j.Kind)
+	case count > 0 && len(j.write.Unknown) == 0:
+		j.leaveOut(ignoredFields, j.Kind)
 	}
+}
+
+func (j *judge) add(severity Severity, cause dryrun.Cause, secrets *report.Secrets) {
+	found := finding.HideSecrets(finding.FromCause(j.source, severity, cause), secrets)
+	if cause.Rule == dryrun.Policy {
+		found = j.cluster.parameters.HideIn(found, report.AnyLength)
+	}
+	j.Findings = append(j.Findings, found)
 }

@@ -5,13 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -143,6 +139,14 @@ func (o *oracle) apply(t failer, object *unstructured.Unstructured, query string
 	return o.patch(t, object, query+"&force=true", "application/apply-patch+yaml", encode(t, object))
 }
 
+func (o *oracle) dryCreate(t failer, object *unstructured.Unstructured) answer {
+	return o.create(t, object, dry)
+}
+
+func (o *oracle) dryApply(t failer, object *unstructured.Unstructured) answer {
+	return o.apply(t, object, dry)
+}
+
 func (o *oracle) store(t failer, object *unstructured.Unstructured) {
 	t.Helper()
 	if a := o.create(t, object, strict); a.code != http.StatusCreated {
@@ -159,55 +163,4 @@ func judge(t failer, object *unstructured.Unstructured, options check.Options, c
 		t.Fatalf("%v", err)
 	}
 	return report.Objects[0]
-}
-
-var (
-	// varying are the parts of a message that differ between two servers.
-	varying       = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[bcdfghjklmnpqrstvwxz2456789]{5}"|(Invalid|Duplicate) value: [{\[].*[}\]]:?`)
-	unknownFields = regexp.MustCompile(`unknown field "([^"]*)"`)
-)
-
-// agree fails unless crdkit gave the server's verdict, causes and warnings.
-func agree(t failer, object *unstructured.Unstructured, want answer, got check.Object) {
-	t.Helper()
-	fail := func(format string, args ...any) {
-		t.Helper()
-		t.Fatalf("%s\nobject: %s\nserver: %d %s %q\ncrdkit: %s %+v", fmt.Sprintf(format, args...), encode(t, object), want.code, want.status.Message, want.warnings, got.Status, got.Findings)
-	}
-	if want.accepted() != (got.Status == check.Valid) || got.Status == check.Unchecked {
-		fail("the verdicts differ")
-	}
-	var said []string
-	for _, finding := range got.Findings {
-		if finding.Rule != "cluster-dependent" {
-			said = append(said, varying.ReplaceAllString(finding.Field+": "+finding.Message, ""))
-		}
-		if strings.HasPrefix(finding.Message, "Internal error occurred: runtime error") && want.code != http.StatusInternalServerError {
-			fail("only crdkit panicked")
-		}
-	}
-	var wanted []string
-	switch {
-	case want.accepted():
-		if wanted = want.warnings; len(said) != len(wanted) {
-			fail("the warnings differ")
-		}
-	case want.status.Details != nil && want.code == http.StatusUnprocessableEntity:
-		for _, cause := range want.status.Details.Causes {
-			// A patch that does not decode is quoted whole, where crdkit names the field.
-			if cause.Field != "patch" {
-				wanted = append(wanted, cause.Field+": "+cause.Message)
-			}
-		}
-	default:
-		for _, match := range unknownFields.FindAllStringSubmatch(want.status.Message, -1) {
-			wanted = append(wanted, match[1]+": unknown field")
-		}
-	}
-	for _, text := range wanted {
-		text = varying.ReplaceAllString(text, "")
-		if !slices.ContainsFunc(said, func(s string) bool { return strings.Contains(s, text) }) {
-			fail("crdkit does not say %q", text)
-		}
-	}
 }

@@ -3,7 +3,8 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/crd/vendoring/index"
 	"github.com/crdkit/crdkit/internal/report"
@@ -12,28 +13,28 @@ import (
 
 // tally numbers and counts verdicts as they come, in order, and passes them on.
 type tally struct {
-	checker *checker
-	each    func(Object) error
+	run  *run
+	each func(Object) error
 
 	summary Summary
-	gaps    map[gap]int
+	reviews map[review]int
 	// projects would define the unchecked kinds of an apiVersion.
 	projects map[string][]string
-	// held are the verdicts before the first on a manifest. If none follows, the
+	// held are the verdicts before the first that is not a skip. If none follows, the
 	// run fails, and must not have begun a report.
 	held    []Object
 	started bool
 
-	file            *manifest.File
-	index           int
-	countedFile     bool
-	fileStart, done int64
-	total           int64
+	file                      *manifest.File
+	index                     int
+	countedFile, hasTemplates bool
+	fileStart, done           int64
+	total                     int64
 }
 
-func newTally(c *checker, each func(Object) error) *tally {
-	t := &tally{checker: c, each: each, gaps: map[gap]int{}, projects: map[string][]string{}}
-	for _, file := range c.tree.Files {
+func newTally(r *run, each func(Object) error) *tally {
+	t := &tally{run: r, each: each, reviews: map[review]int{}, projects: map[string][]string{}}
+	for _, file := range r.workspace.Files {
 		t.total += file.Size
 	}
 	return t
@@ -44,9 +45,13 @@ func (t *tally) add(result judged) error {
 	for _, v := range result.verdicts {
 		v.Index = t.index
 		t.index++
+		if v.templated {
+			v.asTemplate(t.file, !t.hasTemplates)
+			t.hasTemplates = true
+		}
 		t.count(v)
 		t.held = append(t.held, v.Object)
-		t.started = t.started || v.Status != Skipped || v.Kind != "" || v.source.File.Excluded
+		t.started = t.started || v.Status != Skipped
 	}
 	if !t.started {
 		return nil
@@ -65,41 +70,39 @@ func (t *tally) advance(document manifest.Document) {
 		if t.file != nil {
 			t.fileStart += t.file.Size
 		}
-		t.file, t.index, t.countedFile, t.done = document.File, 0, false, t.fileStart
+		t.file, t.index, t.countedFile, t.hasTemplates, t.done = document.File, 0, false, false, t.fileStart
 	}
 	t.done += int64(len(document.Text))
-	if progress := t.checker.options.Progress; progress != nil {
+	if progress := t.run.options.Progress; progress != nil {
 		progress(min(t.done, t.total), t.total)
 	}
 }
 
-func (t *tally) count(v *verdict) {
+func (t *tally) count(v verdict) {
 	report.Count(&t.summary, v.Object)
 	if !t.countedFile && v.Status != Skipped {
 		t.summary.Files++
 		t.countedFile = true
 	}
 	if v.Status == Unchecked {
-		if name := index.Defining(v.source.GroupVersionKind().Group, v.Kind); name != "" && !slices.Contains(t.projects[v.APIVersion], name) {
+		if name := index.Defining(schema.FromAPIVersionAndKind(v.APIVersion, v.Kind).Group, v.Kind); name != "" && !slices.Contains(t.projects[v.APIVersion], name) {
 			t.projects[v.APIVersion] = append(t.projects[v.APIVersion], name)
 		}
 	}
-	for _, g := range v.gaps {
-		t.gaps[g]++
+	for _, r := range v.reviews {
+		t.reviews[r]++
 	}
 }
 
 func (t *tally) outcome() (Outcome, error) {
-	if !t.started {
-		if len(t.held) > 0 {
-			return Outcome{}, fmt.Errorf("%w in the input: all was skipped, such as %s (%s)", ErrNoObjects, t.held[0].File, t.held[0].Reason)
-		}
-		return Outcome{}, fmt.Errorf("%w in the input", ErrNoObjects)
+	switch {
+	case t.started:
+		reviews := append(t.run.reviews, reviewLines(t.reviews, t.projects)...)
+		return Outcome{Reviews: reviews, Apps: t.run.workspace.Report(), Summary: t.summary}, nil
+	case len(t.run.reviews) > 0:
+		return Outcome{}, fmt.Errorf("%w in the input: %s", ErrNoObjects, t.run.reviews[0].Message)
+	case len(t.held) > 0:
+		return Outcome{}, fmt.Errorf("%w in the input: all was skipped, such as %s (%s)", ErrNoObjects, t.held[0].File, t.held[0].Reason)
 	}
-	var lines []Review
-	for g, count := range t.gaps {
-		lines = append(lines, g.line(count, t.projects[g.subject]))
-	}
-	slices.SortFunc(lines, func(a, b Review) int { return strings.Compare(a.Message, b.Message) })
-	return Outcome{Reviews: append(t.checker.reviews, lines...), Summary: t.summary}, nil
+	return Outcome{}, fmt.Errorf("%w in the input", ErrNoObjects)
 }

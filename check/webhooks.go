@@ -1,14 +1,13 @@
 package check
 
 import (
-	"context"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 
@@ -23,30 +22,33 @@ type webhook struct {
 	objects       labels.Selector
 }
 
-func (c *checker) findWebhooks(ctx context.Context) error {
-	return manifest.Scan(ctx, c.tree.Files, "ingWebhookConfiguration", func(object *manifest.Object) error {
-		if object.GroupVersionKind().Group != admissionv1.GroupName || !sound(object) {
-			return nil
+func findWebhooks(objectsOf func(schema.GroupKind) ([]*manifest.Object, error)) (webhooks []webhook, err error) {
+	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
+		objects, err := objectsOf(schema.GroupKind{Group: admissionv1.GroupName, Kind: kind})
+		if err != nil {
+			return nil, err
 		}
-		// Both kinds have these fields. A malformed one is reported when it is judged.
-		var configuration admissionv1.ValidatingWebhookConfiguration
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Content, &configuration) != nil {
-			return nil
-		}
-		for _, hook := range configuration.Webhooks {
-			selector, err := metav1.LabelSelectorAsSelector(hook.ObjectSelector)
-			if hook.ObjectSelector == nil || err != nil {
-				selector = labels.Everything()
+		for _, object := range objects {
+			// Both kinds have these fields. A malformed one is reported when it is judged.
+			var configuration admissionv1.ValidatingWebhookConfiguration
+			if object.Decode(&configuration) != nil {
+				continue
 			}
-			c.webhooks = append(c.webhooks, webhook{object.Kind + " " + object.Name, hook.Rules, selector})
+			for _, hook := range configuration.Webhooks {
+				selector, err := metav1.LabelSelectorAsSelector(hook.ObjectSelector)
+				if hook.ObjectSelector == nil || err != nil {
+					selector = labels.Everything()
+				}
+				webhooks = append(webhooks, webhook{object.Kind + " " + object.Name, hook.Rules, selector})
+			}
 		}
-		return nil
-	})
+	}
+	return webhooks, nil
 }
 
 // noteWebhooks errs towards naming: namespace selectors and match conditions are taken to hold.
-func (c *checker) noteWebhooks(v *verdict, resource *dryrun.Resource, isUpdate bool) {
-	if len(c.webhooks) == 0 || v.source.GroupVersionKind().Group == admissionv1.GroupName {
+func (j *judge) noteWebhooks(resource *dryrun.Resource, isUpdate bool) {
+	if len(j.cluster.webhooks) == 0 || j.source.GroupVersionKind().Group == admissionv1.GroupName {
 		return
 	}
 	operation, namespace := admission.Create, ""
@@ -56,14 +58,14 @@ func (c *checker) noteWebhooks(v *verdict, resource *dryrun.Resource, isUpdate b
 	if resource.Namespaced() {
 		namespace = metav1.NamespaceDefault // only the scope is matched
 	}
-	request := admission.NewAttributesRecord(nil, nil, v.source.GroupVersionKind(), namespace, v.Name, resource.Name(), "", operation, nil, true, nil)
-	own := labels.Set((&unstructured.Unstructured{Object: v.source.Content}).GetLabels())
-	for _, hook := range c.webhooks {
+	request := admission.NewAttributesRecord(nil, nil, j.source.GroupVersionKind(), namespace, j.Name, resource.Name(), "", operation, nil, true, nil)
+	own := labels.Set((&unstructured.Unstructured{Object: j.source.Content}).GetLabels())
+	for _, hook := range j.cluster.webhooks {
 		matches := hook.objects.Matches(own) && slices.ContainsFunc(hook.rules, func(rule admissionv1.RuleWithOperations) bool {
 			return (&rules.Matcher{Rule: rule, Attr: request}).Matches()
 		})
-		if g := (gap{notCalled, hook.configuration}); matches && !slices.Contains(v.gaps, g) {
-			v.leaveOut(g)
+		if matches {
+			j.leaveOut(notCalled, hook.configuration)
 		}
 	}
 }

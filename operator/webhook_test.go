@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -8,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -104,26 +107,43 @@ func behindService(t *testing.T, c client.Client) operator.Endpoint {
 	return operator.Endpoint{Service: "hooks", Namespace: "default", ServicePort: int32(port), Listen: fmt.Sprint("127.0.0.1:", port)}
 }
 
+// adjustable is the default provider with a lifetime that can change. A much
+// longer one makes the current certificate due for renewal.
+type adjustable struct{ lifetime atomic.Int64 }
+
+func (a *adjustable) Certificate(ctx context.Context, request operator.CertificateRequest) (operator.Certificate, error) {
+	return operator.DefaultCertificateProvider{Lifetime: time.Duration(a.lifetime.Load())}.Certificate(ctx, request)
+}
+
 func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t)
 	c, options := newClient(t, config), gardener()
-	options.Endpoint, options.CertificateProvider = behindService(t, c), operator.DefaultCertificateProvider{Lifetime: 9 * time.Second}
+	provider := new(adjustable)
+	provider.lifetime.Store(int64(30 * time.Second)) // a short one is refreshed often
+	options.Endpoint, options.CertificateProvider = behindService(t, c), provider
 	_, stop := run(t, config, options)
-	certificate := func() string {
-		var secret corev1.Secret
-		Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "gardener-webhook-tls"}, &secret))
-		return string(secret.Data[corev1.TLSCertKey])
-	}
-	first, expiry := certificate(), time.Now().Add(10*time.Second)
+	firstReplica := options.Endpoint.Listen
 	// The Service leads only to the first replica, whichever of them renews.
 	options.Endpoint.Listen = "127.0.0.1:0"
 	_, stopSecond := run(t, config, options)
 	Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
 
-	time.Sleep(time.Until(expiry))
-	Eventually(t, "the certificate is renewed", func() error { return Holds(certificate() != first) })
-	Eventually(t, "the webhooks act past the first expiry", func() error { return guarded(t, c) })
+	provider.lifetime.Store(int64(24 * time.Hour))
+	Eventually(t, "the shared certificate is renewed, registered and served", func() error {
+		var secret corev1.Secret
+		Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "gardener-webhook-tls"}, &secret))
+		shared := Must(cert.ParseCertsPEM(secret.Data[corev1.TLSCertKey]))(t)[0]
+		bundle := fetch(t, c, "gardener", new(admissionv1.ValidatingWebhookConfiguration)).Webhooks[0].ClientConfig.CABundle
+		conn, err := tls.Dial("tcp", firstReplica, &tls.Config{ServerName: "hooks.default.svc", RootCAs: Must(cert.NewPoolFromBytes(bundle))(t)})
+		if err != nil {
+			return err
+		}
+		served := conn.ConnectionState().PeerCertificates[0]
+		Check(t, conn.Close())
+		return Holds(served.Equal(shared) && shared.NotAfter.Sub(shared.NotBefore) >= 24*time.Hour)
+	})
+	Eventually(t, "the webhooks still act", func() error { return guarded(t, c) })
 
 	// A developer's copy takes over the conversion, and hands it back.
 	_, stopLocal := run(t, config, gardener())
@@ -136,6 +156,30 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	if target := fetch(t, c, plantCRD, new(apiextensionsv1.CustomResourceDefinition)).Spec.Conversion.Webhook.ClientConfig; target.Service == nil {
 		t.Errorf("the conversion still goes to %s", *target.URL)
 	}
+}
+
+func TestCertificateIsRenewedWithAThirdOfItsLifeLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var current operator.Certificate
+		for _, step := range []struct {
+			wait        time.Duration
+			renewed     bool
+			authorities int
+		}{
+			{0, true, 1},
+			{59 * time.Hour, false, 1},
+			{2 * time.Hour, true, 2},  // other replicas still serve the first
+			{61 * time.Hour, true, 2}, // and now it has expired
+		} {
+			time.Sleep(step.wait) // on synctest's clock
+			next := Must(operator.DefaultCertificateProvider{Lifetime: 90 * time.Hour}.Certificate(t.Context(), operator.CertificateRequest{Host: "localhost", Current: current}))(t)
+			renewed, authorities := !bytes.Equal(next.Cert, current.Cert), len(Must(cert.ParseCertsPEM(next.CABundle))(t))
+			if renewed != step.renewed || authorities != step.authorities {
+				t.Errorf("want %+v, got renewed: %t, with %d authorities", step, renewed, authorities)
+			}
+			current = next
+		}
+	})
 }
 
 func TestFollowsCertificateFilesBehindAURL(t *testing.T) {

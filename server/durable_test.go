@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -206,6 +206,9 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	}
 }
 
+// timedOut matches what the API server and etcd say of a request that hung.
+var timedOut = regexp.MustCompile(`(?i)timeout|timed out|deadline exceeded`)
+
 func fillUnderServer(t *testing.T, disk string) {
 	options := server.Options{DataDir: filepath.Join(disk, "data"), CRDs: []string{noteCRD}}
 	s := Must(server.Start(t.Context(), options))(t)
@@ -219,7 +222,7 @@ func fillUnderServer(t *testing.T, disk string) {
 	if err := os.WriteFile(filler, make([]byte, 160<<20), 0o600); err == nil {
 		t.Fatal("the disk did not fill")
 	}
-	if _, err := client.Create(briefly(t), note("late", ""), metav1.CreateOptions{}); err == nil || errors.Is(err, context.DeadlineExceeded) {
+	if _, err := client.Create(t.Context(), note("late", ""), metav1.CreateOptions{}); err == nil || timedOut.MatchString(err.Error()) {
 		t.Errorf("a write to a full disk gave %v, want a refusal", err)
 	}
 	stop()

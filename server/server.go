@@ -138,15 +138,8 @@ func (s *Server) start(ctx context.Context, options Options) error {
 }
 
 func readObjects(ctx context.Context, options Options) (objects []*manifest.Object, err error) {
-	for _, path := range options.CRDs {
-		found, err := install.Read(ctx, []string{path}, nil)
-		if err != nil {
-			return nil, err
-		}
-		if found = slices.DeleteFunc(found, func(o *manifest.Object) bool { return !install.IsCRD(o) }); len(found) == 0 {
-			return nil, fmt.Errorf("%s holds no CustomResourceDefinition", path)
-		}
-		objects = append(objects, found...)
+	if objects, err = install.ReadCRDs(ctx, options.CRDs); err != nil {
+		return nil, err
 	}
 	found, err := install.Read(ctx, options.Apply, nil)
 	return append(objects, found...), err

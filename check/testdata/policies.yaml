@@ -22,6 +22,8 @@ spec:
   validations:
   - expression: variables.count >= int(params.data.labels)
     messageExpression: "'%s wants %s labels on %s'.format([namespaceObject.metadata.name, params.data.labels, object.apiVersion])"
+  - expression: object.metadata.name != 'gull' || has(object.metadata.finalizers)
+    message: gull must be moored
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

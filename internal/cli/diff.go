@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,9 @@ cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
 	}
 	cluster := addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !slices.Contains(args, "cluster") { // its login may prompt there
+			defer muteKustomize()()
+		}
 		file, err := config.Find()
 		if err != nil {
 			return err
@@ -37,18 +41,20 @@ cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
 		if err != nil {
 			return err
 		}
-		old, current, err := crdfile.ReadSides(cmd.Context(), args[0], args[1], os.Stdin, cluster.config)
-		if err != nil {
+		var sides crdfile.Sides
+		defer sides.Close()
+		if err := sides.Read(cmd.Context(), args[0], args[1], os.Stdin, cluster.config); err != nil {
 			return err
 		}
-		findings := diff.Compare(old, current)
+		findings := diff.Compare(sides.Old, sides.New)
+		writer.outcome.Reviews = sides.Reviews
 		if len(objects.Paths) > 0 {
 			objects.Stdin = os.Stdin
-			locked, reviews, err := against.Run(cmd.Context(), old, current, objects)
+			locked, reviews, err := against.Run(cmd.Context(), sides.Old, sides.New, objects)
 			if err != nil {
 				return err
 			}
-			findings, writer.outcome.Reviews = append(findings, locked...), reviews
+			findings, writer.outcome.Reviews = append(findings, locked...), append(sides.Reviews, reviews...)
 		}
 		if err := writer.write(findings); err != nil {
 			return err

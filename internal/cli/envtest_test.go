@@ -88,10 +88,19 @@ func TestEnvtestRunsControllersOnRequest(t *testing.T) {
 
 func TestEnvtestStopsWithoutItsEtcd(t *testing.T) {
 	useAssets(t)
+	t.Setenv(quickLease, "true")
+	folder := t.TempDir()
+	policy, log := filepath.Join(folder, "policy.yaml"), filepath.Join(folder, "audit.log")
+	WriteFile(t, policy, "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [update], resources: [{group: coordination.k8s.io}]}]")
 	env := &envtest.Environment{ControlPlaneStopTimeout: time.Minute}
+	env.ControlPlane.GetAPIServer().Configure().Set("audit-policy-file", policy).Set("audit-log-path", log)
 	startEnvtest(t, env)
+	Eventually(t, "the lease is being renewed", func() error { return Holds(len(Must(os.ReadFile(log))(t)) > 0) })
 	Check(t, env.ControlPlane.Etcd.Stop())
-	time.Sleep(11 * time.Second) // until the server is stuck in renewing its lease
+	Eventually(t, "the server is stuck in renewing its lease", func() error {
+		events := string(Must(os.ReadFile(log))(t))
+		return Holds(strings.Count(events, `"RequestReceived"`) > strings.Count(events, `"ResponseComplete"`))
+	})
 	if err := env.ControlPlane.APIServer.Stop(); err != nil {
 		t.Error(err)
 	}

@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"reflect"
-	"strings"
 
 	"github.com/spf13/cobra"
 	cliflag "k8s.io/component-base/cli/flag"
 
-	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/release"
 )
 
@@ -29,17 +26,6 @@ func addFeatureFlags(cmd *cobra.Command, gates *map[string]bool, runtimeConfig *
 	*runtimeConfig = map[string]string{}
 	cmd.Flags().Var(cliflag.NewMapStringBool(gates), "feature-gates", "Kubernetes features to turn on or off, as `Name=true,Other=false`")
 	cmd.Flags().Var((*cliflag.ConfigurationMap)(runtimeConfig), "runtime-config", "APIs to turn on or off, as `group/version=true`")
-}
-
-// parseDefault is byDefault for a flag whose values must be parsed.
-func parseDefault(cmd *cobra.Command, flag string, configured []string) error {
-	if cmd.Flags().Changed(flag) || len(configured) == 0 {
-		return nil
-	}
-	if err := cmd.Flags().Set(flag, strings.Join(configured, ",")); err != nil {
-		return fmt.Errorf("%s: %w", config.FileName, err)
-	}
-	return nil
 }
 
 // inputPaths defaults to standard input if something is piped in, and else to

@@ -21,6 +21,7 @@ of crdkit.yaml set a rule's level, or turn it off.`,
 		Example: `  crdkit lint config/crd/bases
   helm template --include-crds ./chart | crdkit lint --conventions -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			defer muteKustomize()()
 			file, err := config.Find()
 			if err != nil {
 				return err
@@ -31,10 +32,11 @@ of crdkit.yaml set a rule's level, or turn it off.`,
 				return err
 			}
 			options.Stdin, options.Levels = os.Stdin, file.Rules
-			objects, err := lint.Run(cmd.Context(), inputPaths(args), options)
+			objects, reviews, err := lint.Run(cmd.Context(), inputPaths(args), options)
 			if err != nil {
 				return err
 			}
+			writer.outcome.Reviews = reviews
 			if err := writer.write(objects); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,6 +42,7 @@ func Main() int {
 			program.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl crdkit"}
 		}
 		logs.To(nil)
+		log.SetOutput(io.Discard) // kustomize logs advice that names no file
 	}
 	return Run(program, os.Stderr)
 }
@@ -95,7 +97,7 @@ could not run.`,
 			root.AddCommand(command)
 		}
 	}
-	group("On files, offline", newCheck(), newLint(), newDiff(), newSchema())
+	group("On files, offline", newCheck(), newRender(), newLint(), newDiff(), newSchema())
 	group("An API server of your own", newServe(), newEnvtest())
 	group("Other projects' CRDs", newVendor())
 	group("On a live cluster", newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor())

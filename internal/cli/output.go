@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"io"
-	"log"
 	"os"
 	"strings"
 
@@ -49,7 +47,6 @@ func newProgress() *report.Progress {
 // muteKustomize keeps kustomize's advice on deprecated fields, which names no
 // file and comes once for each build, off standard error.
 func muteKustomize() (restore func()) {
-	log.SetOutput(io.Discard)
 	standard := os.Stderr
 	os.Stderr = nil // a nil File refuses writes
 	return func() { os.Stderr = standard }

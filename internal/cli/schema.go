@@ -12,7 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/jsonschema"
 	"github.com/crdkit/crdkit/internal/crd/vendoring"
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/workspace/manifest"
+	"github.com/crdkit/crdkit/internal/workspace"
 )
 
 func newSchema() *cobra.Command {
@@ -29,6 +29,7 @@ those that crdkit.yaml names, and the vendored ones.`,
   kubeconform -strict -schema-location 'json-schemas/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json' deploy/`,
 		Args: arguments(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			defer muteKustomize()()
 			if folder == "" {
 				return errors.New("name the folder to write with -d")
 			}
@@ -45,7 +46,11 @@ those that crdkit.yaml names, and the vendored ones.`,
 				paths = append(file.Check.CRDs, project.Files()...)
 			}
 			if len(paths) > 0 {
-				if options.CRDs, err = crdfile.Read(cmd.Context(), paths, manifest.Options{Stdin: os.Stdin}); err != nil {
+				w, err := workspace.Open(cmd.Context(), paths, workspace.Options{Stdin: os.Stdin, Depth: workspace.OwnApps})
+				if err != nil {
+					return err
+				}
+				if options.CRDs, err = crdfile.Read(cmd.Context(), w); err != nil {
 					return err
 				}
 			} else if !options.BuiltIn {

@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+	controlplane "k8s.io/kubernetes/pkg/controlplane/apiserver"
 
 	"github.com/crdkit/crdkit/internal/cli"
 	. "github.com/crdkit/crdkit/internal/testkit"
@@ -31,10 +32,16 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output of scripts and of the docs' examples")
 
+// quickLease makes the API server renew its lease often.
+const quickLease = "CRDKIT_TEST_QUICK_LEASE"
+
 func TestMain(m *testing.M) {
 	path := os.Args[0]
 	main := func() {
 		os.Args[0] = path // testscript cuts the folder off
+		if os.Getenv(quickLease) != "" {
+			controlplane.IdentityLeaseRenewIntervalPeriod = 50 * time.Millisecond
+		}
 		os.Exit(cli.Main())
 	}
 	testscript.Main(m, map[string]func(){"crdkit": main, "etcd": main, "kube-apiserver": main, "fetch": program(fetch), "abandon": program(abandon)})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -23,12 +22,12 @@ func (r vendorRun) addMissing(ctx context.Context, cmd *cobra.Command, paths []s
 	if err := c.configure(cmd); err != nil {
 		return err
 	}
-	c.Stdin, c.Previous, c.SchemaLocations = os.Stdin, "", nil
+	c.Previous, c.SchemaLocations = "", nil
 	projects, unknown := map[string]bool{}, map[string]bool{}
-	defer muteKustomize()()
+	restore := muteKustomize()
 	_, err := check.Stream(ctx, inputPaths(paths), c.Options, func(object check.Object) error {
 		kind := schema.FromAPIVersionAndKind(object.APIVersion, object.Kind)
-		if object.Status != check.Unchecked || kind.Group == "kustomize.config.k8s.io" {
+		if object.Status != check.Unchecked || kind.Group == "kustomize.config.k8s.io" || kind.Kind == "" {
 			return nil
 		}
 		if name := index.Defining(kind.Group, kind.Kind); name == "" {
@@ -40,7 +39,7 @@ func (r vendorRun) addMissing(ctx context.Context, cmd *cobra.Command, paths []s
 		}
 		return nil
 	})
-	if err != nil {
+	if restore(); err != nil {
 		return err
 	}
 	var failures []error

@@ -24,6 +24,9 @@ func (w *githubWriter) Write(object Object) error {
 		if finding.Hint != "" {
 			message += "\nhint: " + escapeWithinLine(finding.Hint)
 		}
+		for _, line := range describeRelated(finding) {
+			message += "\nsee " + escapeWithinLine(line)
+		}
 		lines = append(lines, fmt.Sprintf("::%s %s::%s",
 			level(finding.Severity, "notice"), annotationProperties(object, finding), githubData.Replace(message)))
 	}
@@ -35,7 +38,7 @@ func (w *githubWriter) Close(outcome Outcome) error {
 	for _, review := range outcome.Reviews {
 		lines = append(lines, "::notice title=crdkit review::"+githubData.Replace(Printable(review.Message)))
 	}
-	return writeLines(w.out, append(lines, summaryLine(outcome.Summary)))
+	return writeLines(w.out, append(lines, summaryLine(outcome)))
 }
 
 func annotationProperties(object Object, finding Finding) string {

@@ -22,6 +22,7 @@ func (w *jsonWriter) Close(outcome Outcome) error {
 	// An array even when empty, so that a script can loop over it.
 	return w.objects.finish(struct {
 		Reviews []Review `json:"reviews"`
+		Apps    []App    `json:"apps"`
 		Summary Summary  `json:"summary"`
-	}{append([]Review{}, outcome.Reviews...), outcome.Summary}, "")
+	}{append([]Review{}, outcome.Reviews...), append([]App{}, outcome.Apps...), outcome.Summary}, "")
 }

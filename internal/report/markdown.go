@@ -26,9 +26,15 @@ func (w *markdownWriter) Write(object Object) error {
 		if finding.File != "" {
 			label += ", " + codeSpan(finding.File)
 		}
-		lines = append(lines, fmt.Sprintf("- %s, line %d: %s", label, line, codeSpan(describe(Object{}, finding))))
+		if line > 0 {
+			label += fmt.Sprintf(", line %d", line)
+		}
+		lines = append(lines, fmt.Sprintf("- %s: %s", label, codeSpan(describe(Object{}, finding))))
 		if finding.Hint != "" {
 			lines = append(lines, "  - "+codeSpan(finding.Hint))
+		}
+		for _, line := range describeRelated(finding) {
+			lines = append(lines, "  - see "+codeSpan(line))
 		}
 	}
 	return writeLines(w.out, append(lines, ""))
@@ -39,7 +45,7 @@ func (w *markdownWriter) Close(outcome Outcome) error {
 	for _, review := range outcome.Reviews {
 		lines = append(lines, "> "+codeSpan(review.Message), "")
 	}
-	return writeLines(w.out, append(lines, summaryLine(outcome.Summary)))
+	return writeLines(w.out, append(lines, summaryLine(outcome)))
 }
 
 // codeSpan is the one place in Markdown where nothing is markup, a link or a mention.

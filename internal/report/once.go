@@ -2,7 +2,7 @@ package report
 
 import "slices"
 
-// onceWriter shows a fault once, however many builds share the line that causes it.
+// onceWriter shows a finding once, however many builds share the line that causes it.
 type onceWriter struct {
 	Writer
 	shown   map[Finding]bool

@@ -6,7 +6,7 @@ package report
 type Severity string
 
 const (
-	// Error marks a fault: the object is invalid.
+	// Error marks what makes the object invalid.
 	Error Severity = "error"
 	// Warning marks something worth a look. It leaves the status alone.
 	Warning Severity = "warning"
@@ -23,7 +23,7 @@ const (
 	// Invalid means that it would not, or that the object cannot be sent.
 	Invalid Status = "invalid"
 	// Unchecked means that no definition of the object's kind is known, or that
-	// it is a kustomization that could not be built here.
+	// it is a kustomization or a file that could not be read in full.
 	Unchecked Status = "unchecked"
 	// Skipped means that it is not sent to a server, or was left out on request.
 	Skipped Status = "skipped"
@@ -39,7 +39,7 @@ type Finding struct {
 	Message string `json:"message"`
 	// Hint is crdkit's advice.
 	Hint string `json:"hint,omitempty"`
-	// File is set in an object that kustomize built: it is where the field was written.
+	// File is set in an object that an app rendered: it is where the field was written.
 	File string `json:"file,omitempty"`
 	// Line and Column count from 1, Column in characters. For an absent field
 	// they are those of its nearest parent.
@@ -49,6 +49,8 @@ type Finding struct {
 	Excerpt string `json:"-"`
 	// Width is how many characters of Excerpt, from Column on, are at fault.
 	Width int `json:"-"`
+	// Related lists other places that have a part in it, such as the template that uses a value.
+	Related Related `json:"related,omitzero"`
 }
 
 // Object is the verdict on one object, or on a document or file that holds none.
@@ -66,7 +68,9 @@ type Object struct {
 	Name       string `json:"name,omitempty"`
 	// Template is the Helm template that the object was rendered from.
 	Template string `json:"template,omitempty"`
-	Status   Status `json:"status"`
+	// App names the app that rendered the object. It is empty for a file that is applied as it is.
+	App    string `json:"app,omitempty"`
+	Status Status `json:"status"`
 	// Reason says why the object was skipped, unchecked or checked only in part.
 	Reason   string    `json:"reason,omitempty"`
 	Findings []Finding `json:"findings"`
@@ -92,5 +96,6 @@ type Summary struct {
 // Outcome is what can be said only once every object has been seen.
 type Outcome struct {
 	Reviews []Review `json:"reviews,omitempty"`
+	Apps    []App    `json:"apps,omitempty"`
 	Summary Summary  `json:"summary"`
 }

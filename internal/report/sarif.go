@@ -28,9 +28,11 @@ type sarifResult struct {
 	Level     string          `json:"level"`
 	Message   sarifMessage    `json:"message"`
 	Locations []sarifLocation `json:"locations"`
+	Related   []sarifLocation `json:"relatedLocations,omitempty"`
 }
 
 type sarifLocation struct {
+	Message  sarifMessage `json:"message,omitzero"`
 	Physical struct {
 		Artifact struct {
 			URI string `json:"uri"`
@@ -113,6 +115,11 @@ func (w *sarifWriter) Write(object Object) error {
 			Level:     level(finding.Severity, "note"),
 			Message:   newSARIFMessage(message),
 			Locations: []sarifLocation{newSARIFLocation(object, finding)},
+		}
+		for _, other := range finding.Related.All() {
+			related := newSARIFLocation(Object{}, other.finding())
+			related.Message = newSARIFMessage(other.Message)
+			result.Related = append(result.Related, related)
 		}
 		w.total++
 		if finding.Severity == Error {

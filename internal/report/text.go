@@ -34,23 +34,23 @@ func (w *textWriter) Write(object Object) error {
 	}
 	for _, finding := range object.Findings {
 		lines = append(lines, w.findingLines(object, finding)...)
+		for _, line := range describeRelated(finding) {
+			lines = append(lines, "      see "+escapeWithinLine(line))
+		}
 		lines = append(lines, "")
 	}
 	return writeLines(w.out, lines)
 }
 
 func (w *textWriter) Close(outcome Outcome) error {
-	var lines []string
-	for _, review := range outcome.Reviews {
-		lines = append(lines, w.paint(yellow, "review:")+" "+escapeWithinLine(review.Message))
-	}
+	lines := w.reviewLines(outcome.Reviews)
 	verdict := green
 	if outcome.Summary.Invalid > 0 {
 		verdict = red
 	} else if outcome.Summary.Unchecked > 0 {
 		verdict = yellow
 	}
-	return writeLines(w.out, append(lines, w.paint(verdict, summaryLine(outcome.Summary))))
+	return writeLines(w.out, append(lines, w.paint(verdict, summaryLine(outcome))))
 }
 
 func (w *textWriter) findingLines(object Object, finding Finding) []string {
@@ -97,4 +97,22 @@ func (w *textWriter) paint(s style, text string) string {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// WriteProblems writes findings and reviews as text with no summary, beside another output.
+func WriteProblems(out io.Writer, objects []Object, reviews []Review) error {
+	w := &textWriter{out: out}
+	for _, object := range objects {
+		if err := w.Write(object); err != nil {
+			return err
+		}
+	}
+	return writeLines(out, w.reviewLines(reviews))
+}
+
+func (w *textWriter) reviewLines(reviews []Review) (lines []string) {
+	for _, review := range reviews {
+		lines = append(lines, w.paint(yellow, "review:")+" "+escapeWithinLine(review.Message))
+	}
+	return lines
 }

@@ -60,7 +60,7 @@ func TestDescribeNamesTheFieldOnce(t *testing.T) {
 }
 
 func TestSummaryPlurals(t *testing.T) {
-	got := summaryLine(Summary{Valid: 1, Warnings: 2, Files: 1})
+	got := summaryLine(Outcome{Summary: Summary{Valid: 1, Warnings: 2, Files: 1}})
 	if want := "1 valid, 0 invalid, 0 unchecked, 2 warnings in 1 file"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"strings"
 )
 
@@ -53,8 +52,8 @@ func describe(object Object, finding Finding) string {
 		field = ""
 	}
 	name := subject(object)
-	if finding.File != "" && object.File != "" && finding.File != object.File {
-		name = joinPresent(" ", name, "(built in "+path.Dir(object.File)+")")
+	if object.App != "" && finding.File != object.File {
+		name = joinPresent(" ", name, "(built in "+object.App+")")
 	}
 	return joinPresent(": ", name, field, finding.Message)
 }
@@ -65,7 +64,8 @@ func startsWithField(message, field string) bool {
 	return found && (rest == "" || strings.ContainsAny(rest[:1], ": .["))
 }
 
-func summaryLine(summary Summary) string {
+func summaryLine(outcome Outcome) string {
+	summary := outcome.Summary
 	line := fmt.Sprintf("%d valid, %d invalid, %d unchecked", summary.Valid, summary.Invalid, summary.Unchecked)
 	if summary.Skipped > 0 {
 		line += fmt.Sprintf(", %d skipped", summary.Skipped)
@@ -73,7 +73,29 @@ func summaryLine(summary Summary) string {
 	if summary.Warnings > 0 {
 		line += ", " + Counted(summary.Warnings, "warning")
 	}
-	return line + " in " + Counted(summary.Files, "file")
+	line += " in " + Counted(summary.Files, "file")
+	if len(outcome.Apps) > 0 {
+		line += fmt.Sprintf("; %d of %s rendered", CountRendered(outcome.Apps), Counted(len(outcome.Apps), "app"))
+	}
+	return line
+}
+
+// describeRelated is one line for each of a finding's related places.
+func describeRelated(finding Finding) (lines []string) {
+	for _, other := range finding.Related.All() {
+		lines = append(lines, location(Object{}, other.finding())+": "+other.Message)
+	}
+	return lines
+}
+
+func (l Location) finding() Finding { return Finding{File: l.File, Line: l.Line, Column: l.Column} }
+
+// FirstFew names the first items of a list, and counts the rest.
+func FirstFew(items []string, few int) string {
+	if len(items) <= few {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
 }
 
 // Counted is a number with its noun, as in "2 files".

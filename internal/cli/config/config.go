@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -45,6 +45,9 @@ type Check struct {
 	Previous         string `yaml:"previous"`
 	NoBuild          bool   `yaml:"no-build"`
 	Set              List   `yaml:"set"`
+	LenientVariables bool   `yaml:"lenient-variables"`
+	Repository       List   `yaml:"repository"`
+	RequireRendered  bool   `yaml:"require-rendered"`
 	ServerSide       bool   `yaml:"server-side"`
 	Policies         bool   `yaml:"policies"`
 	FeatureGates     List   `yaml:"feature-gates"`
@@ -72,14 +75,17 @@ func (l *List) UnmarshalYAML(node *yaml.Node) error {
 
 // Find reads the nearest crdkit.yaml. With none, it returns the zero Config.
 // Paths in the file are relative to it, and come back as seen from the working folder.
-func Find() (Config, error) {
-	absolute, err := filepath.Abs(".")
+func Find() (Config, error) { return FindIn(files.Disk) }
+
+// FindIn is Find for any source of files.
+func FindIn(source files.Source) (Config, error) {
+	absolute, err := source.WorkingFolder()
 	if err != nil {
 		return Config{}, err
 	}
 	for folder := "."; ; folder, absolute = filepath.Join(folder, ".."), filepath.Dir(absolute) {
 		path := filepath.Join(folder, FileName)
-		text, err := os.ReadFile(path)
+		text, err := files.Read(source, files.Abs(source, path))
 		switch {
 		case err == nil:
 			config, err := parse(text)
@@ -137,4 +143,17 @@ func (c *Config) Path(path string) string {
 		return path
 	}
 	return filepath.Join(c.Folder, path)
+}
+
+// ParseVariables reads a list of NAME=VALUE.
+func ParseVariables(assignments []string) (map[string]string, error) {
+	variables := map[string]string{}
+	for _, assignment := range assignments {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("cannot set %q: write NAME=VALUE", assignment)
+		}
+		variables[name] = value
+	}
+	return variables, nil
 }

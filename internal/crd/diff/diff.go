@@ -71,22 +71,17 @@ func definitionField(path string) fieldRef { return fieldRef{path, path} }
 func (p fieldRef) key(name string) fieldRef { return fieldRef{p.field, p.path + "." + name} }
 
 func (c *comparison) add(r rule, at fieldRef, format string, values ...any) {
-	position := c.source.Locate(at.path)
 	c.findings = append(c.findings, report.Finding{
 		Severity: r.Level, Rule: r.Name, Field: at.field, Message: fmt.Sprintf(format, values...), Hint: r.hint,
-		Line: position.Line, Column: position.Column, Width: position.Width, Excerpt: position.Excerpt,
-	})
+	}.At(c.source.Locate(at.path)))
 }
 
 func (c *comparison) object(crd crdfile.CRD, side []crdfile.CRD) report.Object {
 	slices.SortStableFunc(c.findings, func(a, b report.Finding) int { return cmp.Compare(a.Line, b.Line) })
-	object := report.Object{
-		File: crd.Source.File.Path, Line: crd.Source.Line, Template: crd.Source.Template,
-		APIVersion: manifest.CRDAPIVersion, Kind: manifest.CRDKind.Kind, Name: crd.Name,
-		Status: report.Valid, Findings: append([]report.Finding{}, c.findings...),
-	}
+	object := crd.Source.Report()
+	object.Findings = append(object.Findings, c.findings...)
 	for _, other := range side {
-		if other.Source.File == crd.Source.File && other.Source.Line < crd.Source.Line {
+		if other.Source.File == crd.Source.File && other.Source.Document().Number()+other.Source.Line < crd.Source.Document().Number()+crd.Source.Line {
 			object.Index++
 		}
 	}

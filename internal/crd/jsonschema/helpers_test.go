@@ -14,7 +14,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
-	"github.com/crdkit/crdkit/internal/workspace/manifest"
+	"github.com/crdkit/crdkit/internal/workspace"
 )
 
 func must(t *testing.T, err error) {
@@ -39,7 +39,9 @@ func parse(t *testing.T, text string) (object map[string]any) {
 
 func widgets(t *testing.T) []crdfile.CRD {
 	t.Helper()
-	crds, err := crdfile.Read(t.Context(), []string{"testdata/crd.yaml"}, manifest.Options{})
+	w, err := workspace.Open(t.Context(), []string{"testdata/crd.yaml"}, workspace.Options{})
+	must(t, err)
+	crds, err := crdfile.Read(t.Context(), w)
 	must(t, err)
 	return crds
 }

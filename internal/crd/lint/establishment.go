@@ -4,15 +4,15 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/establish"
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/verdict/finding"
-	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // checkEstablishment adds findings to the results of CRDs that would not be
 // served if all the sources were installed in order. results[i] is that of sources[i].
-func checkEstablishment(sources []*manifest.Object, results []report.Object) error {
+func checkEstablishment(sources []placed, results []report.Object, members []int) error {
 	var crds []establish.CRD
 	var indexes []int
-	for i, source := range sources {
+	for _, i := range members {
+		source := sources[i].Object
 		// A CRD that the server refuses takes no names.
 		if !isReadable(source) || results[i].Reason == notWellFormed {
 			continue
@@ -25,7 +25,7 @@ func checkEstablishment(sources []*manifest.Object, results []report.Object) err
 	}
 	for n, findings := range establish.Check(crds) {
 		i := indexes[n]
-		s := subject{source: sources[i], result: results[i]}
+		s := subject{source: sources[i].Object, result: results[i]}
 		for _, f := range findings {
 			s.add(f.Severity, ruleFinding{f.Rule, f.Field, f.Message, f.Hint})
 		}

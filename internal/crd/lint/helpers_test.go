@@ -83,7 +83,7 @@ func merge(into, changes map[string]any) {
 func findingsOf(t *testing.T, text string, options Options) []report.Finding {
 	t.Helper()
 	options.Stdin = strings.NewReader(text)
-	objects, err := Run(t.Context(), []string{"-"}, options)
+	objects, _, err := Run(t.Context(), []string{"-"}, options)
 	if want := 1 + strings.Count(text, "\n---\n"); err != nil || len(objects) != want {
 		t.Fatalf("got %d objects and %v, want %d", len(objects), err, want)
 	}

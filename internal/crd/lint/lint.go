@@ -4,15 +4,16 @@ package lint
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
-	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/verdict/finding"
+	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -32,34 +33,35 @@ type Options struct {
 
 // Run lints the CRDs in paths, and returns one Object for each, in input order.
 // Text that may be a CRD and cannot be read is an invalid Object too. Input with
-// neither is crdfile.ErrNone.
-func Run(ctx context.Context, paths []string, options Options) ([]report.Object, error) {
+// neither is workspace.ErrNoCRD.
+func Run(ctx context.Context, paths []string, options Options) ([]report.Object, []report.Review, error) {
 	server, err := dryrun.New(release.Settings{Version: options.KubernetesVersion})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	files, err := manifest.List(ctx, paths, manifest.Options{Stdin: options.Stdin, Exclude: options.Exclude})
+	w, err := workspace.Open(ctx, paths, workspace.Options{Stdin: options.Stdin, Exclude: options.Exclude})
+	if err == nil {
+		err = w.RequireCRDApps()
+	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var sources []placed
-	var crds []*manifest.Object
-	next := map[*manifest.File]int{}
-	err = manifest.Scan(ctx, files, "", func(object *manifest.Object) error {
-		if mayBeCRD(object) {
-			sources, crds = append(sources, placed{object, next[object.File]}), append(crds, object)
+	reviews, next := w.Reviews(), map[*manifest.File]int{}
+	err = w.Scan(ctx, func(object *manifest.Object) error {
+		if object.Unreadable {
+			reviews = append(reviews, report.Review{Message: object.Err().Error()})
+		} else if object.MayBeCRD() || object.Skip == "" && object.Content == nil {
+			sources = append(sources, placed{object, next[object.File]})
 		}
 		next[object.File]++
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(sources) == 0 {
-		return nil, crdfile.ErrNone
-	}
-	if err := manifest.RefuseCRDPatches(crds); err != nil {
-		return nil, err
+		return nil, nil, workspace.ErrNoCRD
 	}
 
 	// Work is spread by CRD, not by document: one List may hold a whole cluster's.
@@ -69,9 +71,16 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return objects, checkEstablishment(crds, objects)
+	byCluster := map[string][]int{}
+	for i, source := range sources {
+		byCluster[w.ClusterOf(source.File)] = append(byCluster[w.ClusterOf(source.File)], i)
+	}
+	for _, members := range byCluster {
+		err = errors.Join(err, checkEstablishment(sources, objects, members))
+	}
+	return objects, reviews, err
 }
 
 // placed is an object with its index in its file.
@@ -80,24 +89,16 @@ type placed struct {
 	index int
 }
 
-func mayBeCRD(object *manifest.Object) bool {
-	broken := len(object.Faults) > 0 && (object.Content == nil || object.Kind == "")
-	return object.Skip == "" && (object.Kind == manifest.CRDKind.Kind || broken)
-}
-
 type linter struct {
 	options Options
 	server  *dryrun.Server
 }
 
 func (l linter) lint(ctx context.Context, source placed) (report.Object, error) {
-	s := &subject{linter: l, source: source.Object, result: report.Object{
-		File: source.File.Path, Index: source.index, Line: source.Line, Template: source.Template,
-		APIVersion: source.APIVersion, Kind: source.Kind, Name: source.Name,
-		Status: report.Valid, Findings: []report.Finding{},
-	}}
+	s := &subject{linter: l, source: source.Object, result: source.Report()}
+	s.result.Index = source.index
 	if err := s.runRules(ctx); err != nil {
-		return report.Object{}, fmt.Errorf("%s:%d: %w", source.File.Path, source.Line, err)
+		return report.Object{}, fmt.Errorf("%s: %w", source.Position(), err)
 	}
 	finding.Settle(&s.result)
 	return s.result, nil

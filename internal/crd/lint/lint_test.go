@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/workspace"
 )
 
 func TestEachRuleHasAnExampleThatGivesIt(t *testing.T) {
@@ -48,13 +48,15 @@ func TestObjectsKeepTheirPlaces(t *testing.T) {
 	Check(t, os.WriteFile(filepath.Join(folder, "a.yaml"), []byte(strings.Join([]string{other, "", baseCRD(t), "a: [\n", old}, "---\n")), 0o600))
 	Check(t, os.WriteFile(filepath.Join(folder, "b.yaml"), []byte(baseCRD(t)), 0o600))
 	var got []string
-	for _, object := range Must(Run(t.Context(), []string{folder}, Options{}))(t) {
+	objects, _, err := Run(t.Context(), []string{folder}, Options{})
+	Check(t, err)
+	for _, object := range objects {
 		got = append(got, fmt.Sprint(filepath.Base(object.File), " ", object.Index, " ", object.Status))
 	}
 	if want := []string{"a.yaml 1 valid", "a.yaml 2 invalid", "a.yaml 3 invalid", "b.yaml 0 valid"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if _, err := Run(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(other)}); !errors.Is(err, crdfile.ErrNone) {
+	if _, _, err := Run(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(other)}); !errors.Is(err, workspace.ErrNoCRD) {
 		t.Errorf("without a CRD: got %v", err)
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/verdict/finding"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -47,11 +46,9 @@ func isReadable(source *manifest.Object) bool {
 }
 
 func (s *subject) runRules(ctx context.Context) (err error) {
-	for _, fault := range s.source.Faults {
-		s.result.Findings = append(s.result.Findings, finding.At(fault.Position, report.Finding{
-			Severity: report.Error, Rule: unreadable, Field: fault.Field, Message: fault.Message,
-			Hint: cmp.Or(fault.Hint, "mend the text, so that it reads as one Kubernetes object"),
-		}))
+	for _, found := range s.source.Findings {
+		found.Rule, found.Hint = unreadable, cmp.Or(found.Hint, "fix the text, so that it reads as one Kubernetes object")
+		s.result.Findings = append(s.result.Findings, found)
 	}
 	if !isReadable(s.source) {
 		return nil
@@ -123,19 +120,13 @@ func (s *subject) checkEachVersion() {
 }
 
 func (s *subject) add(severity report.Severity, n ruleFinding) {
-	s.result.Findings = append(s.result.Findings, finding.At(s.source.Locate(n.field), report.Finding{
+	s.result.Findings = append(s.result.Findings, report.Finding{
 		Severity: severity, Rule: n.rule, Field: n.field, Message: n.message, Hint: n.hint,
-	}))
+	}.At(s.source.Locate(n.field)))
 }
 
 // abbreviate lists the first three items and counts the rest.
-func abbreviate(items []string) string {
-	const shown = 3
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-}
+func abbreviate(items []string) string { return report.FirstFew(items, 3) }
 
 // groupedFinding is one finding for all the fields that break a rule, positioned at the first.
 func groupedFinding(rule string, nodes []*node, message, hint string) []ruleFinding {

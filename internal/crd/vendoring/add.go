@@ -99,5 +99,8 @@ func fetch(ctx context.Context, source config.Source, options crdsource.Options)
 		return fetched, nil, err
 	}
 	files, err := layOut(fetched.Files, source.Groups)
+	if err == nil {
+		files, err = withPatches(ctx, files, fetched.Files)
+	}
 	return fetched, files, cmp.Or(err, ctx.Err())
 }

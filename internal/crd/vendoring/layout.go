@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -29,12 +30,9 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 		if !bytes.Contains(bytes.ReplaceAll(file.Content, []byte{0}, nil), []byte(manifest.CRDKind.Kind)) {
 			continue
 		}
-		var objects []*manifest.Object
-		for document, err := range manifest.Documents([]*manifest.File{manifest.FromBytes(file.Name, file.Content)}) {
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, document.Objects()...)
+		objects, err := objectsOf(file.Name, file.Content)
+		if err != nil {
+			return nil, err
 		}
 		for _, object := range objects {
 			if object.Kind != manifest.CRDKind.Kind || object.Skip != "" || object.IsCRDPatch() {
@@ -47,8 +45,8 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 			if len(groups) > 0 && !slices.Contains(groups, crd.Spec.Group) {
 				continue
 			}
-			path := "schemas/" + crd.Spec.Group + "/crds/" + crd.Spec.Names.Plural + ".yaml"
-			if !vendoredPath.MatchString(path) {
+			path := pathOf(crd.Spec.Group, crd.Spec.Names.Plural)
+			if !config.VendoredPath.MatchString(path) {
 				return nil, fmt.Errorf("%s:%d: the group %q and the plural %q are not those of a valid CRD", file.Name, object.Line, crd.Spec.Group, crd.Spec.Names.Plural)
 			}
 			content := file.Content
@@ -67,6 +65,16 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 		return nil, errors.New("it holds no CustomResourceDefinition; are the path and the groups right?")
 	}
 	return laid, nil
+}
+
+func pathOf(group, plural string) string { return "schemas/" + group + "/crds/" + plural + ".yaml" }
+
+func objectsOf(name string, content []byte) (objects []*manifest.Object, err error) {
+	documents, err := manifest.FromBytes(name, content).Documents()
+	for _, document := range documents {
+		objects = append(objects, document.Objects()...)
+	}
+	return objects, err
 }
 
 func compact(content map[string]any) ([]byte, error) {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/crdkit/crdkit/internal/workspace/files"
+
 	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/system/atomicfile"
 )
@@ -17,12 +19,12 @@ import (
 // Project is the folder of a crdkit.yaml.
 type Project struct {
 	config config.Config
-	lock   lock
+	lock   config.Lock
 }
 
 // Open reads a project's lock, if it has one.
 func Open(c config.Config) (*Project, error) {
-	l, err := readLock(c.Path(lockName))
+	l, err := c.ReadLock(files.Disk)
 	return &Project{c, l}, err
 }
 
@@ -30,20 +32,13 @@ func Open(c config.Config) (*Project, error) {
 func (p *Project) Names() []string { return slices.Sorted(maps.Keys(p.config.Vendor)) }
 
 // Files are the vendored CRDs, as seen from the working folder.
-func (p *Project) Files() (files []string) {
-	for _, name := range p.Names() {
-		for _, file := range slices.Sorted(maps.Keys(p.lock.Sources[name].Files)) {
-			files = append(files, p.config.Path(file))
-		}
-	}
-	return files
-}
+func (p *Project) Files() []string { return p.config.VendoredFiles(p.lock) }
 
 // current reads a source's files, which must be as the lock has them.
 func (p *Project) current(name string) (tree, error) {
 	pinned, ok := p.lock.Sources[name]
 	if !ok {
-		return nil, fmt.Errorf("it is not in %s", lockName)
+		return nil, fmt.Errorf("it is not in %s", config.LockName)
 	}
 	files := tree{}
 	var errs []error

@@ -41,7 +41,7 @@ func (p *Project) store(ctx context.Context, name string, source config.Source, 
 	defer func() { _ = schemas.Close() }()
 	p.removeLeftovers(schemas.Root())
 
-	pinned := pin{Version: source.Version, Commit: fetched.Commit, Files: map[string]string{}}
+	pinned := config.Pin{Version: source.Version, Commit: fetched.Commit, Files: map[string]string{}}
 	var staged []*atomicfile.Staged
 	for file, content := range files {
 		pinned.Files[file] = digest(content)
@@ -74,24 +74,24 @@ func (p *Project) store(ctx context.Context, name string, source config.Source, 
 	}
 	p.lock.Sources[name] = pinned
 	// A source that was taken out of crdkit.yaml leaves the lock with the next write.
-	maps.DeleteFunc(p.lock.Sources, func(other string, _ pin) bool { return other != name && !p.has(other) })
-	return errors.Join(p.lock.write(p.config.Path(lockName)), p.config.SaveSource(name, source))
+	maps.DeleteFunc(p.lock.Sources, func(other string, _ config.Pin) bool { return other != name && !p.has(other) })
+	return errors.Join(writeLock(p.lock, p.config.Path(config.LockName)), p.config.SaveSource(name, source))
 }
 
 func withinSchemas(file string) string { return strings.TrimPrefix(file, schemasFolder+"/") }
 
 // claimNewFiles adds a source's new files to the lock before they appear.
 // Otherwise the run after a kill would mistake them for the user's own.
-func (p *Project) claimNewFiles(name string, next pin) error {
+func (p *Project) claimNewFiles(name string, next config.Pin) error {
 	current := p.lock.Sources[name]
-	claimed := pin{Version: current.Version, Commit: current.Commit, Files: maps.Clone(next.Files)}
+	claimed := config.Pin{Version: current.Version, Commit: current.Commit, Files: maps.Clone(next.Files)}
 	maps.Copy(claimed.Files, current.Files)
 	if len(claimed.Files) == len(current.Files) {
 		return nil
 	}
-	interim := lock{Version: p.lock.Version, Sources: maps.Clone(p.lock.Sources)}
+	interim := config.Lock{Version: p.lock.Version, Sources: maps.Clone(p.lock.Sources)}
 	interim.Sources[name] = claimed
-	return interim.write(p.config.Path(lockName))
+	return writeLock(interim, p.config.Path(config.LockName))
 }
 
 // removeLeftovers removes the temporary files of killed runs, for every source.
@@ -120,7 +120,7 @@ func removeMatching(folder string, name *regexp.Regexp) {
 // checkOwnership refuses to overwrite another source's file, or the user's own.
 func (p *Project) checkOwnership(name string, files tree) error {
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		owner := p.lock.owner(file)
+		owner := p.lock.Owner(file)
 		if owner != name && p.has(owner) {
 			return fmt.Errorf("%s belongs to the source %s; leave its group out with --group", file, owner)
 		}

@@ -115,15 +115,19 @@ func newestVersion(ctx context.Context, source config.Source, options crdsource.
 
 // verifyPinned fetches the pinned version again. If that now gives other files,
 // the source's newer versions cannot be trusted either.
-func verifyPinned(ctx context.Context, source config.Source, pinned pin, current tree, options crdsource.Options) error {
+func verifyPinned(ctx context.Context, source config.Source, pinned config.Pin, current tree, options crdsource.Options) error {
 	source.Version = pinned.Version
 	fetched, files, err := fetch(ctx, source, options)
 	if err != nil {
 		return fmt.Errorf("reproducing %s: %w", pinned.Version, err)
 	}
+	// Earlier releases of crdkit vendored CRDs without their kustomize patches.
+	unpatched, err := layOut(fetched.Files, source.Groups)
 	file := firstDifference(current, files)
 	switch {
-	case file == "":
+	case err != nil:
+		return err
+	case file == "" || firstDifference(current, unpatched) == "":
 		return nil
 	case fetched.Commit != pinned.Commit:
 		return fmt.Errorf("the tag of %s has moved from %.12s to %.12s, and %s differs; if you trust that, vendor it again", pinned.Version, pinned.Commit, fetched.Commit, file)

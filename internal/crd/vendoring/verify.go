@@ -24,12 +24,12 @@ func (p *Project) Verify() (findings []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.lock.Sources)) {
 		if !p.has(name) {
-			findings = append(findings, fmt.Sprintf("%s: it is in %s, but not in %s", name, lockName, config.FileName))
+			findings = append(findings, fmt.Sprintf("%s: it is in %s, but not in %s", name, config.LockName, config.FileName))
 		}
 	}
 	files, _ := fs.Glob(os.DirFS(p.config.Path(".")), "schemas/*/crds/*") // only a bad pattern fails
 	for _, file := range files {
-		if p.lock.owner(file) == "" {
+		if p.lock.Owner(file) == "" {
 			findings = append(findings, file+" belongs to no source")
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,6 +22,8 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/crdkit/crdkit/internal/live/crdready"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -157,7 +158,7 @@ func (in installer) applyObject(ctx context.Context, object *manifest.Object) er
 }
 
 func webhookIsDown(err error) bool {
-	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+	return apierrors.IsInternalError(err) && upstream.WebhookCallFailed(err.Error())
 }
 
 // dependsOnBundle says whether a dry run may have failed only because the rest of the bundle was not really applied.
@@ -195,5 +196,11 @@ func withPosition(object *manifest.Object, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s:%d: %s %s: %w", object.File.Path, object.Line, object.Kind, object.Name, err)
+	if object.Sensitive() {
+		// The server quotes a value that does not fit its field.
+		secrets := new(report.Secrets)
+		secrets.AddObject(object.Content)
+		err = errors.New(secrets.Hide(upstream.WithoutDecodedNumber(err.Error()), report.WordLength))
+	}
+	return fmt.Errorf("%s: %s %s: %w", object.Position(), object.Kind, object.Name, err)
 }

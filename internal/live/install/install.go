@@ -3,40 +3,44 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// Read returns the objects of files and folders. Any fault in their text is an error.
-func Read(ctx context.Context, paths []string, stdin io.Reader) (objects []*manifest.Object, err error) {
+// Read returns the objects that kubectl would apply from files and folders. Each path must
+// give some, and anything that is broken or cannot be rendered is an error.
+func Read(ctx context.Context, paths []string, stdin io.Reader) ([]*manifest.Object, error) {
+	return read(ctx, paths, workspace.Options{Stdin: stdin, Depth: workspace.AsKubectl}, (*workspace.Workspace).Objects)
+}
+
+// ReadCRDs is Read for only the CRDs. What is wrong with other objects does not count.
+func ReadCRDs(ctx context.Context, paths []string) ([]*manifest.Object, error) {
+	return read(ctx, paths, workspace.Options{Depth: workspace.AsKubectl}, (*workspace.Workspace).CompleteCRDs)
+}
+
+func read(ctx context.Context, paths []string, options workspace.Options, pick func(*workspace.Workspace, context.Context) ([]*manifest.Object, error)) (objects []*manifest.Object, err error) {
 	for _, path := range paths {
-		files, err := manifest.List(ctx, []string{path}, manifest.Options{Stdin: stdin})
+		w, err := workspace.Open(ctx, []string{path}, options)
 		if err != nil {
 			return nil, err
 		}
-		before := len(objects)
-		err = manifest.Scan(ctx, files, "", func(object *manifest.Object) error {
-			switch {
-			case len(object.Faults) > 0:
-				return object.Err()
-			case len(object.Encrypted) > 0:
-				return fmt.Errorf("%s:%d: it is encrypted with SOPS: decrypt it first", object.File.Path, object.Line)
-			case object.Skip == "":
-				objects = append(objects, object)
-			}
-			return nil
-		})
-		if err != nil {
+		switch found, err := pick(w, ctx); {
+		case errors.Is(err, workspace.ErrNoCRD):
+			return nil, fmt.Errorf("%s holds %w", path, err)
+		case err != nil:
 			return nil, err
-		}
-		if len(objects) == before {
+		case len(found) == 0:
 			return nil, fmt.Errorf("%s holds no objects", path)
+		default:
+			objects = append(objects, found...)
 		}
 	}
-	return objects, manifest.RefuseCRDPatches(objects)
+	return objects, nil
 }
 
 // IsCRD says whether an object is a CustomResourceDefinition.

@@ -164,3 +164,77 @@ var helmPullLines = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
 // WithoutHelmPullLines removes what some versions of helm print ahead of an OCI chart's
 // content. Its test is in package crdsource, which runs helm.
 func WithoutHelmPullLines(output []byte) []byte { return output[len(helmPullLines.Find(output)):] }
+
+var (
+	// kustomizeWrappers match all up to the end of what kustomize adds to an error on its way out of each base.
+	kustomizeWrappers = regexp.MustCompile("(?s)^.*(?:(?:recursed accumulation of|couldn't make target for) path '[^']*'|must resolve to a file'|" +
+		"(?:accumulating|merging) resources from '[^']*'|accumulating (?:resources|components)|merging from generator &\\{.*\\}|with config: `.*`): ")
+	kustomizeFolder = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '([^']*)'`)
+	// kustomizeDumps match the patches, objects and Go values that kustomize prints whole.
+	kustomizeDumps = regexp.MustCompile(`(?s) ?(?:(?:from |of )?\[patch: ".*"\]|(?:in object |between )?\[?\{.*\}\]?|map\[.*\]|resid\.ResId|"(?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*"|\[\d+( \d+){3,}\])|(?:'[^']*')( referenced)`)
+	kustomizeKey   = regexp.MustCompile(`invalid Kustomization: json: unknown field "([^"]*)"`)
+	resourceName   = regexp.MustCompile(`^id resid\.ResId\{.*Kind:"([^"]*)".*Name:"([^"]*)".*\} `)
+)
+
+// KustomizeCause returns the innermost cause of a build's error, on one line, without the content that it quotes.
+func KustomizeCause(message string) string {
+	for {
+		_, quoted, _ := strings.Cut(message, "accumulateDirectory: ")
+		quoted, _ = strconv.QuotedPrefix(quoted)
+		inner, err := strconv.Unquote(quoted)
+		if err != nil {
+			break
+		}
+		message = inner
+	}
+	// A resource is tried as a file and then as a folder, and both errors are given.
+	message, _, _ = strings.Cut(message, "': must build at directory")
+	message = resourceName.ReplaceAllString(kustomizeWrappers.ReplaceAllString(message, ""), "$1 $2 ")
+	message = strings.ReplaceAll(kustomizeDumps.ReplaceAllString(message, "$2"), ":\n", ": ")
+	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n")
+	return strings.TrimRight(strings.Join(strings.Fields(message), " "), ":")
+}
+
+// KustomizeFailedFolder returns the innermost base that a build's error names.
+func KustomizeFailedFolder(message string) string { return firstGroup(kustomizeFolder, message) }
+
+// KustomizeUnknownKey returns the key that a kustomization may not have.
+func KustomizeUnknownKey(message string) string { return firstGroup(kustomizeKey, message) }
+
+// KustomizeNeedsHelm recognises the refusal to run helm.
+func KustomizeNeedsHelm(message string) bool {
+	return strings.Contains(message, "must specify --enable-helm")
+}
+
+// KustomizeNeedsPlugin recognises the refusal to run a plugin.
+func KustomizeNeedsPlugin(message string) bool {
+	return strings.Contains(message, "external plugins disabled")
+}
+
+var kustomizeLacksTarget = regexp.MustCompile(`no matches for |nothing selected by |cannot merge or replace|cannot be mapped to a field|does not match a config with`)
+
+// KustomizeLacksTarget recognises a patch, replacement, generator or var that names an object that is not in the build.
+func KustomizeLacksTarget(message string) bool { return kustomizeLacksTarget.MatchString(message) }
+
+var kustomizeCannotParse = regexp.MustCompile(`yaml: |MalformedYAMLError|missing Resource metadata|missing (kind|metadata\.name) in object|unable to parse SM or JSON patch|wrong (Node|node) [kK]ind|invalid document separator`)
+
+// KustomizeCannotParse recognises a file that is not YAML, or not an object.
+func KustomizeCannotParse(message string) bool { return kustomizeCannotParse.MatchString(message) }
+
+var (
+	fluxUnsetVariable   = regexp.MustCompile(`variable not set \(strict mode\): "([^"]*)"`)
+	fluxBadVariableName = regexp.MustCompile(`(?s)^envsubst error: '(.*)' var name is invalid`)
+)
+
+// FluxUnsetVariable returns the variable that strict substitution found no value for.
+func FluxUnsetVariable(message string) string { return firstGroup(fluxUnsetVariable, message) }
+
+// FluxBadVariableName returns the name that substitution does not allow.
+func FluxBadVariableName(message string) string { return firstGroup(fluxBadVariableName, message) }
+
+func firstGroup(pattern *regexp.Regexp, message string) string {
+	if match := pattern.FindStringSubmatch(message); match != nil {
+		return match[1]
+	}
+	return ""
+}

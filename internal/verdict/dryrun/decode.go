@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -28,6 +29,8 @@ type mistake struct {
 	path []step
 	// removed is set if nothing took the value's place.
 	removed bool
+	// overflows is set for an integer that is too large for its 32-bit field.
+	overflows bool
 	// value and nearest are those of an unknown field: what it held, and the name that was probably meant.
 	value   any
 	nearest string
@@ -93,6 +96,12 @@ func (e *endpoint) isolateErrors(path []step, value any) (any, []mistake) {
 			m.Hint = "remove the quotes"
 		}
 		return meant, []mistake{m}
+	}
+	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && typeErr.Type.Kind() == reflect.Int32 {
+		if number, ok := value.(int64); ok {
+			m.overflows = true
+			return int64(int32(number)), []mistake{m}
+		}
 	}
 	m.removed = true
 	return nil, []mistake{m}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -39,6 +40,18 @@ func (w *write) updateLive(ctx context.Context, request Request, annotations map
 	w.live, w.previousEndpoint, w.object, w.causes, w.firstErr, w.validated = nil, nil, nil, nil, nil, false
 	w.warned.Delete(w.warnings[warnings:]...)
 	w.warnings = w.warnings[:warnings]
+}
+
+// warnOfOverflows turns the errors on integers that are too large into warnings. After
+// a merge the server does not refuse them, as it does in a create: it drops their high bits.
+func (w *write) warnOfOverflows() {
+	w.decoded.malformed = slices.DeleteFunc(w.decoded.malformed, func(m mistake) bool {
+		if m.overflows {
+			m.Hint = fmt.Sprintf("the number overflows, and the server silently stores %v", valueAt(w.decoded.content, m.path))
+			w.warn(m.Cause)
+		}
+		return m.overflows
+	})
 }
 
 // fluxRecreates follows IsImmutableError of github.com/fluxcd/pkg/ssa, which takes

@@ -29,6 +29,19 @@ func TestLastAppliedCountsTowardsTheLimit(t *testing.T) {
 	}
 }
 
+func TestOnlyACreateRefusesAnIntegerThatOverflows(t *testing.T) {
+	s := newServer(t)
+	service := func(port string) string { return manifest("v1", "Service", "spec: {ports: [{port: "+port+"}]}") }
+	wantCauses(t, create(t, s, service("4294967376")).Causes, "wrong-type spec.ports[0].port")
+	for _, request := range bothApplies {
+		answer := judge(t, s, service("80"), service("4294967376"), request)
+		wantCauses(t, answer.Causes)
+		if wantCauses(t, answer.Warnings, "wrong-type spec.ports[0].port"); !strings.HasSuffix(answer.Warnings[0].Hint, "stores 80") {
+			t.Errorf("got %+v", answer.Warnings)
+		}
+	}
+}
+
 func TestForceRecreatesWhereFluxDoes(t *testing.T) {
 	s, force := newServer(t), dryrun.Request{ServerSide: true, Force: true}
 	wantCauses(t, judge(t, s, job("name: a, image: a"), job("name: a, image: b"), force).Causes)

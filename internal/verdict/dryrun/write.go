@@ -105,7 +105,9 @@ func (w *write) send(ctx context.Context, request Request) {
 	w.warnOfClusterSettings(w.decoded.object)
 	switch {
 	case w.live != nil:
+		w.warnOfOverflows()
 	case request.ServerSide:
+		w.warnOfOverflows()
 		w.apply(ctx, request.Content)
 	default:
 		w.warnIfTooLargeToApply(annotations)

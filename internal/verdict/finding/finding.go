@@ -6,36 +6,44 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // FromCause turns what the server said into a finding with a position.
 func FromCause(object *manifest.Object, severity report.Severity, cause dryrun.Cause) report.Finding {
-	position := locate(object, cause)
-	return At(position, report.Finding{
-		Severity: severity, Rule: cause.Rule, Field: cause.Field, Message: cause.Message,
-		Hint: cmp.Or(cause.Hint, quotingHint(cause, position)),
-	})
+	node, found := locate(object, cause)
+	finding := report.Finding{Severity: severity, Rule: cause.Rule, Field: cause.Field, Message: cause.Message, Hint: cause.Hint}
+	if found && finding.Hint == "" {
+		finding.Hint = quotingHint(cause.Message, node.Unquoted())
+	}
+	return finding.At(object.PositionOf(node, cause.Message))
 }
 
-// At gives a finding its position.
-func At(position manifest.Position, finding report.Finding) report.Finding {
-	finding.Line, finding.Column, finding.Width, finding.Excerpt = position.Line, position.Column, position.Width, position.Excerpt
-	return finding
+// HideSecrets takes an object's secret values out of what the server said about it. Nil secrets hide nothing.
+func HideSecrets(finding report.Finding, secrets *report.Secrets) report.Finding {
+	if secrets == nil {
+		return finding
+	}
+	finding.Message = upstream.WithoutDecodedNumber(finding.Message)
+	// Policies, merges and schemas may print any part of the object.
+	if finding.Rule == dryrun.Policy || finding.Rule == dryrun.Apply || finding.Rule == "schema" {
+		return secrets.HideIn(finding, report.AnyLength)
+	}
+	return secrets.HideIn(finding, report.TokenLength)
 }
 
 // Settle sets an object's status by its findings, and puts them in an order that
 // does not depend on the server's, which follows Go's maps.
 func Settle(object *report.Object) {
 	slices.SortFunc(object.Findings, func(a, b report.Finding) int {
-		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
 	})
 	object.Findings = slices.Compact(object.Findings)
 	if slices.ContainsFunc(object.Findings, func(f report.Finding) bool { return f.Severity == report.Error }) {
@@ -63,28 +71,27 @@ var writtenAs = map[string][][2]string{
 // templateMetadata matches paths from which the server leaves out "metadata".
 var templateMetadata = regexp.MustCompile(`(template)\.(labels|annotations)`)
 
-func locate(object *manifest.Object, cause dryrun.Cause) manifest.Position {
+func locate(object *manifest.Object, cause dryrun.Cause) (node manifest.Node, found bool) {
 	field := cause.Field
-	if !object.Locate(field).Found {
+	if _, found := object.Find(field); !found {
 		field = templateMetadata.ReplaceAllString(field, "$1.metadata.$2")
 		for _, pair := range writtenAs[object.Kind] {
-			if dryrun.Within(field, pair[0]) && object.Locate(pair[1]).Found {
+			if _, found := object.Find(pair[1]); found && dryrun.Within(field, pair[0]) {
 				field = pair[1] + strings.TrimPrefix(field, pair[0])
 			}
 		}
 	}
-	if key := entryAtFault(object, field, cause.Message); key != "" {
+	if key := quotedEntry(object, field, cause.Message); key != "" {
 		field += "[" + key + "]"
 	}
-	return object.Locate(field)
+	return object.Find(field)
 }
 
-// entryAtFault is the key of the label or annotation that a message quotes. The
+// quotedEntry is the key of the label or annotation that a message quotes. The
 // server's path stops at the map.
-func entryAtFault(object *manifest.Object, field, message string) string {
-	quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(message, "Invalid value: "))
-	text, err := strconv.Unquote(quoted)
-	if err != nil {
+func quotedEntry(object *manifest.Object, field, message string) string {
+	text, ok := upstream.InvalidString(message)
+	if !ok {
 		return ""
 	}
 	found, _, _ := unstructured.NestedFieldNoCopy(object.Content, strings.Split(field, ".")...)
@@ -103,16 +110,12 @@ func entryAtFault(object *manifest.Object, field, message string) string {
 
 // quotingHint explains an unquoted value that YAML did not read as the string
 // that the field wants.
-func quotingHint(cause dryrun.Cause, position manifest.Position) string {
-	wantsString := strings.Contains(cause.Message, "of type string") || strings.Contains(cause.Message, "must be a string")
-	if position.Bare == "" || !wantsString {
-		return ""
-	}
+func quotingHint(message, unquoted string) string {
 	switch {
-	case strings.Contains(cause.Message, "unmarshal bool") || strings.Contains(cause.Message, `"boolean"`):
-		return fmt.Sprintf("YAML reads %s as a boolean; quote it: %q", position.Bare, position.Bare)
-	case strings.Contains(cause.Message, `"null"`):
+	case unquoted == "" || !upstream.WantsString(message) || upstream.GotNull(message):
 		return ""
+	case upstream.GotBoolean(message):
+		return fmt.Sprintf("YAML reads %s as a boolean; quote it: %q", unquoted, unquoted)
 	}
-	return fmt.Sprintf("quote it: %q", position.Bare)
+	return fmt.Sprintf("quote it: %q", unquoted)
 }

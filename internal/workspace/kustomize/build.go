@@ -1,192 +1,129 @@
 package kustomize
 
 import (
-	"bytes"
-	"cmp"
+	"context"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
-	"sync"
+	"strings"
 
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
-
-	"github.com/crdkit/crdkit/internal/system/bug"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/shell"
+	"github.com/crdkit/crdkit/internal/text/upstream"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// Build is one run of kustomize.
-type Build struct {
-	// Failure says why there is no output.
-	Failure *Failure
-
-	folder  string
-	sources *sources
-	// anchor is the listed file whose place in the order the output takes.
-	anchor *manifest.File
-	// flux is nil unless it is built as Flux would.
-	flux *fluxKustomization
-
-	output  *manifest.File
-	objects []built
-	// read holds the real paths of the files that went into it.
-	read map[string]bool
-	// keepsOrigins is set if the user asked for the annotations that we use.
-	keepsOrigins bool
-	// unset are the variables that it uses and that have no value.
-	unset map[string]bool
+// Request is a folder to build.
+type Request struct {
+	Files  files.Source
+	Folder string
+	// Top, if set, is built in place of the file TopPath, which need not exist.
+	Top     []byte
+	TopPath string
+	// Settings is where a deployer's additions to Top are written, under the kustomization's own keys.
+	Settings manifest.Node
+	// AsFlux lets the build read outside its folders, and makes plugins and charts errors.
+	AsFlux bool
 }
 
-// built is one object of the output.
-type built struct {
-	line int
-	text []byte
-	// origin is the real path of the file that it began in, if any.
-	origin string
-}
-
-// schemas guards kustomize's OpenAPI data, which is global. Builds share it,
-// except for those that bring their own.
-var schemas sync.RWMutex
-
-// loadSchemas fills that data before parallel builds would race to.
-func loadSchemas() {
-	schemas.Lock()
-	defer schemas.Unlock()
-	openapi.Schema()
-}
-
-func (b *Build) run() {
-	b.read, b.unset = map[string]bool{}, map[string]bool{}
-	files := newGuardedFiles(b)
-	resources, err := b.kustomize(files)
-	if err == nil {
-		err = b.collect(resources)
+// Build builds as much of a kustomization as it can. What it must leave out is an error
+// or, if the deployer would have it, missing.
+func Build(ctx context.Context, env *app.Env, request Request) (app.Result, error) {
+	t := tree{env, request.Files}
+	key := fmt.Sprintf("%q %q %q %t %q", request.Folder, t.display(request.Folder), request.TopPath, request.AsFlux, request.Top)
+	out, err := app.Cached(env, request.Files, key, func(source files.Source) (*built, error) {
+		b := &builder{request: request, source: source, display: t.display, loaded: map[string]*kustomization{}, isData: map[string]bool{}}
+		return b.build(ctx)
+	})
+	if err != nil {
+		return app.Result{}, err
 	}
-	if err = cmp.Or(files.refusal, err); err != nil {
-		b.Failure = b.newFailure(err)
+	o := newOrigin(t, request, out)
+	result := app.Result{Origin: o, Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain }}
+	if file, top := t.kustomization(request.Folder); top.Exists() {
+		result.Path = files.Original(request.Files, file)
 	}
-	b.render()
+	for _, object := range out.objects {
+		result.Documents = append(result.Documents, object.text)
+	}
+	for _, p := range out.problems {
+		if p.entry != nil {
+			o.useFilesOf(p.entry)
+		}
+		if !p.missing {
+			result.Findings = append(result.Findings, o.finding(p))
+		} else if p.message != "" && !slices.Contains(result.Missing, p.message) {
+			result.Missing = append(result.Missing, p.message)
+		}
+	}
+	if len(result.Missing) > 0 && !request.AsFlux {
+		result.Hint = fmt.Sprintf("if you trust it: kustomize build %s%s | crdkit check -", flagsFor(result.Missing), shell.Quote(t.display(request.Folder)))
+	}
+	return result, nil
 }
 
-func (b *Build) kustomize(files *guardedFiles) (_ resmap.ResMap, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			if bug.FromPanic(cause).InCrdkit() {
-				panic(cause) // not the kustomization's fault
+func flagsFor(missing []string) (flags string) {
+	all := strings.Join(missing, "\n")
+	if strings.Contains(all, "the Helm chart") {
+		flags += "--enable-helm "
+	}
+	if strings.Contains(all, "the plugin") {
+		flags += "--enable-alpha-plugins --enable-exec "
+	}
+	return flags
+}
+
+// useFilesOf keeps the files of an entry that was left out from being taken for unused.
+func (o *origin) useFilesOf(e *entry) {
+	for _, path := range e.paths() {
+		if real, err := o.source.Resolve(e.resolve(path)); err == nil {
+			o.env.Use(files.Original(o.source, real))
+		}
+	}
+}
+
+func (o *origin) finding(p problem) report.Finding {
+	at := o.top()
+	if p.entry != nil {
+		at = o.nodeOf(p.entry)
+	}
+	if p.file != "" && files.Exists(o.source, p.file) {
+		inFile := manifest.NodeAt(report.Position{File: o.display(p.file), Line: p.line})
+		if key := upstream.KustomizeUnknownKey(p.message); key != "" {
+			inFile = findKey(o.nodes(p.file), key, inFile)
+		}
+		if p.entry != nil {
+			inFile = inFile.WithRelated(at.Position(), "included here")
+		}
+		at = inFile
+	}
+	// Kustomize knows files by their absolute paths.
+	folder := o.request.Folder
+	message := p.message
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		message = strings.ReplaceAll(message, folder+string(filepath.Separator), strings.TrimPrefix(o.display(folder)+"/", "./"))
+		message = strings.ReplaceAll(message, "'"+folder+"'", "'"+o.display(folder)+"'")
+	}
+	finding := app.BuildError(at, message, "")
+	finding.Rule = p.rule
+	if p.entry != nil && (p.entry.key == "secretGenerator" && p.missingFile == "" || strings.Contains(finding.Excerpt, "patch")) {
+		finding.Excerpt = ""
+	}
+	if p.missingFile != "" && files.Exists(o.env.Files, p.missingFile) {
+		finding.Hint = "it is not in the source's artifact, which has no ignored files, symbolic links or files outside the repository"
+	}
+	return finding
+}
+
+func findKey(documents []manifest.Node, key string, otherwise manifest.Node) manifest.Node {
+	for _, document := range documents {
+		for node := range document.All() {
+			if node.Key() == key {
+				return node
 			}
-			err = fmt.Errorf("kustomize crashed: %v", cause)
-		}
-	}()
-	if slices.ContainsFunc(b.chain(), func(k *source) bool { return value(k.top(), "openapi") != nil }) {
-		schemas.Lock()
-		defer schemas.Unlock()
-		openapi.ResetOpenAPI()
-		defer openapi.Schema()
-		defer openapi.ResetOpenAPI()
-	} else {
-		schemas.RLock()
-		defer schemas.RUnlock()
-	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified // as the kustomize command has it
-	if b.flux != nil {
-		options.LoadRestrictions = types.LoadRestrictionsNone
-	}
-	return krusty.MakeKustomizer(options).Run(files, b.folder)
-}
-
-func (b *Build) collect(resources resmap.ResMap) error {
-	for _, resource := range resources.Resources() {
-		var object built
-		if origin, _ := resource.GetOrigin(); origin != nil && origin.Path != "" { // only positions depend on it
-			object.origin = filepath.Join(b.folder, origin.Path)
-		}
-		if !b.keepsOrigins {
-			if err := resource.SetOrigin(nil); err != nil {
-				return err
-			}
-		}
-		var err error
-		if object.text, err = resource.AsYAML(); err != nil {
-			return err
-		}
-		b.objects = append(b.objects, object)
-	}
-	return nil
-}
-
-// render joins the objects into the output.
-func (b *Build) render() {
-	var text bytes.Buffer
-	line := 1
-	for i := range b.objects {
-		object := &b.objects[i]
-		text.WriteString("---\n")
-		text.Write(object.text)
-		object.line, line = line+1, line+1+bytes.Count(object.text, []byte("\n"))
-	}
-	b.output = manifest.FromBytes(b.Name(), text.Bytes())
-	b.output.Relative = path.Join(path.Dir(b.anchor.Relative), b.fromAnchor(b.namePath()))
-	if b.flux != nil {
-		b.output.Relative += "#" + b.flux.id() // several may build one folder
-	}
-	if b.Failure != nil {
-		b.output.Skip = b.Failure.Message
-	} else if len(b.objects) == 0 {
-		b.output.Skip = "it builds nothing"
-	}
-}
-
-// Name is the kustomization's path, or that of the Flux Kustomization of a folder that has none.
-func (b *Build) Name() string { return b.display(b.namePath()) }
-
-func (b *Build) namePath() string {
-	if k := b.sources.kustomization(b.folder); k != nil {
-		return k.path
-	}
-	return b.flux.path
-}
-
-// display gives a real path as the user would reach it.
-func (b *Build) display(real string) string {
-	return path.Join(path.Dir(b.anchor.Path), b.fromAnchor(real))
-}
-
-func (b *Build) fromAnchor(real string) string {
-	relative, _ := filepath.Rel(realPath(filepath.Dir(b.anchor.Path)), real) // both are absolute
-	return filepath.ToSlash(relative)
-}
-
-// chain is the build's kustomizations, in the order in which they act.
-func (b *Build) chain() (chain []*source) {
-	seen := map[string]bool{}
-	var visit func(folder string)
-	visit = func(folder string) {
-		if seen[folder] {
-			return
-		}
-		seen[folder] = true
-		for _, included := range b.sources.includes(folder) {
-			visit(included)
-		}
-		if k := b.sources.kustomization(folder); k != nil {
-			chain = append(chain, k)
 		}
 	}
-	if b.flux != nil {
-		for _, resource := range b.flux.resources {
-			visit(filepath.Join(b.folder, resource))
-		}
-	}
-	visit(b.folder)
-	if b.flux != nil {
-		for _, component := range b.flux.Spec.Components {
-			visit(realPath(filepath.Join(b.folder, component)))
-		}
-	}
-	return chain
+	return otherwise
 }

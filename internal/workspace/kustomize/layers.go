@@ -1,86 +1,72 @@
 package kustomize
 
 import (
-	"cmp"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
-
-// spot is a node in a file. A patch that is written inside a string has
-// positions of its own, which the offsets turn into the file's.
-type spot struct {
-	file           *source
-	node           *yaml.Node
-	lines, columns int
-}
-
-func (s spot) at(node *yaml.Node) spot {
-	s.node = node
-	return s
-}
 
 // layer is something that writes fields of an object: its base, a merge patch,
 // or one operation of a JSON patch.
 type layer struct {
-	spot
-	// pointer is where a JSON patch puts node, and written is that path's own node.
-	pointer []string
-	written *yaml.Node
+	node manifest.Node
+	// pointer is where a JSON patch puts node, and operation is that path's own node.
+	pointer   []string
+	operation manifest.Node
 }
 
-// settings are the kustomizations of a build, with Flux's as the last.
-func (b *Build) settings() (all []spot) {
-	for _, k := range b.chain() {
-		all = append(all, spot{file: k, node: k.top()})
-	}
-	if b.flux == nil {
-		return all
-	}
-	if file := b.sources.file(b.flux.path); file != nil {
-		if document := findObject(file.documents, "Kustomization", b.flux.Metadata.Name); value(document, "spec") != nil {
-			all = append(all, spot{file: file, node: value(document, "spec")})
-		}
-	}
-	return all
-}
+// patch is one document of one of a kustomization's patches.
+type patch struct{ document, target manifest.Node }
 
-// layers returns an object's, in the order in which they were applied.
-func (b *Build) layers(object built, final *yaml.Node) (layers []layer) {
-	kind, names := text(final, "kind"), []string{text(final, "metadata", "name")}
-	if file := b.sources.file(object.origin); file != nil {
-		if base := findObject(file.documents, kind, names[0]); base != nil {
-			layers, names = []layer{{spot: spot{file: file, node: base}}}, append(names, text(base, "metadata", "name"))
-		}
-	}
-	for _, k := range b.settings() {
-		for _, key := range []string{"patchesStrategicMerge", "patches", "patchesJson6902"} {
-			for _, entry := range items(value(k.node, key)) {
-				for _, patch := range b.patchesOf(k, resolved(entry)) {
-					if targets(value(entry, "target"), patch.node, kind, names) {
-						layers = append(layers, layersOf(patch)...)
-					}
-				}
+// findPatches returns the build's, in the order in which they are applied.
+func (o *origin) findPatches() (patches []patch) {
+	for _, k := range o.built.chain {
+		for _, e := range k.entries {
+			if e.leftOut || !strings.HasPrefix(e.key, "patches") {
+				continue
 			}
+			written := o.nodeOf(e)
+			documents := written.Nearest("patch").Embedded()
+			if paths := e.paths(); len(paths) > 0 {
+				documents = o.nodes(e.resolve(paths[0]))
+			}
+			for _, document := range documents {
+				patches = append(patches, patch{document, written.Get("target")})
+			}
+		}
+	}
+	return patches
+}
+
+// findLayers returns an object's, in the order in which they were applied.
+func (o *origin) findLayers(built object, final manifest.Node) (layers []layer) {
+	kind, names := final.Get("kind").Text(), []string{nameOf(final)}
+	if base := findObject(o.nodes(built.origin), kind, names[0]); base.Exists() {
+		layers, names = []layer{{node: base}}, append(names, nameOf(base))
+	}
+	for _, p := range o.patches() {
+		if p.targets(kind, names) {
+			layers = append(layers, p.layers()...)
 		}
 	}
 	return layers
 }
 
+func nameOf(object manifest.Node) string { return object.Get("metadata", "name").Text() }
+
 // findObject picks the document that became an object. Its name may have gained
 // a prefix, a suffix or a variable's value on the way.
-func findObject(documents []*yaml.Node, kind, name string) (found *yaml.Node) {
+func findObject(documents []manifest.Node, kind, name string) (found manifest.Node) {
 	best := -1
 	for _, document := range documents {
-		for _, candidate := range append([]*yaml.Node{document}, items(value(document, "items"))...) {
+		for _, candidate := range append(document.Get("items").Items(), document) {
 			fit := 0
-			if own := text(candidate, "metadata", "name"); strings.Contains(name, own) {
+			if own := nameOf(candidate); strings.Contains(name, own) {
 				fit = len(own)
 			}
-			if text(candidate, "kind") == kind && fit > best {
+			if fit > best && candidate.Get("kind").Text() == kind {
 				found, best = candidate, fit
 			}
 		}
@@ -88,57 +74,80 @@ func findObject(documents []*yaml.Node, kind, name string) (found *yaml.Node) {
 	return found
 }
 
-// patchesOf returns the documents of one entry of a kustomization's patches.
-func (b *Build) patchesOf(k spot, entry *yaml.Node) (patches []spot) {
-	written := cmp.Or(value(entry, "path"), value(entry, "patch"), entry)
-	if file := b.sources.file(realPath(filepath.Join(filepath.Dir(k.file.path), written.Value))); file != nil {
-		for _, document := range file.documents {
-			patches = append(patches, spot{file: file, node: document})
-		}
-		return patches
-	}
-	inline := spot{file: k.file, lines: written.Line - 1, columns: written.Column}
-	if written.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && written.Line < len(k.file.lines) {
-		first := k.file.lines[written.Line]
-		inline.lines, inline.columns = written.Line, len(first)-len(strings.TrimLeft(first, " "))
-	}
-	for _, document := range parseAll([]byte(written.Value)) {
-		patches = append(patches, inline.at(document))
-	}
-	return patches
-}
-
 // targets says whether a patch is for an object, by kind and name. Selectors are
 // not evaluated: a patch that missed the object does not hold its values.
-func targets(target, patch *yaml.Node, kind string, names []string) bool {
-	if target == nil {
-		own := text(patch, "metadata", "name")
+func (p patch) targets(kind string, names []string) bool {
+	if !p.target.Exists() {
+		own := nameOf(p.document)
 		between := strings.Contains(names[0], own) && strings.Contains(own, names[len(names)-1]) // with only some of its prefixes
-		return text(patch, "kind") == kind && (slices.Contains(names, own) || between)
+		return p.document.Get("kind").Text() == kind && (slices.Contains(names, own) || between)
 	}
-	matches := func(key string, candidates ...string) bool {
-		pattern, err := regexp.Compile("^(?:" + cmp.Or(text(target, key), ".*") + ")$")
-		return err == nil && slices.ContainsFunc(candidates, pattern.MatchString)
+	return matches(p.target.Get("kind").Text(), kind) && matches(p.target.Get("name").Text(), names...)
+}
+
+// matches applies one field of a patch's target, which is a regular expression.
+func matches(pattern string, candidates ...string) bool {
+	if pattern == "" || regexp.QuoteMeta(pattern) == pattern {
+		return pattern == "" || slices.Contains(candidates, pattern)
 	}
-	return matches("kind", kind) && matches("name", names...)
+	compiled, err := regexp.Compile("^(?:" + pattern + ")$")
+	return err == nil && slices.ContainsFunc(candidates, compiled.MatchString)
 }
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
-func layersOf(patch spot) (layers []layer) {
-	if patch.node.Kind != yaml.SequenceNode {
-		return []layer{{spot: patch}}
+func (p patch) layers() (layers []layer) {
+	if !p.document.IsList() {
+		return []layer{{node: p.document}}
 	}
-	for _, operation := range patch.node.Content {
-		path, added := value(operation, "path"), value(operation, "value")
-		if path == nil || added == nil || text(operation, "op") == "test" {
+	for _, operation := range p.document.Items() {
+		path, added := operation.Get("path"), operation.Get("value")
+		if !path.Exists() || !added.Exists() || operation.Get("op").Text() == "test" {
 			continue
 		}
-		l := layer{spot: patch.at(added), written: path}
-		for part := range strings.SplitSeq(strings.TrimPrefix(path.Value, "/"), "/") {
+		l := layer{node: added, operation: path.Value()}
+		for part := range strings.SplitSeq(strings.TrimPrefix(path.Text(), "/"), "/") {
 			l.pointer = append(l.pointer, pointerEscapes.Replace(part))
 		}
 		layers = append(layers, l)
 	}
 	return layers
+}
+
+// reach is how far down a path a layer goes.
+type reach struct {
+	// at is the last key or item that the layer has, and value what it holds there.
+	at, value manifest.Node
+	depth     int
+	// child is set for a JSON patch that writes just beneath the path's end.
+	child string
+}
+
+// follow takes the path to a field of the built object, without the object itself.
+func (l layer) follow(path []manifest.Node) reach {
+	r := reach{at: l.node, value: l.node}
+	if l.pointer != nil {
+		r.at = l.operation
+		for i, part := range l.pointer {
+			if i == len(path) {
+				r.child = part
+				return r
+			}
+			if part != path[i].Key() && part != "-" {
+				return r
+			}
+			r.depth++
+		}
+	}
+	for _, next := range path[r.depth:] {
+		child := r.value.Get(next.Key())
+		if r.value.IsList() {
+			child = r.value.SameItem(next)
+		}
+		if !child.Exists() {
+			break
+		}
+		r = reach{at: child, value: child, depth: r.depth + 1}
+	}
+	return r
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 // Document is a piece of a file: one YAML document or one JSON value.
@@ -15,37 +17,50 @@ type Document struct {
 	// Line is the line of the file on which Text begins.
 	Line int
 
-	column  int // runes before Text on its first line
-	isJSON  bool
-	skip    string
-	refusal *Fault // found while splitting
+	column     int // runes before Text on its first line
+	isJSON     bool
+	skip       string
+	refusal    *report.Finding // found while splitting
+	number     int             // in a rendered file
+	unreadable bool
 }
+
+// Number counts a rendered file's documents from 0.
+func (d Document) Number() int { return d.number }
+
+// IsHead reports whether this is the empty document that begins a rendered file.
+func (d Document) IsHead() bool { return d.number < 0 }
 
 // Objects parses the document. An empty one has no objects, and a list has its items.
 // Each call gives fresh objects, and calls may run at the same time.
 func (d Document) Objects() []*Object {
 	if d.skip != "" {
-		return []*Object{{File: d.File, Line: d.Line, Skip: d.skip}}
+		return []*Object{{File: d.File, Line: d.Line, Skip: d.skip, Unreadable: d.unreadable}}
 	}
 	s := newSource(d)
-	value, faults, fatal := s.parse()
+	value, findings, fatal := s.parse()
 	var objects []*Object
 	if fatal == nil && value != nil {
-		objects = s.objectsOf(value, len(faults) > 0)
+		objects = s.objectsOf(value, len(findings) > 0)
 	}
 	if fatal != nil {
-		faults = append(faults, *fatal)
+		findings = append(findings, *fatal)
 	}
-	if len(objects) == 0 && len(faults) > 0 {
+	if len(objects) == 0 && len(findings) > 0 {
 		objects = []*Object{s.brokenObject()}
 	}
 	if len(objects) > 0 && objects[0].Skip == "" {
-		objects[0].Faults = append(objects[0].Faults, faults...)
+		objects[0].Findings = append(objects[0].Findings, findings...)
 	}
 	for _, o := range objects {
-		slices.SortStableFunc(o.Faults, func(a, b Fault) int { return a.Position.Line - b.Position.Line })
+		slices.SortStableFunc(o.Findings, func(a, b report.Finding) int { return a.Line - b.Line })
 	}
 	s.hideSecrets(objects)
+	if d.File.IsRendered() {
+		for _, o := range objects {
+			o.traceFindings()
+		}
+	}
 	return objects
 }
 
@@ -59,14 +74,15 @@ func (s *source) newObject(o outline) *Object {
 func (s *source) inFolder() bool { return s.document.File != nil && !s.document.File.named }
 
 func (s *source) brokenObject() *Object {
-	o := s.newObject(outlineOf(s.text))
+	top := outlineOf(s.text)
+	o := s.newObject(top)
 	if s.inFolder() {
-		o.Skip = whyNotSent(o.APIVersion, nil)
+		o.Skip = whyNotSent(top, nil)
 	}
 	return o
 }
 
-func (s *source) objectsOf(value any, faulty bool) []*Object {
+func (s *source) objectsOf(value any, hasFindings bool) []*Object {
 	content, _ := value.(map[string]any)
 	top := outlineOfContent(content)
 	skipped := func(reason string) []*Object {
@@ -74,8 +90,8 @@ func (s *source) objectsOf(value any, faulty bool) []*Object {
 		o.Skip = reason
 		return []*Object{o}
 	}
-	// A fault may be what hides the type, as when a slip of indentation ends the document early.
-	if s.inFolder() && !top.claimsToBeManifest() && !faulty {
+	// A finding may be what hides the type, as when a slip of indentation ends the document early.
+	if s.inFolder() && !top.claimsToBeManifest() && !hasFindings {
 		return skipped(skipNoManifest)
 	}
 	if s.isSOPS = removeSOPSMetadata(content); s.isSOPS && isFullyEncrypted(content) {
@@ -102,7 +118,7 @@ func (s *source) flatten(objects []*Object, value any, itemPath []int) []*Object
 	items, isSequence := content["items"].([]any)
 	isTop := len(itemPath) == 0
 	isList := isSequence || isTop && list.hasItems && content["items"] == nil
-	if !isList || list.apiVersion == "" || list.kind == "" || s.inFolder() && whyNotSent(list.apiVersion, content) != "" {
+	if !isList || list.apiVersion == "" || list.kind == "" || s.inFolder() && whyNotSent(list, content) != "" {
 		return append(objects, s.objectOf(value, itemPath))
 	}
 	if s.isSOPS {
@@ -126,17 +142,14 @@ func (s *source) objectOf(value any, itemPath []int) *Object {
 	o.itemPath = itemPath
 	o.sensitive = isSecretKind(o.Kind) || holdsSecret(value)
 	if len(itemPath) > 0 {
-		o.Line = o.Locate("").Line
+		o.Line = o.inText("").Line
 	}
 	if !isMap {
-		o.Faults = []Fault{{
-			Rule: RuleMissingType, Position: o.Locate(""),
-			Message: fmt.Sprintf("expected an object with apiVersion and kind, found %s", describe(value)),
-		}}
+		o.addError(o.inText(""), RuleMissingType, "", "expected an object with apiVersion and kind, found "+describe(value), "")
 		return o
 	}
 	if s.inFolder() {
-		if o.Skip = whyNotSent(o.APIVersion, content); o.Skip != "" {
+		if o.Skip = whyNotSent(outlineOfContent(content), content); o.Skip != "" {
 			return o
 		}
 	}
@@ -146,15 +159,12 @@ func (s *source) objectOf(value any, itemPath []int) *Object {
 	}
 	o.checkTypeField("apiVersion")
 	o.checkTypeField("kind")
-	if items := content["items"]; len(itemPath) == 0 && items != nil && len(o.Faults) == 0 {
-		o.Faults = append(o.Faults, Fault{
-			Rule: RuleSyntax, Field: "items", Position: o.Locate("items"),
-			Message: fmt.Sprintf("must be a list, found %s", describe(items)),
-			Hint:    "kubectl takes an object with a top-level items field for a list of objects",
-		})
+	if items := content["items"]; len(itemPath) == 0 && items != nil && len(o.Findings) == 0 {
+		o.addError(o.inText("items"), RuleSyntax, "items", "must be a list, found "+describe(items),
+			"kubectl takes an object with a top-level items field for a list of objects")
 	}
-	if fault := o.checkRequestSize(); fault != nil {
-		o.Content, o.Faults = nil, append(o.Faults, *fault)
+	if finding := o.checkRequestSize(); finding != nil {
+		o.Content, o.Findings = nil, append(o.Findings, *finding)
 	}
 	return o
 }
@@ -164,16 +174,32 @@ func (o *Object) checkTypeField(field string) {
 	if text, _ := value.(string); text != "" {
 		return
 	}
-	fault := Fault{Rule: RuleMissingType, Field: field, Message: field + " is not set", Position: o.Locate(field)}
+	message, hint := field+" is not set", ""
 	if value != nil && value != "" {
-		fault.Message = fmt.Sprintf("%s must be a string, found %s", field, describe(value))
+		message = fmt.Sprintf("%s must be a string, found %s", field, describe(value))
 	}
 	for key := range o.Content {
 		if key != field && strings.EqualFold(key, field) {
-			fault.Hint = fmt.Sprintf("keys are case-sensitive: write %q", field)
+			hint = fmt.Sprintf("keys are case-sensitive: write %q", field)
 		}
 	}
-	o.Faults = append(o.Faults, fault)
+	o.addError(o.inText(field), RuleMissingType, field, message, hint)
+}
+
+// inText is a field's position in the document, even if that was rendered.
+func (o *Object) inText(field string) report.Position {
+	node, _ := o.Find(field)
+	return o.source.at(node.label)
+}
+
+func (o *Object) addError(at report.Position, rule, field, message, hint string) {
+	finding := errorAt(at, rule, message, hint)
+	finding.Field = field
+	o.Findings = append(o.Findings, *finding)
+}
+
+func errorAt(at report.Position, rule, message, hint string) *report.Finding {
+	return new(report.Finding{Severity: report.Error, Rule: rule, Message: message, Hint: hint}.At(at))
 }
 
 func describe(value any) string {

@@ -10,7 +10,7 @@ import (
 
 const listHead = "apiVersion: v1\nkind: List\nitems:\n"
 
-// streams also seed the fuzzer. says is part of some fault's message or hint.
+// streams also seed the fuzzer. says is part of some finding's message or hint.
 var streams = []struct{ name, text, want, says string }{
 	{"empty", "", "", ""},
 	{"empty documents", "# a\n---\n---\nnull\n--- # b\n\n# c\n" + configMap + "---\n\n", "8 ConfigMap/tea", ""},
@@ -88,12 +88,12 @@ func TestObjects(t *testing.T) {
 			}
 			var said string
 			for _, o := range objects {
-				for _, f := range o.Faults {
+				for _, f := range o.Findings {
 					said += f.Message + " / " + f.Hint + "\n"
 				}
 			}
 			if !strings.Contains(said, tt.says) {
-				t.Errorf("faults do not say %q:\n%s", tt.says, said)
+				t.Errorf("findings do not say %q:\n%s", tt.says, said)
 			}
 		})
 	}
@@ -172,11 +172,11 @@ func TestLimits(t *testing.T) {
 			}
 			for _, o := range objects {
 				if tt.says == "" {
-					if len(o.Faults) > 0 || o.Content == nil {
-						t.Errorf("refused: %v", o.Faults)
+					if len(o.Findings) > 0 || o.Content == nil {
+						t.Errorf("refused: %v", o.Findings)
 					}
-				} else if len(o.Faults) != 1 || o.Faults[0].Rule != RuleLimit || !strings.Contains(o.Faults[0].Message, tt.says) || o.Content != nil || o.Kind == "" {
-					t.Errorf("want a named object refused with %q, got %q: %v", tt.says, o.Kind, o.Faults)
+				} else if len(o.Findings) != 1 || o.Findings[0].Rule != RuleLimit || !strings.Contains(o.Findings[0].Message, tt.says) || o.Content != nil || o.Kind == "" {
+					t.Errorf("want a named object refused with %q, got %q: %v", tt.says, o.Kind, o.Findings)
 				}
 			}
 		})

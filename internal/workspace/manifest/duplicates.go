@@ -21,13 +21,13 @@ func (s *source) reportRepeatedKeys(objects []*Object) {
 	if s.tree() == nil {
 		// The two parsers disagree about this text, so the key cannot be named.
 		if !bytes.Contains(s.text, []byte("<<")) {
-			objects[0].Faults = append(objects[0].Faults, Fault{Rule: RuleDuplicateKey, Message: "duplicate field", Position: s.start()})
+			objects[0].Findings = append(objects[0].Findings, *errorAt(s.start(), RuleDuplicateKey, "duplicate field", ""))
 		}
 		return
 	}
 	finder := repeatFinder{source: s, owners: map[*yaml.Node]*Object{}}
 	for _, o := range objects {
-		finder.owners[o.node()] = o
+		finder.owners[o.Node().value] = o
 	}
 	finder.walk(s.tree(), objects[0], nil)
 }
@@ -68,7 +68,7 @@ func (f *repeatFinder) walk(node *yaml.Node, owner *Object, steps []string) {
 }
 
 func (f *repeatFinder) report(owner *Object, steps []string, first, again *yaml.Node) {
-	if owner.Skip != "" || len(owner.Faults) >= maxRepeatsReported {
+	if owner.Skip != "" || len(owner.Findings) >= maxRepeatsReported {
 		return
 	}
 	field := joinSteps(steps)
@@ -76,9 +76,7 @@ func (f *repeatFinder) report(owner *Object, steps []string, first, again *yaml.
 	if field == "apiVersion" || field == "kind" {
 		hint = fmt.Sprintf(`first set on line %d; is a "---" missing between two objects?`, f.source.line(first.Line).number)
 	}
-	at := f.source.at(again)
-	at.Found = true
-	owner.Faults = append(owner.Faults, Fault{Rule: RuleDuplicateKey, Field: field, Message: "duplicate field", Hint: hint, Position: at})
+	owner.addError(f.source.at(again), RuleDuplicateKey, field, "duplicate field", hint)
 }
 
 func indexStep(i int) string { return "[" + strconv.Itoa(i) + "]" }

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -21,19 +23,19 @@ func DecodeText(raw []byte) []byte {
 	return text
 }
 
-func (s *source) checkEncoding() *Fault {
-	fault := func(offset int, message, hint string) *Fault {
-		return &Fault{Rule: RuleEncoding, Message: message, Hint: hint, Position: s.atOffset(offset)}
+func (s *source) checkEncoding() *report.Finding {
+	finding := func(offset int, message, hint string) *report.Finding {
+		return errorAt(s.atOffset(offset), RuleEncoding, message, hint)
 	}
 	if i := bytes.IndexByte(s.text, 0); i >= 0 {
-		return fault(i, "text holds NUL bytes: it is binary, UTF-32, or UTF-16 without a byte order mark", "save the file as UTF-8")
+		return finding(i, "text holds NUL bytes: it is binary, UTF-32, or UTF-16 without a byte order mark", "save the file as UTF-8")
 	}
 	if !utf8.Valid(s.text) {
-		return fault(firstInvalidByte(s.text), "text is not valid UTF-8: it may be in a legacy encoding such as Windows-1252", "save the file as UTF-8")
+		return finding(firstInvalidByte(s.text), "text is not valid UTF-8: it may be in a legacy encoding such as Windows-1252", "save the file as UTF-8")
 	}
 	// The parser would take the mark for part of a key, or miss the separator behind it.
 	if i := bytes.Index(s.text, []byte("\n"+byteOrderMark)); i >= 0 {
-		return fault(i+1, "a byte order mark stands in the middle of a document", "files were probably joined: save them as UTF-8 without the mark")
+		return finding(i+1, "a byte order mark stands in the middle of a document", "files were probably joined: save them as UTF-8 without the mark")
 	}
 	return nil
 }

@@ -4,27 +4,39 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"path"
+	"slices"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
-// File is a file, a stream, or a folder that is skipped as a whole.
+// File is a file, a stream, an app's output, or a folder that is skipped as a whole.
 type File struct {
 	// Path is the path as reached from the argument, cleaned and with slashes; "-" for standard input.
 	Path string
 	// Relative is the path below the argument; the base name for a file that was named.
 	Relative string
+	// Real is the absolute path, with links resolved. It is empty unless the file is in a files.Source.
+	Real string
 	// Skip, when not empty, says why the file is not read.
 	Skip string
 	// Excluded tells that Options.Exclude is the reason.
 	Excluded bool
+	// App names the app whose output this is.
+	App string
 	// Size is the length in bytes.
 	Size int64
 
-	real     string // where a regular file is read from; empty for a stream
-	buffered []byte // a stream's bytes
-	named    bool   // given as an argument, so judged whatever it holds
-	linked   bool
+	source     files.Source // nil if the bytes are buffered
+	buffered   []byte
+	named      bool // given as an argument, so judged whatever it holds
+	linked     bool
+	unreadable bool // Skip is an error, and hides what may be manifests
+
+	rendered  bool
+	origin    Origin
+	documents []Document
 }
 
 // FromBytes is a file that is already in memory. Like a folder's, it is skipped if
@@ -34,91 +46,101 @@ func FromBytes(name string, content []byte) *File {
 }
 
 // Named says whether the file was itself an argument.
-func (f *File) Named() bool { return f.named }
+func (f *File) Named() bool { return f.named && !f.IsRendered() }
 
-// IsChart says whether this is the Chart.yaml of a Helm chart that was skipped.
-func (f *File) IsChart() bool { return f.Skip == skipChart && path.Base(f.Path) == chartFile }
+// IsRendered says whether the file is an app's output.
+func (f *File) IsRendered() bool { return f != nil && f.rendered }
 
 // Documents reads the file and splits it, leaving the parsing to [Document.Objects].
 // It may be called again, and from several goroutines. A file that is skipped, or that lies
 // in a folder and holds no manifest, gives one document with one skipped object.
-func (f *File) Documents() ([]Document, error) { return f.documentsWith(nil) }
+// Only a named file that cannot be read is an error.
+func (f *File) Documents() ([]Document, error) { return f.documentsOf(nil) }
 
-// documentsWith does not split a file whose text lacks the word.
-func (f *File) documentsWith(word []byte) ([]Document, error) {
-	if f.Skip != "" {
-		return f.skipped(f.Skip), nil
-	}
+// documentsOf does not split a file whose text names none of the kinds.
+func (f *File) documentsOf(kinds []string) ([]Document, error) {
 	name := path.Base(f.Path)
-	if !f.named {
-		if reason := skipByName(name); reason != "" {
-			return f.skipped(reason), nil
-		}
-		if !hasManifestExtension(name) || f.Size > MaxListBytes {
-			head, err := f.read(headBytes)
-			if err != nil {
-				return nil, err
-			}
-			if !beginsLikeManifest(DecodeText(head)) {
-				return f.skipped(skipNoManifest), nil
-			}
+	switch {
+	case f.Skip != "":
+		return f.skipped(f.Skip, f.unreadable), nil
+	case f.IsRendered():
+		return f.documents, nil
+	case f.named:
+	case skipByName(name) != "":
+		return f.skipped(skipByName(name), false), nil
+	case !hasManifestExtension(name) || f.Size > MaxListBytes:
+		if head, err := f.read(headBytes); err != nil {
+			return f.skipped(whyUnreadable(err), hasManifestExtension(name)), nil
+		} else if !beginsLikeManifest(DecodeText(head)) {
+			return f.skipped(skipNoManifest, false), nil
 		}
 	}
 	if f.Size > MaxFileBytes {
-		return []Document{{File: f, Line: 1, refusal: &Fault{
-			Rule:    RuleLimit,
-			Message: fmt.Sprintf("file is too large: past the limit of %d MiB", MaxFileBytes>>20),
-			Hint:    "split it into several files",
-		}}}, nil
+		message := fmt.Sprintf("file is too large: past the limit of %d MiB", MaxFileBytes>>20)
+		return []Document{{File: f, Line: 1, refusal: errorAt(report.Position{}, RuleLimit, message, "split it into several files")}}, nil
 	}
 	raw, err := f.read(MaxFileBytes)
-	if err != nil {
-		return nil, err
+	if err != nil && f.named {
+		return nil, cannotRead(f.Path, err)
+	} else if err != nil {
+		return f.skipped(whyUnreadable(err), true), nil
 	}
 	text := DecodeText(raw)
-	if !bytes.Contains(text, word) {
+	if len(kinds) > 0 && !mentionsAny(text, kinds) {
 		return nil, nil
 	}
 	if !f.named && !mentionsType(text) {
-		return f.skipped(whyNoManifest(name)), nil
+		return f.skipped(whyNoManifest(name), false), nil
 	}
 	documents := split(f, text)
-	if !f.named && !holdsManifest(name, documents) {
-		return f.skipped(whyNoManifest(name)), nil
+	switch {
+	case f.named:
+	case !holdsManifest(name, documents):
+		return f.skipped(whyNoManifest(name), false), nil
+	case slices.ContainsFunc(documents, Document.isTemplate):
+		return f.skipped(SkipTemplate, false), nil
 	}
 	return documents, nil
 }
 
-func (f *File) skipped(reason string) []Document {
-	return []Document{{File: f, Line: 1, skip: reason}}
+func (f *File) skipped(reason string, unreadable bool) []Document {
+	return []Document{{File: f, Line: 1, skip: reason, unreadable: unreadable}}
+}
+
+// HoldsObjects says whether anything in the file would be sent to a server.
+func (f *File) HoldsObjects() bool {
+	documents, _ := f.Documents()
+	return slices.ContainsFunc(documents, func(d Document) bool {
+		return slices.ContainsFunc(d.Objects(), func(o *Object) bool { return o.Skip == "" })
+	})
+}
+
+// Buffer reads the file into memory, where later changes cannot reach it, and returns its bytes.
+func (f *File) Buffer() []byte {
+	if f.Skip == "" && f.Size <= MaxListBytes {
+		if raw, err := f.read(MaxFileBytes); err == nil { // Documents reports an error
+			f.source, f.buffered = nil, raw
+		}
+	}
+	return f.buffered
 }
 
 func (f *File) read(limit int64) ([]byte, error) {
-	if f.real == "" {
+	if f.source == nil {
 		return f.buffered, nil
 	}
-	raw, err := readFile(f.real, limit)
-	if err != nil {
-		return nil, cannotRead(f.Path, err)
-	}
-	return raw, nil
+	return files.ReadHead(f.source, f.Real, f.Size, limit)
 }
 
-func readFile(name string, limit int64) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
+func (f *File) open() (io.ReadCloser, error) {
+	if f.source == nil {
+		return io.NopCloser(bytes.NewReader(f.buffered)), nil
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return readLimited(file, info.Size(), limit)
+	return f.source.Open(f.Real)
 }
 
-func readLimited(r io.Reader, expected, limit int64) ([]byte, error) {
-	buffer := bytes.NewBuffer(make([]byte, 0, min(expected, limit)+bytes.MinRead))
-	_, err := buffer.ReadFrom(io.LimitReader(r, limit))
-	return buffer.Bytes(), err
+func whyUnreadable(err error) string { return "it cannot be read: " + files.Cause(err).Error() }
+
+func cannotRead(name string, err error) error {
+	return fmt.Errorf("cannot read %s: %w", name, files.Cause(err))
 }

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,20 +11,21 @@ import (
 // This file decides what counts as a manifest in a folder. Nothing here applies to a named file or a stream.
 
 const (
-	skipNoManifest  = "not a manifest: no apiVersion and kind"
-	skipChart       = "part of a Helm chart: render the chart and check its output"
-	skipKustomize   = "kustomize's own configuration: not sent to a server"
-	skipLocalConfig = "marked " + localConfigAnnotation + ": not sent to a server"
+	skipNoManifest = "not a manifest: no apiVersion and kind"
+	skipChart      = "part of a Helm chart: render the chart and check its output"
+	skipLeftover   = "a leftover of an editor or a merge"
+	// SkipTemplate is the reason for a YAML file that does not parse until a tool has rendered it.
+	SkipTemplate = "a template with no chart: render it and check the output"
 
-	localConfigAnnotation = "config.kubernetes.io/local-config"
-	chartFile             = "Chart.yaml"
+	// ChartFile marks a Helm chart's folder.
+	ChartFile = "Chart.yaml"
 
 	// headBytes is how much is read of a file that is unlikely to be a manifest.
 	headBytes = 32 << 10
 )
 
 var (
-	chartsOwnNames     = []string{chartFile, "Chart.lock", "values.yaml", "values.schema.json", "templates"}
+	chartsOwnNames     = []string{ChartFile, "Chart.lock", "values.yaml", "values.schema.json", "templates"}
 	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
 	manifestExtensions = []string{".yaml", ".yml", ".json"}
@@ -34,6 +36,22 @@ var (
 		".mustache", ".hbs", ".envsubst", ".in", ".jsonnet", ".libsonnet", ".cue",
 	}
 )
+
+// leftover matches the names that editors, patch, sed and git mergetool give their copies, and that people give to files that they turn off.
+var leftover = regexp.MustCompile(`(?i:~|\.(orig|bak|rej|disabled|swp))$|^\.?#|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.\w+$`)
+
+// bareAction matches a template's action where YAML cannot have one: in place of a key or a value.
+// Prometheus' $labels and $value are left out. There the user meant a string, and forgot the quotes.
+var bareAction = regexp.MustCompile(`(?m)^[ \t]*(- +)?([\w./"-]+: +)?\{(%|\{-?\s*([^$\s-]|\$([^lv]|[lv][^a])))`)
+
+// isTemplate reports whether a template's actions keep the document from parsing.
+func (d Document) isTemplate() bool {
+	if !looksTemplated(d.Text) || !bareAction.Match(d.Text) {
+		return false
+	}
+	_, findings, fatal := newSource(d).parse()
+	return fatal != nil && fatal.Rule == RuleSyntax || len(findings) > 0
+}
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
@@ -117,17 +135,4 @@ func (d Document) isManifest() bool {
 	}
 	content, _ := value.(map[string]any)
 	return outlineOfContent(content).claimsToBeManifest()
-}
-
-// whyNotSent recognises objects that only configure a tool. Content may be nil.
-func whyNotSent(apiVersion string, content map[string]any) string {
-	if strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/") {
-		return skipKustomize
-	}
-	metadata, _ := content["metadata"].(map[string]any)
-	annotations, _ := metadata["annotations"].(map[string]any)
-	if value, marked := annotations[localConfigAnnotation]; marked && value != "false" && value != false {
-		return skipLocalConfig
-	}
-	return ""
 }

@@ -57,7 +57,7 @@ func readOne(t failer, text string) *Object {
 	return objects[0]
 }
 
-// summarize writes each object as "line Kind/name", then its faults as "rule(field)@line".
+// summarize writes each object as "line Kind/name", then its findings as "rule(field)@line".
 func summarize(objects []*Object) string {
 	var all []string
 	for _, o := range objects {
@@ -65,8 +65,8 @@ func summarize(objects []*Object) string {
 		if o.Skip != "" {
 			summary += " skipped"
 		}
-		for _, f := range o.Faults {
-			summary += fmt.Sprintf(" %s(%s)@%d", f.Rule, f.Field, f.Position.Line)
+		for _, f := range o.Findings {
+			summary += fmt.Sprintf(" %s(%s)@%d", f.Rule, f.Field, f.Line)
 		}
 		all = append(all, summary)
 	}

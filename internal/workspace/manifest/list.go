@@ -3,18 +3,22 @@ package manifest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
 // Options tune [List].
 type Options struct {
+	// Files is where paths are looked up. The default is the disk.
+	Files files.Source
+	// ByExtension takes from a folder only what kubectl would: .yaml, .yml and .json files.
+	ByExtension bool
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// Exclude holds doublestar globs. One matches a path as reached, relative to its argument or absolute;
@@ -29,8 +33,8 @@ func List(ctx context.Context, paths []string, opts Options) ([]*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := lister{stdin: opts.Stdin, exclude: exclude, listed: map[string]*File{}}
-	if l.workingFolder, err = os.Getwd(); err != nil {
+	l := lister{Options: opts, source: files.OrDisk(opts.Files), exclude: exclude, listed: map[string]*File{}}
+	if l.workingFolder, err = l.source.WorkingFolder(); err != nil {
 		return nil, err
 	}
 	for _, argument := range paths {
@@ -43,7 +47,8 @@ func List(ctx context.Context, paths []string, opts Options) ([]*File, error) {
 }
 
 type lister struct {
-	stdin         io.Reader
+	Options
+	source        files.Source
 	exclude       exclusions
 	workingFolder string
 	files         []*File
@@ -51,15 +56,15 @@ type lister struct {
 	followed      map[string]bool  // real paths of the folders that links in this argument led to
 }
 
-// place is a file or folder on the walk.
-type place struct {
+// visit is a file or folder on the walk.
+type visit struct {
 	path, relative string // as in File
 	real           string // absolute, with links resolved
 	linked         bool   // reached through a link inside the argument
 }
 
-func (p place) child(name string) place {
-	return place{path.Join(p.path, name), path.Join(p.relative, name), filepath.Join(p.real, name), p.linked}
+func (p visit) child(name string) visit {
+	return visit{path.Join(p.path, name), path.Join(p.relative, name), filepath.Join(p.real, name), p.linked}
 }
 
 func (l *lister) addArgument(ctx context.Context, argument string) error {
@@ -67,50 +72,44 @@ func (l *lister) addArgument(ctx context.Context, argument string) error {
 		return err
 	}
 	if argument == "-" {
-		if l.stdin == nil {
+		if l.Stdin == nil {
 			return errors.New("cannot read -: there is no standard input")
 		}
-		return l.addStream(ctx, "-", func() ([]byte, error) { return readLimited(l.stdin, 0, MaxFileBytes+1) })
+		return l.addStream(ctx, "-", func() ([]byte, error) { return io.ReadAll(io.LimitReader(l.Stdin, MaxFileBytes+1)) })
 	}
-	info, err := os.Stat(argument)
+	absolute := files.Abs(l.source, argument)
+	info, err := l.source.Stat(absolute)
 	if err != nil {
 		return cannotRead(argument, err)
 	}
-	at := place{path: filepath.ToSlash(filepath.Clean(argument)), relative: "."}
+	at := visit{path: filepath.ToSlash(filepath.Clean(argument)), relative: "."}
 	if !info.IsDir() {
 		at.relative = path.Base(at.path)
 	}
 	if reason := l.exclude.matchArgument(at.path, filepath.ToSlash(l.absolute(at.path))); reason != "" {
-		l.leaveOut(at, reason)
+		at.real = files.Real(l.source, absolute)
+		l.skip(at, reason).Excluded = true
 		return nil
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
-		return l.addStream(ctx, at.path, func() ([]byte, error) { return readFile(argument, MaxFileBytes+1) })
+		return l.addStream(ctx, at.path, func() ([]byte, error) { return files.ReadHead(l.source, absolute, 0, MaxFileBytes+1) })
 	}
-	if at.real, err = l.resolve(argument); err != nil {
+	if at.real, err = l.source.Resolve(absolute); err != nil {
 		if info.IsDir() {
 			return cannotRead(argument, err)
 		}
-		at.real = argument // /dev/stdin can stand for a file that no longer has a name
+		at.real = absolute // /dev/stdin can stand for a file that no longer has a name
 	}
 	switch {
 	case !info.IsDir():
-		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), real: at.real, named: true})
-	case filepath.Base(at.real) == "templates" && isChart(filepath.Dir(at.real)):
+		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), Real: at.real, source: l.source, named: true})
+	case filepath.Base(at.real) == "templates" && files.Exists(l.source, filepath.Join(filepath.Dir(at.real), ChartFile)):
 		l.skip(at, skipChart)
 	default:
 		l.followed = map[string]bool{}
 		return l.walk(ctx, at, at.real)
 	}
 	return nil
-}
-
-func (l *lister) resolve(name string) (string, error) {
-	if !filepath.IsAbs(name) {
-		// Not filepath.Join, which would take ".." against a link's name instead of its target.
-		name = l.workingFolder + string(filepath.Separator) + name
-	}
-	return filepath.EvalSymlinks(name)
 }
 
 // addStream buffers what can be read only once. A read cannot be interrupted, so cancelling abandons it.
@@ -138,12 +137,15 @@ func (l *lister) addStream(ctx context.Context, name string, read func() ([]byte
 	return nil
 }
 
-func (l *lister) walk(ctx context.Context, folder place, root string) error {
-	entries, err := os.ReadDir(folder.real)
-	if err != nil {
+func (l *lister) walk(ctx context.Context, folder visit, root string) error {
+	entries, err := l.source.ReadDir(folder.real)
+	if err != nil && folder.relative == "." {
 		return cannotRead(folder.path, err)
+	} else if err != nil {
+		l.skip(folder, whyUnreadable(err)).unreadable = true
+		return nil
 	}
-	inChart := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == chartFile })
+	inChart := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ChartFile })
 	for _, entry := range entries {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -154,7 +156,7 @@ func (l *lister) walk(ctx context.Context, folder place, root string) error {
 		}
 		at := folder.child(name)
 		if reason := l.exclude.match(at.path, at.relative, filepath.ToSlash(l.absolute(at.path))); reason != "" {
-			l.leaveOut(at, reason)
+			l.skip(at, reason).Excluded = true
 		} else if inChart && slices.Contains(chartsOwnNames, name) {
 			l.skip(at, skipChart)
 		} else if err := l.addEntry(ctx, at, entry, root); err != nil {
@@ -164,29 +166,33 @@ func (l *lister) walk(ctx context.Context, folder place, root string) error {
 	return nil
 }
 
-func (l *lister) addEntry(ctx context.Context, at place, entry fs.DirEntry, root string) error {
+func (l *lister) addEntry(ctx context.Context, at visit, entry fs.DirEntry, root string) error {
 	isLink, parent := entry.Type()&fs.ModeSymlink != 0, filepath.Dir(at.real)
 	if isLink {
-		target, err := filepath.EvalSymlinks(at.real)
+		target, err := l.source.Resolve(at.real)
 		if err != nil {
 			l.skip(at, "a symbolic link that leads nowhere")
 			return nil
 		}
 		at.real, at.linked = target, true
 	}
-	info, err := os.Stat(at.real)
+	info, err := l.source.Stat(at.real)
 	switch {
 	case err != nil:
-		return cannotRead(at.path, err)
+		l.skip(at, whyUnreadable(err)).unreadable = entry.IsDir() || hasManifestExtension(at.path)
+	case leftover.MatchString(entry.Name()):
+		l.skip(at, skipLeftover)
+	case l.ByExtension && !info.IsDir() && !slices.Contains(manifestExtensions, path.Ext(at.path)) && entry.Name() != "Kustomization":
+		l.skip(at, "not a .yaml, .yml or .json file")
 	case info.Mode().IsRegular():
-		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), real: at.real, linked: at.linked})
+		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), Real: at.real, source: l.source, linked: at.linked})
 	case !info.IsDir():
 		l.skip(at, "not a regular file")
 	case strings.HasPrefix(entry.Name(), "."):
 		l.skip(at, "a hidden folder")
 	case !isLink:
 		return l.walk(ctx, at, root)
-	case encloses(at.real, parent) || encloses(at.real, root):
+	case files.Within(at.real, parent) || files.Within(at.real, root):
 		l.skip(at, "a symbolic link to a folder that holds it")
 	case l.followed[at.real]:
 		l.skip(at, "a symbolic link to a folder that is already read")
@@ -197,12 +203,10 @@ func (l *lister) addEntry(ctx context.Context, at place, entry fs.DirEntry, root
 	return nil
 }
 
-func (l *lister) skip(at place, reason string) {
-	l.add(&File{Path: at.path, Relative: at.relative, Skip: reason})
-}
-
-func (l *lister) leaveOut(at place, reason string) {
-	l.add(&File{Path: at.path, Relative: at.relative, Skip: reason, Excluded: true})
+func (l *lister) skip(at visit, reason string) *File {
+	file := &File{Path: at.path, Relative: at.relative, Real: at.real, Skip: reason}
+	l.add(file)
+	return file
 }
 
 // add lists a path once, where it was first reached. Naming it later still has it judged.
@@ -229,32 +233,14 @@ func (l *lister) absolute(name string) string {
 func (l *lister) skipSecondNames() {
 	chosen := map[string]*File{}
 	for _, file := range l.files {
-		rival := chosen[file.real]
-		if rival == nil || !rival.named && (file.named || rival.linked && !file.linked) {
-			chosen[file.real] = file
+		rival := chosen[file.Real]
+		if file.Skip == "" && (rival == nil || !rival.named && (file.named || rival.linked && !file.linked)) {
+			chosen[file.Real] = file
 		}
 	}
 	for _, file := range l.files {
-		if first := chosen[file.real]; file.real != "" && first != file {
+		if first := chosen[file.Real]; file.Real != "" && file.Skip == "" && first != file {
 			file.Skip = "the same file as " + first.Path
 		}
 	}
-}
-
-func encloses(folder, inner string) bool {
-	relative, err := filepath.Rel(folder, inner)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-func isChart(folder string) bool {
-	_, err := os.Stat(filepath.Join(folder, chartFile))
-	return err == nil
-}
-
-// cannotRead names the path as the user knows it, in place of the system call and the resolved path.
-func cannotRead(name string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", name, err)
 }

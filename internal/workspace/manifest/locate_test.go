@@ -59,7 +59,7 @@ spec:
 		`spec.containers[1].ports[containerPort=80,protocol="UDP"]`: "25:7+13 found",
 		`spec.containers[1].ports[containerPort=80,protocol="TCP"]`: "27:7+13 found",
 	} {
-		if got := describePosition(o.Locate(field)); got != want {
+		if got := describeField(o, field); got != want {
 			t.Errorf("%s: got %s, want %s", field, got, want)
 		}
 	}
@@ -68,12 +68,13 @@ spec:
 	}
 }
 
-func describePosition(p Position) string {
+func describeField(o *Object, field string) string {
+	p := o.Locate(field)
 	text := fmt.Sprintf("%d:%d+%d", p.Line, p.Column, p.Width)
-	if p.Found {
-		text += " found"
+	if node, found := o.Find(field); found {
+		text += " found " + node.Unquoted()
 	}
-	return strings.TrimSpace(text + " " + p.Bare)
+	return strings.TrimSpace(text)
 }
 
 func TestLocateInOddText(t *testing.T) {
@@ -84,7 +85,7 @@ func TestLocateInOddText(t *testing.T) {
 		{"broken", "\n\nz: [\n", "3:1+1"},
 	} {
 		objects := read(t, tt.text)
-		if got := describePosition(objects[len(objects)-1].Locate("z")); got != tt.want {
+		if got := describeField(objects[len(objects)-1], "z"); got != tt.want {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
 		}
 	}

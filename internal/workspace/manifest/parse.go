@@ -7,13 +7,14 @@ import (
 
 	kubectlyaml "go.yaml.in/yaml/v2"
 	kubejson "sigs.k8s.io/json"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
-// parse gives the document's value and the faults that leave it usable, or else a fatal fault.
-func (s *source) parse() (value any, faults []Fault, fatal *Fault) {
+// parse gives the document's value and the findings that leave it usable, or else a fatal finding.
+func (s *source) parse() (value any, findings []report.Finding, fatal *report.Finding) {
 	if s.document.refusal != nil {
-		refusal := *s.document.refusal
-		refusal.Position = s.atOffset(0)
+		refusal := s.document.refusal.At(s.atOffset(0))
 		return nil, nil, &refusal
 	}
 	if fatal = s.checkTextSize(); fatal != nil {
@@ -25,7 +26,7 @@ func (s *source) parse() (value any, faults []Fault, fatal *Fault) {
 	if s.document.isJSON {
 		value, fatal = s.parseJSON()
 	} else {
-		value, faults, fatal = s.parseYAML()
+		value, findings, fatal = s.parseYAML()
 	}
 	if fatal != nil {
 		return nil, nil, fatal
@@ -33,24 +34,24 @@ func (s *source) parse() (value any, faults []Fault, fatal *Fault) {
 	var c converter
 	value, err := c.convert(value, 0)
 	if err != nil {
-		return nil, nil, s.conversionFault(err)
+		return nil, nil, s.conversionFinding(err)
 	}
 	s.mayRepeatKeys = s.mayRepeatKeys || c.keysCollided
-	return value, faults, nil
+	return value, findings, nil
 }
 
-func (s *source) parseJSON() (any, *Fault) {
+func (s *source) parseJSON() (any, *report.Finding) {
 	var value any
 	repeats, err := kubejson.UnmarshalStrict(s.text, &value, kubejson.DisallowDuplicateFields)
 	if err != nil {
-		return nil, s.jsonFault(err)
+		return nil, s.jsonFinding(err)
 	}
 	s.mayRepeatKeys = len(repeats) > 0
 	return value, nil
 }
 
 // parseYAML uses the parser behind sigs.k8s.io/yaml, so scalars and merge keys mean what they do to kubectl.
-func (s *source) parseYAML() (value any, faults []Fault, fatal *Fault) {
+func (s *source) parseYAML() (value any, findings []report.Finding, fatal *report.Finding) {
 	if fatal = s.checkAliases(); fatal != nil {
 		return nil, nil, fatal
 	}
@@ -66,12 +67,18 @@ func (s *source) parseYAML() (value any, faults []Fault, fatal *Fault) {
 		return nil, nil, nil
 	}
 	if err != nil {
-		return nil, nil, s.yamlFault(err)
+		return nil, nil, s.yamlFinding(err)
 	}
-	if err := decoder.Decode(new(unread)); !errors.Is(err, io.EOF) {
-		faults = append(faults, s.leftoverFault(err))
+	if err := decoder.Decode(new(unread)); !errors.Is(err, io.EOF) && !s.endsInDirectives() {
+		findings = append(findings, s.leftoverFinding(err))
 	}
-	return value, faults, nil
+	return value, findings, nil
+}
+
+// endsInDirectives reports whether kubectl loses nothing by ignoring what follows the first document.
+func (s *source) endsInDirectives() bool {
+	end := directivesOnly.FindIndex(s.text)
+	return end != nil && isOneYAMLDocument(s.text[:end[0]])
 }
 
 // unread makes a decoder check a value's syntax without building it.
@@ -88,4 +95,20 @@ func isOneYAMLDocument(text []byte) bool {
 	}
 	decoder := kubectlyaml.NewDecoder(bytes.NewReader(text))
 	return decoder.Decode(new(unread)) == nil && errors.Is(decoder.Decode(new(unread)), io.EOF)
+}
+
+// CheckText returns the first reason why YAML that another library refused does not parse,
+// or nil. With needsType, each document must also have an apiVersion and a kind.
+func CheckText(content []byte, needsType bool) *report.Finding {
+	documents, _ := (&File{buffered: content, named: true}).Documents() // a buffer can be read
+	for _, document := range documents {
+		for _, object := range document.Objects() {
+			for _, finding := range object.Findings {
+				if needsType || finding.Rule != RuleMissingType {
+					return &finding
+				}
+			}
+		}
+	}
+	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 // scalars are spelled in ways that parsers disagree on.
@@ -67,7 +69,7 @@ func TestSameAsKubectl(t *testing.T) {
 			t.Fatalf("kubectl refuses:\n%s\n%v", text, err)
 		}
 		objects := read(t, text)
-		if diff := cmp.Diff(want, contents(objects)); diff != "" || hasFaults(objects) {
+		if diff := cmp.Diff(want, contents(objects)); diff != "" || hasFindings(objects) {
 			t.Fatalf("%s\n%s\n%s", text, summarize(objects), diff)
 		}
 	})
@@ -129,7 +131,7 @@ func TestLocateFindsEveryField(t *testing.T) {
 			o, lines := readOne(t, text), strings.Split(text, "\n")
 			for path, key := range keys {
 				p := o.Locate(path)
-				if !p.Found || p.Excerpt != lines[p.Line-1] || strings.Trim(string([]rune(p.Excerpt)[p.Column-1:][:p.Width]), `"'`) != key {
+				if p.Excerpt != lines[p.Line-1] || strings.Trim(string([]rune(p.Excerpt)[p.Column-1:][:p.Width]), `"'`) != key {
 					t.Fatalf("%s: got %+v in\n%s", path, p, text)
 				}
 			}
@@ -137,8 +139,8 @@ func TestLocateFindsEveryField(t *testing.T) {
 	})
 }
 
-func hasFaults(objects []*Object) bool {
-	return slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Faults) > 0 })
+func hasFindings(objects []*Object) bool {
+	return slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Findings) > 0 })
 }
 
 // FuzzRead checks that positions stay inside the text, and that what passes is what kubectl would send.
@@ -151,23 +153,24 @@ func FuzzRead(f *testing.F) {
 		decoded := DecodeText([]byte(text))
 		last := countLineEnds(decoded) + 1
 		for _, o := range objects {
-			positions := []Position{{Line: o.Line, Column: 1}, o.Locate(field)}
-			for _, fault := range o.Faults {
-				positions = append(positions, fault.Position)
+			node, _ := o.Find(field)
+			positions := []report.Position{{Line: o.Line, Column: 1}, o.Locate(field)}
+			for _, finding := range o.Findings {
+				positions = append(positions, report.Position{Line: finding.Line, Column: finding.Column, Excerpt: finding.Excerpt})
 			}
 			for _, p := range positions {
-				if p.Line < 1 || p.Line > last || p.Column < 1 || o.Sensitive() && p.Excerpt+p.Bare != "" {
+				if p.Line < 1 || p.Line > last || p.Column < 1 || o.Sensitive() && p.Excerpt+node.Unquoted() != "" {
 					t.Fatalf("position %+v in %d lines", p, last)
 				}
 			}
-			if o.Content == nil && o.Skip == "" && len(o.Faults) == 0 {
+			if o.Content == nil && o.Skip == "" && len(o.Findings) == 0 {
 				t.Fatal("an object has no content and no reason")
 			}
 		}
 		for _, name := range []string{"a.yaml", "a"} {
 			objectsOf(t, &File{Path: name, buffered: []byte(text)})
 		}
-		if hasFaults(objects) || slices.ContainsFunc(objects, func(o *Object) bool { return o.Skip != "" || o.Encrypted != nil }) {
+		if hasFindings(objects) || slices.ContainsFunc(objects, func(o *Object) bool { return o.Skip != "" || o.Encrypted != nil }) {
 			return
 		}
 		if want, err := sentByKubectl(string(decoded)); err == nil {

@@ -3,26 +3,24 @@ package manifest
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"iter"
-	"strings"
+	"slices"
 
 	"github.com/crdkit/crdkit/internal/system/parallel"
 )
 
-// Documents yields the documents of files in order, reading one file at a time.
-func Documents(files []*File) iter.Seq2[Document, error] { return documentsWith(files, nil) }
-
-func documentsWith(files []*File, word []byte) iter.Seq2[Document, error] {
+// Documents yields the documents of files in order, reading one file at a time. With kinds,
+// it leaves out documents that cannot hold an object of one of them, which is much faster than parsing.
+func Documents(files []*File, kinds ...string) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
 		for _, file := range files {
-			documents, err := file.documentsWith(word)
+			documents, err := file.documentsOf(kinds)
 			if err != nil {
 				yield(Document{}, err)
 				return
 			}
 			for _, document := range documents {
-				if bytes.Contains(document.Text, word) && !yield(document, nil) {
+				if (len(kinds) == 0 || document.mayHold(kinds)) && !yield(document, nil) {
 					return
 				}
 			}
@@ -30,11 +28,22 @@ func documentsWith(files []*File, word []byte) iter.Seq2[Document, error] {
 	}
 }
 
-// Scan parses on all cores, and hands over the objects in order. To spare
-// work, it passes over documents whose text does not hold the word.
-func Scan(ctx context.Context, files []*File, word string, use func(*Object) error) error {
+func (d Document) mayHold(kinds []string) bool {
+	if !mentionsAny(d.Text, kinds) {
+		return d.unreadable
+	}
+	o := outlineOf(d.Text)
+	return o.kind == "" || o.hasItems || slices.Contains(kinds, o.kind)
+}
+
+func mentionsAny(text []byte, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
+// Scan parses documents on all cores, and hands over their objects in order.
+func Scan(ctx context.Context, documents iter.Seq2[Document, error], use func(*Object) error) error {
 	parse := func(_ context.Context, document Document) ([]*Object, error) { return document.Objects(), nil }
-	return parallel.Ordered(ctx, documentsWith(files, []byte(word)), parse, func(objects []*Object) error {
+	return parallel.Ordered(ctx, documents, parse, func(objects []*Object) error {
 		for _, object := range objects {
 			if err := use(object); err != nil {
 				return err
@@ -44,11 +53,11 @@ func Scan(ctx context.Context, files []*File, word string, use func(*Object) err
 	})
 }
 
-// Err is the object's first fault, with its place, for callers that cannot go on.
-func (o *Object) Err() error {
-	if len(o.Faults) == 0 {
-		return nil
-	}
-	fault := o.Faults[0]
-	return fmt.Errorf("%s:%d: %s", o.File.Path, fault.Position.Line, strings.TrimPrefix(fault.Field+": "+fault.Message, ": "))
+// Mentions reports whether the document's text holds a word.
+func (d Document) Mentions(word string) bool { return bytes.Contains(d.Text, []byte(word)) }
+
+// Mentions reports whether one of the file's documents does.
+func (f *File) Mentions(word string) bool {
+	documents, _ := f.documentsOf([]string{word})
+	return slices.ContainsFunc(documents, func(d Document) bool { return d.Mentions(word) })
 }

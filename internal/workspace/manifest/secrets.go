@@ -19,18 +19,18 @@ var (
 // hideSecrets hides a whole document if any of it is sensitive: items of a list can share a line or an anchor.
 func (s *source) hideSecrets(objects []*Object) {
 	// Content does not show what failed to parse, was left over, or lost to a repeated key.
-	inDoubt := slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Faults) > 0 }) &&
+	inDoubt := slices.ContainsFunc(objects, func(o *Object) bool { return len(o.Findings) > 0 }) &&
 		slices.ContainsFunc(secretSigns, func(sign *regexp.Regexp) bool { return sign.Match(s.text) })
 	for _, o := range objects {
-		o.sensitive = o.sensitive || s.isSOPS || len(o.Faults) > 0 && (inDoubt || o.Kind == "")
+		o.sensitive = o.sensitive || s.isSOPS || len(o.Findings) > 0 && (inDoubt || o.Kind == "")
 		s.secret = s.secret || o.sensitive
 	}
 	if !s.secret {
 		return
 	}
 	for _, o := range objects {
-		for i := range o.Faults {
-			o.Faults[i].Position.Excerpt, o.Faults[i].Position.Bare = "", ""
+		for i := range o.Findings {
+			o.Findings[i].Excerpt = ""
 		}
 	}
 }
@@ -55,7 +55,8 @@ func holdsSecret(value any) bool {
 
 func isSecretKind(kind string) bool { return strings.EqualFold(strings.TrimSpace(kind), "Secret") }
 
-// quotesSecret finds a Secret written inside a string, as in a last-applied annotation.
-func quotesSecret(line string) bool {
-	return strings.Contains(line, "Secret") && secretKind.MatchString(line) && dataKey.MatchString(line)
+// QuotesSecret finds a Secret written inside a string, as in a last-applied annotation, or a secretGenerator on one line.
+func QuotesSecret(line string) bool {
+	return strings.Contains(line, "Secret") && secretKind.MatchString(line) && dataKey.MatchString(line) ||
+		strings.Contains(line, "secretGenerator") && strings.Contains(line, "literals")
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 func TestSecretValuesAreNeverShown(t *testing.T) {
@@ -37,7 +39,7 @@ func TestSecretValuesAreNeverShown(t *testing.T) {
 			t.Errorf("%s: no objects", name)
 		}
 		for _, o := range objects {
-			if shown := fmt.Sprint(o.Faults, o.Locate(""), o.Locate("data"), o.Locate("data.a")); strings.Contains(shown, "hunter2") {
+			if shown := fmt.Sprint(o.Findings, o.Locate(""), o.Locate("data"), o.Locate("data.a")); strings.Contains(shown, "hunter2") {
 				t.Errorf("%s: %s", name, shown)
 			}
 		}
@@ -69,7 +71,7 @@ func TestSOPS(t *testing.T) {
 	if _, kept := o.Content["sops"]; kept || !o.Sensitive() {
 		t.Errorf("metadata kept: %v, sensitive: %v", kept, o.Sensitive())
 	}
-	if got := o.Locate("spec.list[0].i"); got != (Position{Line: 10, Column: 5, Width: 1, Found: true}) {
+	if got := o.Locate("spec.list[0].i"); got != (report.Position{Line: 10, Column: 5, Width: 1}) {
 		t.Errorf("got %+v", got)
 	}
 

@@ -1,12 +1,13 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,17 +26,18 @@ type SkimmedCRD struct {
 // SkimCRDs finds a file's CRDs in a small part of the time that parsing takes.
 // It gives up, with ok false, on all but YAML in the usual block style, and vendored JSON.
 func (f *File) SkimCRDs() (crds []SkimmedCRD, ok bool) {
-	if f.Skip != "" || f.real == "" || !hasManifestExtension(f.Path) || f.Size > MaxDocumentBytes {
+	if f.Skip != "" || f.IsRendered() || !hasManifestExtension(f.Path) || f.Size > MaxDocumentBytes {
 		return nil, false
 	}
-	file, err := os.Open(f.real)
+	opened, err := f.open()
 	if err != nil {
 		return nil, false // the parser's path says why
 	}
-	defer func() { _ = file.Close() }()
+	defer func() { _ = opened.Close() }()
 	buffer := lineBuffers.Get().(*[lineBufferBytes]byte)
 	defer lineBuffers.Put(buffer)
-	if head, _ := file.ReadAt(buffer[:len(compactStart)], 0); string(buffer[:head]) == compactStart {
+	file := bufio.NewReaderSize(opened, len(compactStart))
+	if head, _ := file.Peek(len(compactStart)); string(head) == compactStart {
 		crds, ok = skimCompact(file, buffer[:])
 	} else {
 		crds, ok = skimYAML(file, buffer[:])
@@ -57,15 +59,31 @@ func skimCompact(file io.Reader, buffer []byte) ([]SkimmedCRD, bool) {
 	if !found || bytes.Contains(head, []byte(localConfigAnnotation)) || json.Unmarshal(slices.Concat(head, []byte("}}")), &crd.Content) != nil {
 		return nil, false
 	}
-	// A second line would be a second object.
+	var tail []byte // the end of the last chunk
 	for ended := false; size > 0; size, _ = io.ReadFull(file, buffer) {
-		end := bytes.IndexByte(buffer[:size], '\n')
-		if ended || end >= 0 && end < size-1 {
+		chunk := buffer[:size]
+		end := bytes.IndexByte(chunk, '\n')
+		// A second line would be a second object.
+		if ended || end >= 0 && end < size-1 || beginsSecondValue(chunk) || beginsSecondValue(append(tail, chunk[:min(size, 16)]...)) {
 			return nil, false
 		}
-		ended = end >= 0
+		ended, tail = end >= 0, slices.Clone(chunk[max(size-16, 0):])
 	}
 	return []SkimmedCRD{{Defines: crd.Defines(), Line: 1}}, crd.Defines().Group != "" && crd.Defines().Kind != ""
+}
+
+// beginsSecondValue looks for a map's start that follows neither a key nor a list's bracket or comma.
+func beginsSecondValue(text []byte) bool {
+	for {
+		i := bytes.Index(text, []byte(`{"`))
+		if i < 0 {
+			return false
+		}
+		if i > 0 && strings.IndexByte(":[,", text[i-1]) < 0 {
+			return true
+		}
+		text = text[i+1:]
+	}
 }
 
 // Parse returns the CRD's content, or an error with the place of what is wrong in its text.
@@ -79,7 +97,7 @@ func (c SkimmedCRD) Parse() (map[string]any, error) {
 			continue
 		}
 		for _, object := range document.Objects() {
-			if object.Content == nil && len(object.Faults) > 0 {
+			if object.Content == nil && len(object.Findings) > 0 {
 				return nil, object.Err()
 			}
 			if object.Defines() == c.Defines {

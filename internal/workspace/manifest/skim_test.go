@@ -70,7 +70,7 @@ func TestSkimAgreesWithTheParser(t *testing.T) {
 		outcome := "agreed"
 		for i, crd := range skimmed {
 			content, err := crd.Parse()
-			if err != nil && len(objects[i].Faults) > 0 {
+			if err != nil && len(objects[i].Findings) > 0 {
 				outcome = "broken"
 			} else if err != nil || objects[i].Defines() != crd.Defines || objects[i].Line != crd.Line || !reflect.DeepEqual(content, objects[i].Content) {
 				t.Fatalf("skimmed %s at line %d (%v), but parsed %s in:\n%s", crd.Defines, crd.Line, err, fmt.Sprint(objects[i].Line, objects[i].Content), text)

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 // maxExcerptBytes keeps a minified file's one line out of every finding.
@@ -20,6 +22,8 @@ type source struct {
 	text      []byte
 	startLine int
 	template  string
+	// outer is the string that holds the text, if it is embedded in another document.
+	outer *Node
 
 	// These are settled before the objects are handed out.
 	hasAliases, mayRepeatKeys, isSOPS bool
@@ -78,25 +82,25 @@ func (s *source) line(number int) line {
 
 func (s *source) lineText(number int) string { return s.line(number).text }
 
-func (s *source) position(l line, column, width int) Position {
-	p := Position{Line: l.number, Column: l.column + column, Width: max(width, 1)}
+func (s *source) position(l line, column, width int) report.Position {
+	p := report.Position{Line: l.number, Column: l.column + column, Width: max(width, 1)}
 	isPartial := s.document.column > 0 && l.number == s.document.Line
-	if !s.secret && !isPartial && len(l.text) <= maxExcerptBytes && utf8.ValidString(l.text) && !quotesSecret(l.text) {
+	if !s.secret && !isPartial && len(l.text) <= maxExcerptBytes && utf8.ValidString(l.text) && !QuotesSecret(l.text) {
 		p.Excerpt = l.text
 	}
 	return p
 }
 
 // start is the position of the document's content.
-func (s *source) start() Position {
+func (s *source) start() report.Position {
 	offset := contentOffset(s.text)
 	if len(s.text) > MaxDocumentBytes { // not worth a table of lines
-		return Position{Line: s.startLine, Column: offset - bytes.LastIndexByte(s.text[:offset], '\n'), Width: 1}
+		return report.Position{Line: s.startLine, Column: offset - bytes.LastIndexByte(s.text[:offset], '\n'), Width: 1}
 	}
 	return s.atOffset(offset)
 }
 
-func (s *source) atOffset(offset int) Position {
+func (s *source) atOffset(offset int) report.Position {
 	offset = min(max(offset, 0), len(s.text))
 	lines := s.lines()
 	l := lines[sort.Search(len(lines), func(i int) bool { return lines[i].offset > offset })-1]
@@ -104,7 +108,7 @@ func (s *source) atOffset(offset int) Position {
 }
 
 // atLine spans a line's content, for errors that come without a column.
-func (s *source) atLine(number int) Position {
+func (s *source) atLine(number int) report.Position {
 	l := s.line(number)
 	l.column = 0
 	content := strings.TrimLeft(l.text, " ")
@@ -112,7 +116,7 @@ func (s *source) atLine(number int) Position {
 }
 
 // at spans a key or a scalar; of a block map it spans the first key.
-func (s *source) at(node *yaml.Node) Position {
+func (s *source) at(node *yaml.Node) report.Position {
 	if node == nil {
 		return s.start()
 	}

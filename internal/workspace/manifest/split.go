@@ -6,13 +6,15 @@ import (
 	"regexp"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 const separator = "---"
 
 var jsonObjectStart = regexp.MustCompile(`^\{\s*"`)
 
-// split cuts text where kubectl's YAMLOrJSONDecoder does, but keeps line numbers and goes on after a fault.
+// split cuts text where kubectl's YAMLOrJSONDecoder does, but keeps line numbers and goes on after a finding.
 func split(file *File, text []byte) []Document {
 	s := splitter{file: file, rest: text, line: 1}
 	if bytes.HasPrefix(bytes.TrimLeftFunc(text, unicode.IsSpace), []byte("{")) {
@@ -83,13 +85,19 @@ func jsonValueLength(text []byte) int {
 }
 
 func (s *splitter) splitYAML() {
-	for len(s.rest) > 0 {
-		var refusal *Fault
+	for inDocument := false; len(s.rest) > 0; {
+		var refusal *report.Finding
+		// kubectl keeps a separator that ends no document, and hands it to the parser with the next one.
+		kept := !inDocument
+		inDocument = true
 		if after, ok := bytes.CutPrefix(s.rest, []byte(separator)); ok {
 			line, _, _ := bytes.Cut(after, []byte("\n"))
 			if trimmed := bytes.TrimSpace(line); len(trimmed) == 0 || trimmed[0] == '#' && !bytes.ContainsRune(trimmed, '\r') {
-				s.advance(min(len(separator)+len(line)+1, len(s.rest)))
-				continue
+				if !kept || !bytes.HasPrefix(line, []byte("#")) {
+					inDocument = kept
+					s.advance(min(len(separator)+len(line)+1, len(s.rest)))
+					continue
+				}
 			}
 			refusal = badSeparator(line)
 		}
@@ -104,12 +112,15 @@ func (s *splitter) splitYAML() {
 	}
 }
 
-func badSeparator(line []byte) *Fault {
+func badSeparator(line []byte) *report.Finding {
+	if bytes.HasPrefix(line, []byte("#")) && !bytes.ContainsRune(line, '\r') {
+		return errorAt(report.Position{}, RuleSyntax, `invalid document separator: kubectl reads "---#" as text here`, `put a space before the "#"`)
+	}
 	hint := "start the document on the next line"
 	if bytes.ContainsRune(line, '\r') {
 		hint = carriageReturnHint
 	}
-	return &Fault{Rule: RuleSyntax, Message: `invalid document separator: kubectl allows only a comment after "---"`, Hint: hint}
+	return errorAt(report.Position{}, RuleSyntax, `invalid document separator: kubectl allows only a comment after "---"`, hint)
 }
 
 // lineStarting finds the next line, after the first, with the given prefix; or else the end of text.

@@ -11,9 +11,11 @@ import (
 	kubectlyaml "go.yaml.in/yaml/v2"
 	yaml "go.yaml.in/yaml/v3"
 	kubejson "sigs.k8s.io/json"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
-// This file turns the parsers' errors into faults with the right line. No message quotes the
+// This file turns the parsers' errors into findings with the right line. No message quotes the
 // text, since any of it may be a secret.
 
 const (
@@ -26,6 +28,8 @@ var (
 	quotedAnchor   = regexp.MustCompile(`anchor '(.*)'`)
 	quotedJSONByte = regexp.MustCompile(`^invalid character '.+?' `)
 	templateAction = regexp.MustCompile(`(?m)(^|[^"'$])\{[{%]`)
+	// directivesOnly matches the end of a document that is followed only by the next one's directives.
+	directivesOnly = regexp.MustCompile(`(?m)^\.\.\.[ \t]*(#.*)?\n(([%#].*|[ \t]*)\n)*\z`)
 	documentEnd    = regexp.MustCompile(`(?m)^\.\.\.(\s|$)`)
 
 	// The parser counts lines from 0 for these, and from 1 for its scanner's errors.
@@ -55,14 +59,14 @@ func splitYAMLError(err error) (line int, problem string) {
 	return line, problem
 }
 
-func (s *source) yamlFault(err error) *Fault {
+func (s *source) yamlFinding(err error) *report.Finding {
 	line, problem := splitYAMLError(err)
 	at, hint := s.atLine(line), ""
 	switch {
 	case strings.Contains(problem, "exceeded max depth"):
 		return tooDeep(at)
 	case problem == "document contains excessive aliasing":
-		return &Fault{Rule: RuleLimit, Message: "aliases make up more of the document than kubectl's limit allows", Hint: aliasHint, Position: s.start()}
+		return errorAt(s.start(), RuleLimit, "aliases make up more of the document than kubectl's limit allows", aliasHint)
 	case problem == "control characters are not allowed":
 		at, hint = s.atOffset(bytes.IndexFunc(s.text, isUnprintable)), `remove it, or write it as an escape in double quotes, such as "\e"`
 	case quotedAnchor.MatchString(problem):
@@ -88,7 +92,7 @@ func (s *source) yamlFault(err error) *Fault {
 	if hint == "" {
 		hint = s.likelyCause(line, problem)
 	}
-	return &Fault{Rule: RuleSyntax, Message: "invalid YAML: " + problem, Hint: hint, Position: at}
+	return errorAt(at, RuleSyntax, "invalid YAML: "+problem, hint)
 }
 
 // likelyCause looks around an error for the slips that a parser's message does not name.
@@ -117,31 +121,27 @@ func (s *source) likelyCause(line int, problem string) string {
 	return ""
 }
 
-// leftoverFault is for text after the document's end, which kubectl drops without a word.
-func (s *source) leftoverFault(err error) Fault {
-	fault := Fault{
-		Rule: RuleSyntax, Message: "text follows the end of the document, and kubectl would ignore it",
-		Hint: `check the indentation, or put a line of "---" before it`, Position: s.start(),
-	}
+// leftoverFinding is for text after the document's end, which kubectl drops without a word.
+func (s *source) leftoverFinding(err error) report.Finding {
+	at, hint := s.start(), `check the indentation, or put a line of "---" before it`
 	if end := documentEnd.FindIndex(s.text); end != nil {
-		fault.Position = s.atOffset(end[1] + contentOffset(s.text[end[1]:]))
-		fault.Hint = `separate documents with "---", not "..."`
+		at, hint = s.atOffset(end[1]+contentOffset(s.text[end[1]:])), `separate documents with "---", not "..."`
 	} else if i := bytes.Index(s.text, []byte("\r"+separator)); i >= 0 {
-		fault.Position, fault.Hint = s.atOffset(i+1), carriageReturnHint
+		at, hint = s.atOffset(i+1), carriageReturnHint
 	} else if err != nil {
 		line, _ := splitYAMLError(err)
-		fault.Position = s.atLine(line)
+		at = s.atLine(line)
 	}
 	if hasTemplateAction(s.text) {
-		fault.Hint = templateHint
+		hint = templateHint
 	}
-	return fault
+	return *errorAt(at, RuleSyntax, "text follows the end of the document, and kubectl would ignore it", hint)
 }
 
-func (s *source) jsonFault(err error) *Fault {
+func (s *source) jsonFinding(err error) *report.Finding {
 	isSyntax, offset := kubejson.SyntaxErrorOffset(err)
 	if !isSyntax {
-		return &Fault{Rule: RuleSyntax, Message: "invalid JSON: a number is out of range", Position: s.atFirst(isNotFinite)}
+		return errorAt(s.atFirst(isNotFinite), RuleSyntax, "invalid JSON: a number is out of range", "")
 	}
 	at := s.atOffset(min(int(offset), len(bytes.TrimRight(s.text, " \t\n"))) - 1)
 	if strings.Contains(err.Error(), "exceeded max depth") {
@@ -149,10 +149,10 @@ func (s *source) jsonFault(err error) *Fault {
 	}
 	problem, _, _ := strings.Cut(quotedJSONByte.ReplaceAllString(err.Error(), "invalid character "), " (expecting")
 	hint := s.likelyCause(at.Line-s.document.Line+1, problem)
-	return &Fault{Rule: RuleSyntax, Message: "invalid JSON: " + problem, Hint: hint, Position: at}
+	return errorAt(at, RuleSyntax, "invalid JSON: "+problem, hint)
 }
 
-func (s *source) conversionFault(err error) *Fault {
+func (s *source) conversionFinding(err error) *report.Finding {
 	if errors.Is(err, errTooDeep) {
 		return tooDeep(s.start())
 	}
@@ -160,11 +160,11 @@ func (s *source) conversionFault(err error) *Fault {
 	if errors.Is(err, errBadKey) {
 		culprit = isBadKey
 	}
-	return &Fault{Rule: RuleSyntax, Message: err.Error(), Hint: "quote it", Position: s.atFirst(culprit)}
+	return errorAt(s.atFirst(culprit), RuleSyntax, err.Error(), "quote it")
 }
 
 // atFirst places an error for which the parser gives no line.
-func (s *source) atFirst(matches func(node *yaml.Node, isKey bool) bool) Position {
+func (s *source) atFirst(matches func(node *yaml.Node, isKey bool) bool) report.Position {
 	var find func(node *yaml.Node, isKey bool) *yaml.Node
 	find = func(node *yaml.Node, isKey bool) *yaml.Node {
 		if node == nil || matches(node, isKey) {

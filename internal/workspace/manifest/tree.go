@@ -116,7 +116,7 @@ type entry struct{ label, value *yaml.Node }
 // index remembers look-ups, so that many findings in one large map or list do not each scan it.
 type index struct {
 	fields map[*yaml.Node]map[string]entry
-	items  map[itemKey]map[string][]*yaml.Node
+	items  map[itemKey]map[string][]int
 }
 
 type itemKey struct {
@@ -156,18 +156,18 @@ func (x *index) fieldsOf(node *yaml.Node) map[string]entry {
 	return fields
 }
 
-// itemsWith finds the items of a list whose field has a value; with no field, that are the value.
-func (x *index) itemsWith(list *yaml.Node, field, value string) []*yaml.Node {
+// itemsWith finds the indexes of the items of a list whose field has a value; with no field, that are the value.
+func (x *index) itemsWith(list *yaml.Node, field, value string) []int {
 	byValue, known := x.items[itemKey{list, field}]
 	if !known {
-		byValue = map[string][]*yaml.Node{}
-		for _, item := range list.Content {
+		byValue = map[string][]int{}
+		for i, item := range list.Content {
 			if scalar := x.scalarOf(item, field); scalar != nil {
-				byValue[scalar.Value] = append(byValue[scalar.Value], item)
+				byValue[scalar.Value] = append(byValue[scalar.Value], i)
 			}
 		}
 		if x.items == nil {
-			x.items = map[itemKey]map[string][]*yaml.Node{}
+			x.items = map[itemKey]map[string][]int{}
 		}
 		x.items[itemKey{list, field}] = byValue
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/diff"
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -29,7 +30,7 @@ type Options struct {
 // Run returns the objects in files that have new errors under the current CRDs.
 // The reviews count all the others.
 func Run(ctx context.Context, old, current []crdfile.CRD, options Options) ([]report.Object, []report.Review, error) {
-	files, err := manifest.List(ctx, options.Paths, manifest.Options{Stdin: options.Stdin})
+	w, err := workspace.Open(ctx, options.Paths, workspace.Options{Stdin: options.Stdin})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,10 +39,10 @@ func Run(ctx context.Context, old, current []crdfile.CRD, options Options) ([]re
 		return nil, nil, err
 	}
 	t := tally{upgrade: upgrade, seen: map[*manifest.File]int{}}
-	if err := manifest.Scan(ctx, files, "", func(object *manifest.Object) error { return t.add(ctx, object) }); err != nil {
+	if err := w.Scan(ctx, func(object *manifest.Object) error { return t.add(ctx, object) }); err != nil {
 		return nil, nil, err
 	}
-	return t.refused, t.reviews(), nil
+	return t.refused, append(t.reviews(), w.Reviews()...), nil
 }
 
 type tally struct {
@@ -59,9 +60,9 @@ func (t *tally) add(ctx context.Context, object *manifest.Object) error {
 	t.seen[object.File]++
 	_, defined := t.upgrade.changes[object.GroupVersionKind().GroupKind()]
 	switch {
-	case object.Skip != "":
+	case object.Skip != "" && !object.Unreadable:
 		return nil
-	case object.Content == nil || len(object.Faults) > 0:
+	case object.Content == nil || len(object.Findings) > 0:
 		t.unreadable = append(t.unreadable, position)
 		return nil
 	case !defined:
@@ -89,23 +90,15 @@ func (t *tally) add(ctx context.Context, object *manifest.Object) error {
 func refusedObject(object *manifest.Object, index int, causes []dryrun.Cause) report.Object {
 	var findings []report.Finding
 	for _, cause := range causes {
-		// A schema or a rule can quote any part of the object.
-		if object.Sensitive() && cause.Rule != "" {
-			cause.Message = cause.Rule + " (the server's words are withheld, as the object holds a secret)"
-		}
-		position := object.Locate(cause.Field)
 		findings = append(findings, report.Finding{
 			Severity: report.Error, Rule: diff.ObjectRefused, Field: cause.Field, Message: cause.Message,
 			Hint: "change this object before the upgrade, or loosen the new CRD",
-			Line: position.Line, Column: position.Column, Width: position.Width, Excerpt: position.Excerpt,
-		})
+		}.At(object.Locate(cause.Field)))
 	}
 	slices.SortStableFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Line, b.Line) })
-	return report.Object{
-		File: object.File.Path, Index: index, Line: object.Line, Template: object.Template,
-		APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
-		Status: report.Invalid, Findings: slices.Compact(findings),
-	}
+	refused := object.Report()
+	refused.Index, refused.Status, refused.Findings = index, report.Invalid, slices.Compact(findings)
+	return refused
 }
 
 func (t *tally) reviews() []report.Review {

@@ -43,7 +43,18 @@ func NewUpgrade(old, current []crdfile.CRD, kubernetesVersion string) (u *Upgrad
 }
 
 // NewErrors returns the errors that an object has under the new CRDs and did not have under the old.
+// They quote no value of a Secret within it.
 func (u *Upgrade) NewErrors(ctx context.Context, object *manifest.Object) ([]dryrun.Cause, error) {
+	var secrets report.Secrets
+	secrets.AddObject(object.Content)
+	causes, err := u.newErrors(ctx, object)
+	for i, cause := range causes {
+		causes[i].Message = secrets.Hide(cause.Message, report.AnyLength)
+	}
+	return causes, err
+}
+
+func (u *Upgrade) newErrors(ctx context.Context, object *manifest.Object) ([]dryrun.Cause, error) {
 	after, err := u.current.Validate(ctx, object)
 	if err != nil || len(after) == 0 {
 		return nil, err

@@ -41,7 +41,10 @@ func registerTwoCRDs() error {
 	if err != nil {
 		return err
 	}
-	for _, plural := range []string{"bs", "as"} {
+	for i, plural := range []string{"bs", "as"} {
+		if i > 0 {
+			time.Sleep(2 * pollInterval) // so that a poll sees only the first
+		}
 		err := register(cluster, fmt.Appendf(nil, `
 metadata:
   name: %s.example.com
@@ -58,7 +61,6 @@ spec:
 		if err != nil {
 			return err
 		}
-		time.Sleep(2 * pollInterval)
 	}
 	return nil
 }

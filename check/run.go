@@ -1,0 +1,155 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/api/validation"
+
+	"github.com/crdkit/crdkit/internal/release"
+	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/verdict/schemastore"
+	"github.com/crdkit/crdkit/internal/workspace"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// run is one check.
+type run struct {
+	options Options
+	files   files.Source
+	// cache is nil unless a Checker will check again.
+	cache *cache
+
+	workspace *workspace.Workspace
+	server    *dryrun.Server
+	schemas   *schemastore.Store
+	ignored   []ignoredField
+	clusters  clusters
+	// previous is nil without Options.Previous.
+	previous *history
+	reviews  []Review
+}
+
+func (r *run) report(ctx context.Context, paths []string) (_ *Report, err error) {
+	result := new(Report)
+	result.Outcome, err = r.stream(ctx, paths, func(object Object) error {
+		result.Objects = append(result.Objects, object)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (r *run) stream(ctx context.Context, paths []string, each func(Object) error) (Outcome, error) {
+	if err := r.prepare(ctx, paths); err != nil {
+		return Outcome{}, err
+	}
+	t := newTally(r, each)
+	// Small documents may wait in numbers for a CRD to compile. Large ones go one to a core.
+	const large = 64 << 10
+	room := semaphore.NewWeighted(large * int64(runtime.GOMAXPROCS(0)))
+	judge := func(ctx context.Context, document manifest.Document) (judged, error) {
+		size := int64(min(len(document.Text), large))
+		if err := room.Acquire(ctx, size); err != nil {
+			return judged{}, err
+		}
+		defer room.Release(size)
+		verdicts, err := r.judgeDocument(ctx, document)
+		return judged{document, verdicts}, err
+	}
+	if err := parallel.WarmingUp(ctx, manifest.Documents(r.workspace.Files), judge, t.add); err != nil {
+		return Outcome{}, err
+	}
+	return t.outcome()
+}
+
+// prepare learns all that must be known before the first object can be judged.
+func (r *run) prepare(ctx context.Context, paths []string) (err error) {
+	options := r.options
+	if options.Namespace != "" {
+		if problems := validation.ValidateNamespaceName(options.Namespace, false); len(problems) > 0 {
+			return fmt.Errorf("namespace %q: %s", options.Namespace, strings.Join(problems, "; "))
+		}
+	}
+	if r.ignored, err = parseIgnoredFields(options.IgnoreFields); err != nil {
+		return err
+	}
+	if err = r.startServer(); err != nil {
+		return err
+	}
+	if r.schemas, err = schemastore.New(schemastore.Options{Locations: options.SchemaLocations, KubernetesVersion: r.server.Release()}); err != nil {
+		return err
+	}
+	given, err := workspace.SkimCRDs(ctx, options.CRDs, r.workspaceOptions(), r.cache != nil)
+	if err != nil {
+		return fmt.Errorf("reading CRDs: %w", err)
+	}
+	if r.workspace, err = workspace.Open(ctx, paths, r.workspaceOptions()); err != nil {
+		return err
+	}
+	r.reviews = append(r.workspace.Reviews(), given.Reviews...)
+	if err := requireObjectsInStream(r.workspace.Files); err != nil {
+		return err
+	}
+	if err := r.findClusters(ctx, given.CRDs); err != nil {
+		return err
+	}
+	if options.Previous != "" {
+		if r.previous, err = r.readHistory(ctx, paths); err != nil {
+			return fmt.Errorf("reading the previous manifests: %w", err)
+		}
+	}
+	return nil
+}
+
+func (r *run) startServer() (err error) {
+	if r.cache != nil && r.cache.server != nil {
+		r.server = r.cache.server
+		return nil
+	}
+	r.server, err = dryrun.New(release.Settings{Version: r.options.KubernetesVersion, FeatureGates: r.options.FeatureGates, RuntimeConfig: r.options.RuntimeConfig})
+	if r.cache != nil {
+		r.cache.server = r.server
+	}
+	return err
+}
+
+func (r *run) workspaceOptions() workspace.Options {
+	o := r.options
+	options := workspace.Options{
+		Files: r.files, Stdin: o.Stdin, Exclude: o.Exclude, Index: indexedKinds,
+		Settings: app.Settings{Variables: o.Variables, LenientVariables: o.LenientVariables, Repositories: o.Repositories},
+	}
+	if o.NoBuild {
+		options.Depth = workspace.NoApps
+	}
+	if r.cache != nil {
+		options.Cache = &r.cache.apps
+	}
+	return options
+}
+
+// requireObjectsInStream refuses an empty pipe even beside other input, which
+// would otherwise hide a failed render.
+func requireObjectsInStream(input []*manifest.File) error {
+	for _, file := range input {
+		if file.Path != "-" {
+			continue
+		}
+		for document, err := range manifest.Documents([]*manifest.File{file}) {
+			if err != nil || len(document.Objects()) > 0 {
+				return err
+			}
+		}
+		return fmt.Errorf("%w on standard input: did the command before the pipe fail?", ErrNoObjects)
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/crdkit/crdkit/check"
+	"github.com/crdkit/crdkit/internal/cli/config"
+)
+
+// input is the flags that say what would be applied. check and render share them.
+type input struct {
+	check.Options
+	set []string
+}
+
+func (in *input) addFlags(cmd *cobra.Command, previous string) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&in.CRDs, "crds", nil, "file or folder of CRDs at `PATH` (repeatable)")
+	flags.StringVar(&in.Previous, "previous", "", previous)
+	flags.BoolVar(&in.NoBuild, "no-build", false, "take files as they are, and render nothing")
+	flags.StringArrayVar(&in.Repositories, "repository", nil, "a `URL` that means this repository, in place of its git remotes (repeatable)")
+	flags.StringArrayVar(&in.set, "set", nil, "a Flux postBuild variable, as `NAME=VALUE` (repeatable)")
+	flags.BoolVar(&in.LenientVariables, "lenient-variables", false, "replace a Flux variable with no value by nothing, as Flux did before 2.9")
+	flags.StringVarP(&in.Namespace, "namespace", "n", "default", "`NAMESPACE` of objects that name none")
+	flags.StringSliceVar(&in.Skip, "skip", nil, "leave out a `KIND`, Kind.group or apiVersion/Kind (repeatable, or with commas)")
+	flags.StringArrayVar(&in.Exclude, "exclude", nil, "leave out files and folders that match `GLOB` (repeatable)")
+	addKubernetesVersion(cmd, &in.KubernetesVersion)
+	addFeatureFlags(cmd, &in.FeatureGates, &in.RuntimeConfig)
+}
+
+// load fills in the flags that were not given from crdkit.yaml.
+func (in *input) load(cmd *cobra.Command) (err error) {
+	if in.Variables, err = config.ParseVariables(in.set); err != nil {
+		return err
+	}
+	// A flag's default gives way to the file. One that is given does not, even if it is false or empty.
+	in.Namespace, in.KubernetesVersion = ifGiven(cmd, "namespace", in.Namespace), ifGiven(cmd, "kubernetes-version", in.KubernetesVersion)
+	given := map[pflag.Value]string{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if kind := flag.Value.Type(); kind == "bool" || kind == "string" {
+			given[flag.Value] = flag.Value.String()
+		}
+	})
+	if in.Options, err = check.LoadOptions(nil, in.Options); err != nil {
+		return err
+	}
+	for value, text := range given {
+		if err := value.Set(text); err != nil {
+			return err
+		}
+	}
+	in.Stdin = os.Stdin
+	return nil
+}
+
+func ifGiven(cmd *cobra.Command, flag, value string) string {
+	if cmd.Flags().Changed(flag) {
+		return value
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdkit/crdkit/check"
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+	"github.com/crdkit/crdkit/internal/workspace/preview"
+)
+
+type renderCommand struct {
+	input
+	showSecrets, requireRendered bool
+}
+
+func newRender() *cobra.Command {
+	var c renderCommand
+	cmd := &cobra.Command{
+		Use:   "render [PATH|-]...",
+		Short: "Print the objects that check judges, as YAML",
+		Long: `Print the objects that check judges, as YAML, with the values of Secrets masked.
+What could not be rendered is named on standard error, and an error there is exit 1.`,
+		Example: `  crdkit render clusters/production
+  crdkit render --previous git:main .`,
+		RunE: c.run,
+	}
+	c.addFlags(cmd, "print only what differs from `PATH`, or from git:REF")
+	cmd.Flags().BoolVar(&c.showSecrets, "show-secrets", false, "print the values of Secrets")
+	addRequireRendered(cmd, &c.requireRendered)
+	return cmd
+}
+
+func addRequireRendered(cmd *cobra.Command, value *bool) {
+	cmd.Flags().BoolVar(value, "require-rendered", false, "exit 1 if any app was not rendered in full")
+}
+
+func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
+	if err := c.load(cmd); err != nil {
+		return err
+	}
+	options := workspace.Options{
+		Stdin: c.Stdin, Exclude: c.Exclude,
+		Settings: app.Settings{Variables: c.Variables, LenientVariables: c.LenientVariables, Repositories: c.Repositories},
+	}
+	if c.NoBuild {
+		options.Depth = workspace.NoApps
+	}
+	stderr := cmd.ErrOrStderr()
+	defer muteKustomize()()
+	w, err := workspace.Open(cmd.Context(), inputPaths(args), options)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(os.Stdout)
+	result, err := c.print(cmd.Context(), out, w, inputPaths(args), options)
+	if err = cmp.Or(err, out.Flush()); err != nil {
+		return err
+	}
+	if err := report.WriteProblems(stderr, result.Broken, w.Reviews()); err != nil {
+		return err
+	}
+	if len(result.Broken) > 0 || c.requireRendered && report.CountRendered(w.Report()) < len(w.Apps) {
+		return foundFaults
+	}
+	if result.Objects == 0 {
+		return fmt.Errorf("%w in the input", check.ErrNoObjects)
+	}
+	return nil
+}
+
+func (c *renderCommand) print(ctx context.Context, out io.Writer, w *workspace.Workspace, paths []string, options workspace.Options) (preview.Result, error) {
+	how := preview.Options{ShowSecrets: c.showSecrets, Skip: func(object *manifest.Object) bool { return slices.ContainsFunc(c.Skip, object.IsKind) }}
+	if c.Previous == "" {
+		return preview.Print(ctx, out, w, how)
+	}
+	before, err := workspace.OpenPrevious(ctx, c.Previous, paths, options)
+	if err != nil {
+		return preview.Result{}, fmt.Errorf("reading the previous manifests: %w", err)
+	}
+	defer before.Close()
+	return preview.PrintChanges(ctx, out, before, w, how)
+}

@@ -1,0 +1,74 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// SkipUnused is why a file beneath a kustomization is skipped.
+const SkipUnused = "beneath a kustomization, and used by no build"
+
+// assemble puts each app's output in the place of its files.
+func (p *planner) assemble() {
+	w := p.workspace
+	if len(p.nodes)+len(p.kustomized) == 0 {
+		return
+	}
+	after := map[*manifest.File][]*node{}
+	// unfinished marks the folders of builds that stopped, which may not have come to all of their files.
+	unfinished := map[string]bool{}
+	for _, n := range p.nodes {
+		if n.dropped {
+			continue
+		}
+		place := cmp.Or(p.byReal[n.Path], p.byReal[n.Anchor])
+		after[place] = append(after[place], n)
+		for _, path := range w.outputs[n.App].used {
+			unfinished[filepath.Dir(path)] = unfinished[filepath.Dir(path)] || n.Status != report.Rendered
+		}
+	}
+	w.Files, w.secrets = nil, map[manifest.Key][]*report.Secrets{}
+	names := map[string]int{}
+	for _, file := range append(slices.Clip(p.listed), nil) {
+		if kept := p.asLoose(file, unfinished); kept != nil {
+			w.Files = append(w.Files, kept)
+		}
+		for _, n := range after[file] {
+			n.File = n.Output.Path
+			if n.Declaration != nil {
+				n.File = n.Declaration.Position().File
+				w.secrets[n.Declaration.Key()] = append(w.secrets[n.Declaration.Key()], n.Secrets)
+			}
+			if names[n.Name]++; names[n.Name] > 1 {
+				n.Name = fmt.Sprintf("%s (%d)", n.Name, names[n.Name])
+			}
+			n.Output.App, w.Files, w.Apps = n.Name, append(w.Files, n.Output), append(w.Apps, n.App)
+		}
+	}
+}
+
+// asLoose returns a listed file as it counts beside the apps, or nil if it is part of one.
+func (p *planner) asLoose(file *manifest.File, unfinished map[string]bool) *manifest.File {
+	switch {
+	case file == nil || file.Real == "" || file.Excluded:
+		return file
+	case file.Named() && len(p.tops[file.Real]) == 0, file.Named() && p.tops[file.Real][0].Declaration != nil:
+		return file // what the user names is always judged
+	case p.readers[file.Real] > 0:
+		return nil
+	}
+	folder := p.kustomizationAbove(file.Real)
+	if folder == "" || !file.HoldsObjects() {
+		return file
+	}
+	skipped := &manifest.File{Path: file.Path, Relative: file.Relative, Skip: SkipUnused}
+	if unfinished[folder] {
+		skipped.Skip = "its kustomization was not built in full"
+	}
+	return skipped
+}

@@ -1,0 +1,153 @@
+// Package flux renders Flux Kustomizations as kustomize-controller would, with Flux's own libraries.
+package flux
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	fluxkustomize "github.com/fluxcd/pkg/kustomize"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// Kind is that of the apps that this package makes.
+const Kind = "FluxKustomization"
+
+const group = "kustomize.toolkit.fluxcd.io"
+
+// Renderer makes an app of each Flux Kustomization.
+type Renderer struct{}
+
+// Kinds implements app.Renderer.
+func (Renderer) Kinds() []schema.GroupKind {
+	return []schema.GroupKind{{Group: group, Kind: "Kustomization"}}
+}
+
+// FromFiles implements app.Renderer.
+func (Renderer) FromFiles(*app.Env, []*manifest.File) []*app.App { return nil }
+
+// kustomization holds the fields that Flux's generator does not read for itself.
+type kustomization struct {
+	object *manifest.Object
+	Spec   struct {
+		Path           string          `json:"path"`
+		SourceRef      SourceRef       `json:"sourceRef"`
+		Force          bool            `json:"force"`
+		Decryption     *struct{}       `json:"decryption"`
+		KubeConfig     *KubeConfig     `json:"kubeConfig"`
+		CommonMetadata *CommonMetadata `json:"commonMetadata"`
+		PostBuild      *struct {
+			Substitute         map[string]string                   `json:"substitute"`
+			SubstituteFrom     []fluxkustomize.SubstituteReference `json:"substituteFrom"`
+			SubstituteStrategy string                              `json:"substituteStrategy"`
+		} `json:"postBuild"`
+	} `json:"spec"`
+}
+
+// KubeConfig sends an app to another cluster than its declaration's.
+type KubeConfig struct {
+	SecretRef struct {
+		Name string `json:"name"`
+	} `json:"secretRef"`
+	ConfigMapRef struct {
+		Name string `json:"name"`
+	} `json:"configMapRef"`
+}
+
+// Cluster names that cluster. It is empty for a nil KubeConfig.
+func (k *KubeConfig) Cluster(namespace string) string {
+	if k == nil {
+		return ""
+	}
+	return "kubeconfig " + namespace + "/" + k.SecretRef.Name + k.ConfigMapRef.Name
+}
+
+// FromObject implements app.Renderer.
+func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
+	if object.File.Named() {
+		return nil // a hook names the files that changed, and these may be patches
+	}
+	k := &kustomization{object: object}
+	planned := &app.App{App: report.App{Kind: Kind, Name: object.NamespacedName()}, Declaration: object, Render: k.render}
+	if err := object.Decode(k); err != nil {
+		planned.Render = func(context.Context, *app.Env) (app.Result, error) {
+			return app.Unavailable("it is malformed: " + err.Error()), nil
+		}
+		return []*app.App{planned}
+	}
+	planned.Cluster = k.Spec.KubeConfig.Cluster(object.Namespace)
+	root := env.Root(env.Anchor(object))
+	if folder := k.folderIn(root); k.Spec.SourceRef.Kind != externalArtifact.Kind && (folder != root || k.Spec.SourceRef.Name == bootstrapSource) {
+		if planned.Folder = folder; env.Excluded(folder) {
+			return nil
+		}
+	}
+	return []*app.App{planned}
+}
+
+// folderIn keeps the path inside the artifact, as Flux does.
+func (k *kustomization) folderIn(root string) string {
+	return filepath.Join(root, filepath.Join(string(filepath.Separator), k.Spec.Path))
+}
+
+func (k *kustomization) spec() manifest.Node { return k.object.Node().Nearest("spec") }
+
+// render takes the steps of kustomize-controller's reconcile, up to the apply.
+func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, error) {
+	artifact, result, err := Resolve(ctx, env, k.Spec.SourceRef.In(k.object.Namespace))
+	if artifact == nil || err != nil {
+		return result, err
+	}
+	folder := k.folderIn(artifact.Top)
+	if result, ok := artifact.Require(env, folder, k.spec().Nearest("path")); !ok {
+		return result, nil
+	}
+	if !files.IsFolder(artifact.Files, folder) {
+		return app.Failure(k.spec().Nearest("path"), fmt.Sprintf("path %s is not a folder", k.Spec.Path), ""), nil
+	}
+	top, err := k.generate(env, artifact, folder)
+	if err != nil {
+		return app.Result{}, err
+	}
+	if top.failure != "" {
+		return app.Failure(top.cause(env, artifact, k.spec()), top.failure, ""), nil
+	}
+	result, err = kustomize.Build(ctx, env, kustomize.Request{
+		Files: artifact.Files, Folder: folder, Top: top.text, TopPath: top.path, Settings: k.spec(), AsFlux: true,
+	})
+	if err != nil {
+		return app.Result{}, err
+	}
+	if artifact.Incomplete != "" {
+		result = withoutErrors(result, artifact.Incomplete)
+	}
+	d := &deployer{kustomization: k}
+	result.Deployer = d
+	if problems := content.IsLabelValue(k.object.Name); len(problems) > 0 && len(result.Documents) > 0 && !strings.Contains(k.object.Name, "${") {
+		result.Findings = append(result.Findings, app.BuildError(k.object.Node().Nearest("metadata", "name"),
+			"Flux puts this name in a label of each object, where it "+problems[0], ""))
+	}
+	if k.Spec.PostBuild != nil {
+		if d.unknown, err = k.substitute(ctx, env, &result); err != nil {
+			return app.Result{}, err
+		}
+	}
+	return result, k.Spec.CommonMetadata.Apply(result.Documents)
+}
+
+// withoutErrors is for a build of an artifact that is not all here, where an error may be ours alone.
+func withoutErrors(result app.Result, why string) app.Result {
+	if _, failed := result.FirstError(); failed {
+		result.Findings, result.Missing = nil, append(result.Missing, why)
+		result.Uncertain = func(int) bool { return true }
+	}
+	return result
+}

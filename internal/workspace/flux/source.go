@@ -1,0 +1,148 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdkit/crdkit/internal/text/spelling"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
+	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+const (
+	// SourceGroup is the API group of Flux's sources.
+	SourceGroup = "source.toolkit.fluxcd.io"
+	// bootstrapSource is the name that flux bootstrap gives to the repository that it is run for.
+	bootstrapSource = "flux-system"
+	gitRepository   = "GitRepository"
+)
+
+var externalArtifact = schema.GroupKind{Group: SourceGroup, Kind: "ExternalArtifact"}
+
+// SourceRef names one of Flux's sources.
+type SourceRef struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// In gives the reference a default namespace.
+func (r SourceRef) In(namespace string) SourceRef {
+	r.Namespace = cmp.Or(r.Namespace, namespace)
+	return r
+}
+
+func (r SourceRef) String() string { return r.Kind + " " + r.Name }
+
+// Lookup finds the source's object.
+func (r SourceRef) Lookup(ctx context.Context, env *app.Env) app.Found {
+	return env.Lookup(ctx, schema.GroupKind{Group: SourceGroup, Kind: r.Kind}, app.Match{Namespace: r.Namespace, Name: r.Name})
+}
+
+// source holds the fields of a GitRepository, OCIRepository or Bucket that decide what its artifact has.
+type source struct {
+	Spec struct {
+		URL string `json:"url"`
+		Ref struct {
+			Branch string `json:"branch"`
+			Tag    string `json:"tag"`
+			SemVer string `json:"semver"`
+			Name   string `json:"name"`
+			Commit string `json:"commit"`
+		} `json:"ref"`
+		Ignore            string   `json:"ignore"`
+		SparseCheckout    []string `json:"sparseCheckout"`
+		RecurseSubmodules bool     `json:"recurseSubmodules"`
+		Include           []struct {
+			Repository SourceRef `json:"repository"`
+		} `json:"include"`
+	} `json:"spec"`
+}
+
+// Artifact is the files that a source hands to Flux's other controllers.
+type Artifact struct {
+	Files files.Source
+	// Top is the artifact's top folder in Files.
+	Top string
+	// Certain is set if these are known to be the source's files, so that one that is missing is an error.
+	Certain bool
+	// Incomplete, when not empty, says what else the real artifact has.
+	Incomplete string
+
+	ref SourceRef
+	// assumed is set if nothing but its paths suggests that the source is this repository.
+	assumed bool
+}
+
+// maxSourceDepth bounds ArtifactGenerators that copy from each other.
+const maxSourceDepth = 5
+
+// Resolve returns a source's artifact. Without one, the Result says why.
+func Resolve(ctx context.Context, env *app.Env, ref SourceRef) (*Artifact, app.Result, error) {
+	return resolve(ctx, env, ref, maxSourceDepth)
+}
+
+func resolve(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Artifact, app.Result, error) {
+	if ref.Kind == externalArtifact.Kind {
+		return generated(ctx, env, ref, depth)
+	}
+	var s source
+	if found := ref.Lookup(ctx, env); found.Object != nil && found.Decode(&s) != nil {
+		s = source{} // it is reported when it is judged
+	}
+	root := env.Root(env.App.Anchor)
+	ours := env.URLs(ctx, root)
+	isOurs := slices.ContainsFunc(ours, func(url string) bool { return git.SameRepository(url, s.Spec.URL) })
+	isOther := !isOurs && len(ours) > 0 && s.Spec.URL != "" && !git.HasVariable(s.Spec.URL)
+	// A fork has other remotes than the repository that Flux was bootstrapped from.
+	if isOther && ref.Kind == gitRepository && ref.Name != bootstrapSource {
+		return nil, app.Unavailable(fmt.Sprintf("its source %s is another repository", ref)), nil
+	}
+	a := &Artifact{Top: root, ref: ref, assumed: !isOurs && ref.Name != bootstrapSource}
+	a.Files = checkout(env, root, s.Spec.Ignore, s.Spec.SparseCheckout)
+	pinned := s.Spec.Ref.Tag+s.Spec.Ref.SemVer+s.Spec.Ref.Commit != ""
+	a.Certain = ref.Kind == gitRepository && !pinned && (isOurs || ref.Name == bootstrapSource && !isOther) || isOurs && ref.Kind != gitRepository
+	if len(s.Spec.Include) > 0 || s.Spec.RecurseSubmodules {
+		a.Certain, a.Incomplete = false, fmt.Sprintf("its source %s includes other repositories", ref)
+	}
+	return a, app.Result{}, nil
+}
+
+// Require reports whether the artifact has a file or folder. If not, the Result says
+// why, with an error at the field that names it if the source is known.
+func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ app.Result, ok bool) {
+	relative, _ := filepath.Rel(a.Top, path) // both are absolute
+	written := "./" + filepath.ToSlash(relative)
+	switch exists := files.Exists(a.Files, path); {
+	// Every repository has a top folder, so that shows nothing.
+	case path == a.Top && a.assumed:
+		return app.Unavailable(fmt.Sprintf("its source %s is not known to be this repository", a.ref)), false
+	case exists:
+		return app.Result{}, true
+	case !a.Certain || git.HasVariable(written) || inSubmodule(env, a.Top, path):
+		return app.Unavailable(fmt.Sprintf("its path %s is not in this repository", written)), false
+	case files.Exists(env.Files, path):
+		return app.Failure(field, fmt.Sprintf("path %s is not in the artifact of %s", written, a.ref), "Flux leaves out ignored files and symbolic links"), false
+	}
+	var siblings []string
+	entries, _ := a.Files.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		siblings = append(siblings, entry.Name())
+	}
+	return app.Failure(field, fmt.Sprintf("path %s is not in %s", written, a.ref), spelling.Hint(filepath.Base(path), siblings)), false
+}
+
+// inSubmodule reports whether a path lies beneath an empty folder, which is how git leaves a submodule that is not checked out.
+func inSubmodule(env *app.Env, root, path string) bool {
+	for ; path != root && !files.Exists(env.Files, path); path = filepath.Dir(path) {
+	}
+	entries, err := env.Files.ReadDir(path)
+	return err == nil && len(entries) == 0
+}

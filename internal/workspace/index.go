@@ -1,0 +1,77 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// index keeps the objects of the few kinds that are asked for, so that memory does not grow with the others.
+type index struct {
+	files []*manifest.File
+	// expected are the kinds that the first reading looks for, whichever of them is asked for first.
+	expected []string
+	// used holds the real paths that went into the files, if they are an app's output.
+	used []string
+
+	mutex  sync.Mutex
+	byKind map[string]map[*manifest.File][]*manifest.Object
+}
+
+func newIndex(files []*manifest.File, expected []string) *index {
+	return &index{files: files, expected: expected, byKind: map[string]map[*manifest.File][]*manifest.Object{}}
+}
+
+// get returns the objects of a kind, by file.
+func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*manifest.Object, error) {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	if found, ok := x.byKind[kind]; ok {
+		return found, nil
+	}
+	kinds := []string{kind}
+	if slices.Contains(x.expected, kind) {
+		kinds = x.expected
+	}
+	found := map[string]map[*manifest.File][]*manifest.Object{}
+	for _, kind := range kinds {
+		found[kind] = map[*manifest.File][]*manifest.Object{}
+	}
+	err := manifest.Scan(ctx, manifest.Documents(x.files, kinds...), func(object *manifest.Object) error {
+		for kind, byFile := range found {
+			if object.Kind == kind || object.Unreadable || object.Kind == "" && len(object.Findings) > 0 && object.Document().Mentions(kind) {
+				byFile[object.File] = append(byFile[object.File], object)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for kind, byFile := range found {
+		x.byKind[kind] = byFile
+	}
+	return found[kind], nil
+}
+
+// all returns the objects of a kind that could be sent to a server, in order.
+func (x *index) all(ctx context.Context, kind string) (objects []*manifest.Object, err error) {
+	byFile, err := x.get(ctx, kind)
+	for _, file := range x.files {
+		for _, object := range byFile[file] {
+			if object.Content != nil && object.Kind == kind {
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects, err
+}
+
+// mayUse reports whether a file went into the output, or lies beneath a file that did.
+func (x *index) mayUse(file *manifest.File) bool {
+	return slices.ContainsFunc(x.used, func(path string) bool { return files.Within(filepath.Dir(path), file.Real) })
+}

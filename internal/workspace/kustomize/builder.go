@@ -1,0 +1,213 @@
+package kustomize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/crdkit/crdkit/internal/system/bug"
+	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// builder runs kustomize until a build succeeds, and leaves out one failing entry after each run that does not.
+type builder struct {
+	request Request
+	source  files.Source
+	display func(path string) string
+
+	// top is the request's own kustomization, if it brings one.
+	top *kustomization
+	// loaded holds each folder's kustomization, or nil.
+	loaded map[string]*kustomization
+	// isData marks the files of generators.
+	isData    map[string]bool
+	bytesRead int
+	problems  []problem
+}
+
+// built is the outcome of a build. It is cached, so it holds no position.
+type built struct {
+	objects []object
+	// chain is the kustomizations, in the order in which they act.
+	chain    []*kustomization
+	problems []problem
+}
+
+type object struct {
+	text []byte
+	kind string
+	// origin is the file that it began in, if any.
+	origin string
+	// uncertain is set if an entry that was left out might have changed it.
+	uncertain bool
+}
+
+// problem is an entry that was left out or, with no entry, what ended the build.
+type problem struct {
+	entry *entry
+	// file and line are set if the cause is in the text of a file.
+	file          string
+	line          int
+	rule, message string
+	// missing is set if the deployer would not have this problem.
+	missing bool
+	// missingFile is the file that the entry names, and that does not exist.
+	missingFile string
+}
+
+// Past these, a build that keeps failing is given up, and the failure gets no position.
+const (
+	maxProblems   = 200
+	maxTrialBytes = 64 << 20
+)
+
+func (b *builder) build(ctx context.Context) (*built, error) {
+	folder := b.request.Folder
+	if b.request.Top != nil {
+		b.top = b.register(parseKustomization(b.request.TopPath, b.request.Top))
+	}
+	for {
+		objects, err := b.run(ctx, folder)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if crash, ok := errors.AsType[*bug.Error](err); ok {
+			return nil, crash
+		}
+		if err == nil || !b.leaveOutCause(ctx, err) {
+			b.markUncertain(objects)
+			return &built{objects, b.chain(folder), b.problems}, ctx.Err()
+		}
+	}
+}
+
+// load returns a folder's kustomization, or nil.
+func (b *builder) load(folder string) *kustomization {
+	if k, known := b.loaded[folder]; known {
+		return k
+	}
+	b.loaded[folder] = nil
+	for _, name := range FileNames {
+		path := filepath.Join(folder, name)
+		if text, err := files.Read(b.source, path); err == nil && manifest.CheckLimits(text) == nil {
+			return b.register(parseKustomization(path, text))
+		}
+	}
+	return nil
+}
+
+func (b *builder) register(k *kustomization) *kustomization {
+	b.loaded[k.folder()] = k
+	for _, e := range k.entries {
+		if err := b.screenEntry(e); err != nil {
+			b.leaveOut(e, err)
+		}
+	}
+	return k
+}
+
+// included returns the kustomization of the folder that an entry names, or nil.
+func (b *builder) included(e *entry) *kustomization {
+	if paths := e.paths(); len(paths) == 1 && slices.Contains(folderKeys, e.key) {
+		if folder, err := b.source.Resolve(e.resolve(paths[0])); err == nil && files.IsFolder(b.source, folder) {
+			return b.load(folder)
+		}
+	}
+	return nil
+}
+
+// chain returns the kustomizations that a folder's build uses, in the order in which they act.
+func (b *builder) chain(folder string) (chain []*kustomization) {
+	seen := map[*kustomization]bool{nil: true}
+	var visit func(k *kustomization)
+	visit = func(k *kustomization) {
+		if !seen[k] {
+			seen[k] = true
+			for _, e := range k.entries {
+				visit(b.included(e))
+			}
+			chain = append(chain, k)
+		}
+	}
+	visit(b.load(folder))
+	return chain
+}
+
+// schemas guards kustomize's OpenAPI data, which is global. Builds share it,
+// except for those that bring their own.
+var schemas sync.RWMutex
+
+var setUp = sync.OnceFunc(func() {
+	openapi.Schema() // before parallel builds would race to load it
+	// A JSON patch that copies a value into itself doubles it each time. The API server sets the same limit.
+	atomic.CompareAndSwapInt64(&jsonpatch.AccumulatedCopySizeLimit, 0, manifest.MaxRequestBytes)
+})
+
+// run is one run of kustomize.
+func (b *builder) run(ctx context.Context, folder string) (_ []object, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			crash := bug.FromPanic(cause)
+			if err = crash; !crash.InCrdkit() {
+				err = fmt.Errorf("kustomize crashed: %v", cause)
+			}
+		}
+	}()
+	setUp()
+	if slices.ContainsFunc(b.chain(folder), func(k *kustomization) bool { return k.fields["openapi"] != nil }) {
+		schemas.Lock()
+		defer schemas.Unlock()
+		openapi.ResetOpenAPI()
+		if b.request.AsFlux {
+			openapi.Schema() // Flux adds a kustomization's schemas to the built-in ones
+		}
+		defer openapi.Schema()
+		defer openapi.ResetOpenAPI()
+	} else {
+		schemas.RLock()
+		defer schemas.RUnlock()
+	}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified // as the kustomize command has it
+	if b.request.AsFlux {
+		options = &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	}
+	view := &filesystem{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, builder: b}
+	resources, err := krusty.MakeKustomizer(options).Run(view, folder)
+	if err = cmp.Or(view.refusal, err); err != nil {
+		return nil, err
+	}
+	return b.collect(resources, b.load(folder))
+}
+
+func (b *builder) collect(resources resmap.ResMap, top *kustomization) (objects []object, err error) {
+	for _, resource := range resources.Resources() {
+		o := object{kind: resource.GetKind()}
+		if origin, _ := resource.GetOrigin(); origin != nil { // only positions depend on it
+			o.origin = filepath.Join(top.folder(), cmp.Or(origin.Path, origin.ConfiguredIn))
+		}
+		if !top.keepsOrigins() {
+			if err := resource.SetOrigin(nil); err != nil {
+				return nil, err
+			}
+		}
+		if o.text, err = resource.AsYAML(); err != nil {
+			return nil, err
+		}
+		objects = append(objects, o)
+	}
+	return objects, nil
+}

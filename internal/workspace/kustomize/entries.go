@@ -1,0 +1,155 @@
+package kustomize
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/crdkit/crdkit/internal/text/yamltext"
+)
+
+var (
+	// stepKeys are a kustomization's keys, in the order in which kustomize acts on them.
+	stepKeys = []string{
+		"openapi", "resources", "bases", "configurations", "crds", "configMapGenerator", "secretGenerator",
+		"helmCharts", "helmChartInflationGenerator", "generators", "components", "patchesStrategicMerge", "patches",
+		"namespace", "namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations", "patchesJson6902",
+		"replicas", "images", "imageTags", "replacements", "transformers", "validators", "vars", "sortOptions",
+	}
+	// folderKeys are those whose items may be folders with a kustomization.
+	folderKeys = []string{"resources", "bases", "components", "generators", "transformers", "validators"}
+	// sourceKeys are those that add objects, and change none.
+	sourceKeys = []string{"resources", "bases", "configMapGenerator", "secretGenerator", "helmCharts", "helmChartInflationGenerator", "generators"}
+	// pluginKeys are those whose items configure a plugin.
+	pluginKeys = []string{"generators", "transformers", "validators"}
+)
+
+// kustomization is one kustomization file, taken apart into entries that can be left out one by one.
+type kustomization struct {
+	path string
+	text []byte
+	// fields is nil if the text is not a valid kustomization.
+	fields  map[string]any
+	entries []*entry
+}
+
+// entry is one item of one of a kustomization's lists, or one of its other fields.
+type entry struct {
+	owner *kustomization
+	key   string
+	// index is -1 for a field that is not a list.
+	index int
+	value any
+	// leftOut is set for good, and hidden only during a trial build.
+	leftOut, hidden bool
+}
+
+func parseKustomization(path string, text []byte) *kustomization {
+	k := &kustomization{path: path, text: text}
+	var typed types.Kustomization
+	if typed.Unmarshal(text) != nil || typed.CheckEmpty() != nil {
+		return k
+	}
+	// Through the struct, each key has its usual spelling.
+	if encoded, err := json.Marshal(typed); err != nil || json.Unmarshal(encoded, &k.fields) != nil {
+		return k
+	}
+	for _, key := range stepKeys {
+		items, isList := k.fields[key].([]any)
+		for i, item := range items {
+			k.entries = append(k.entries, &entry{owner: k, key: key, index: i, value: item})
+		}
+		if !isList && k.fields[key] != nil {
+			k.entries = append(k.entries, &entry{owner: k, key: key, index: -1, value: k.fields[key]})
+		}
+	}
+	return k
+}
+
+func (k *kustomization) folder() string { return filepath.Dir(k.path) }
+
+func (k *kustomization) keepsOrigins() bool {
+	options, _ := k.fields["buildMetadata"].([]any)
+	return slices.Contains(options, any(types.OriginAnnotations))
+}
+
+// marshal writes the kustomization without the entries that are left out or hidden.
+// It asks for origins, which also keeps it from being empty.
+func (k *kustomization) marshal() ([]byte, error) {
+	if k.fields == nil {
+		return k.text, nil
+	}
+	fields := maps.Clone(k.fields)
+	for _, key := range stepKeys {
+		delete(fields, key)
+	}
+	for _, e := range k.entries {
+		switch items, _ := fields[e.key].([]any); {
+		case e.leftOut || e.hidden:
+		case e.index < 0:
+			fields[e.key] = e.value
+		default:
+			fields[e.key] = append(items, e.value)
+		}
+	}
+	if options, _ := fields["buildMetadata"].([]any); !k.keepsOrigins() {
+		fields["buildMetadata"] = append(slices.Clip(options), types.OriginAnnotations)
+	}
+	return yamltext.Marshal(fields)
+}
+
+func (e *entry) text(key string) string {
+	fields, _ := e.value.(map[string]any)
+	text, _ := fields[key].(string)
+	return text
+}
+
+// inline returns the YAML that is written in the entry, in place of a file's name.
+func (e *entry) inline() string {
+	text, _ := e.value.(string)
+	mayBeInline := e.key == "patchesStrategicMerge" || slices.Contains(pluginKeys, e.key)
+	if mayBeInline && (strings.Contains(text, ": ") || strings.ContainsAny(text, "{\n")) {
+		return text
+	}
+	return e.text("patch")
+}
+
+// isGenerator reports whether the entry's files are data, which kustomize does not parse as YAML.
+func (e *entry) isGenerator() bool {
+	return e.key == "configMapGenerator" || e.key == "secretGenerator"
+}
+
+// paths returns the files, folders and URLs that the entry names, as they are written.
+func (e *entry) paths() (paths []string) {
+	name, isText := e.value.(string)
+	switch {
+	case e.isGenerator():
+		fields, _ := e.value.(map[string]any)
+		sources, _ := fields["files"].([]any)
+		envs, _ := fields["envs"].([]any)
+		for _, source := range sources {
+			text, _ := source.(string)
+			paths = append(paths, text[strings.IndexByte(text, '=')+1:])
+		}
+		for _, env := range append(slices.Clip(envs), fields["env"]) {
+			text, _ := env.(string)
+			paths = append(paths, text)
+		}
+	case isText && e.index >= 0 && e.inline() == "":
+		paths = []string{name}
+	default:
+		paths = []string{e.text("path")}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
+func (e *entry) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(e.owner.folder(), path)
+}

@@ -1,0 +1,211 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+const (
+	// MaxDepth bounds a chain of apps that each declare the next.
+	MaxDepth = 20
+	// MaxApps bounds the apps of one workspace.
+	MaxApps = 20_000
+	// maxRenders bounds how often one app is rendered, as its cluster becomes known.
+	maxRenders = 4
+)
+
+// follow renders apps and all that they lead to, in waves. An app that looked for something
+// that its cluster does not have yet keeps its children waiting, since another app may bring that.
+func (p *planner) follow(ctx context.Context, wave []*node) error {
+	var waiting []*node
+	for len(wave) > 0 {
+		if err := p.render(ctx, wave); err != nil {
+			return err
+		}
+		var settled []*node
+		for _, n := range wave {
+			if n.env.Provisional() && n.renders < maxRenders {
+				waiting = append(waiting, n)
+			} else {
+				settled = append(settled, n)
+			}
+		}
+		var err error
+		if wave, err = p.startChildren(ctx, settled); err != nil {
+			return err
+		}
+		if len(wave) > 0 {
+			continue
+		}
+		waiting = slices.DeleteFunc(waiting, func(n *node) bool {
+			outdated := !n.dropped && n.env.Outdated(ctx)
+			if outdated {
+				wave = append(wave, n)
+			}
+			return outdated || n.dropped
+		})
+		if len(wave) > 0 {
+			continue
+		}
+		if wave, err = p.startChildren(ctx, waiting); err != nil {
+			return err
+		}
+		// One with no children can go on waiting.
+		waiting = slices.DeleteFunc(waiting, func(n *node) bool { return len(n.children) > 0 || slices.Contains(wave, n) })
+	}
+	return nil
+}
+
+type rendering struct {
+	node   *node
+	env    *app.Env
+	result app.Result
+}
+
+// render renders a wave in parallel. No app sees another of its wave, so the order does not matter.
+func (p *planner) render(ctx context.Context, wave []*node) error {
+	var done []rendering
+	err := parallel.Ordered(ctx, parallel.Each(wave), func(ctx context.Context, n *node) (r rendering, err error) {
+		r = rendering{node: n, env: p.newEnv(n.App)}
+		r.env.Note(n.Declaration)
+		if r.result, err = n.Render(ctx, r.env); err != nil {
+			return r, fmt.Errorf("%s %s: %w", n.Kind, n.Name, err)
+		}
+		return r, nil
+	}, func(r rendering) error {
+		done = append(done, r)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, r := range done {
+		p.keep(r)
+	}
+	for _, n := range wave {
+		p.takeOver(n)
+	}
+	return p.lookups.err
+}
+
+func (p *planner) keep(r rendering) {
+	n, w := r.node, p.workspace
+	p.forget(n)
+	n.env, n.Result, n.Digest = r.env, r.result, r.env.Digest()
+	n.renders++
+	n.Status, n.Reason = n.Outcome()
+	path := cmp.Or(n.Path, n.Anchor)
+	relative := p.relative(path)
+	if n.Declaration != nil {
+		relative += "#" + p.relative(n.Anchor) + ":" + n.Kind + "/" + n.Name // several may render one folder
+	}
+	if n.Variant != "" {
+		relative += "#" + n.Variant
+	}
+	n.Output = manifest.Rendered(p.Display(path), relative, n.Documents, n.Origin)
+	x := newIndex([]*manifest.File{n.Output}, w.listing.expected)
+	x.used = n.env.Used()
+	w.byOutput[n.Output], w.outputs[n.App] = n.App, x
+	for _, path := range x.used {
+		p.readers[path]++
+	}
+	p.lookups.outputs = append(p.lookups.outputs, x)
+}
+
+// forget undoes keep.
+func (p *planner) forget(n *node) {
+	if x := p.workspace.outputs[n.App]; x != nil {
+		for _, path := range x.used {
+			p.readers[path]--
+		}
+	}
+	delete(p.workspace.byOutput, n.Output)
+	delete(p.workspace.outputs, n.App)
+}
+
+// takeOver drops the top-level apps whose files another has turned out to read.
+func (p *planner) takeOver(n *node) {
+	if n.dropped || n.Fallback {
+		return
+	}
+	for _, path := range n.env.Used() {
+		for _, top := range p.tops[path] {
+			if top == n || top.dropped || top.pinned && (!n.pinned || n.Cluster != top.Cluster) {
+				continue
+			}
+			if p.descends(n, top) {
+				// It declared the app that really applies its files, which is thus the root.
+				parent := p.byApp[n.Parent]
+				parent.children = slices.DeleteFunc(parent.children, func(child *node) bool { return child == n })
+				n.Parent, n.pinned = nil, true
+			}
+			p.drop(top)
+		}
+	}
+}
+
+func (p *planner) descends(n, ancestor *node) bool {
+	return n.Parent != nil && (n.Parent == ancestor.App || p.descends(p.byApp[n.Parent], ancestor))
+}
+
+func (p *planner) drop(n *node) {
+	n.dropped = true
+	p.forget(n)
+	for _, child := range n.children {
+		p.drop(child)
+	}
+}
+
+// startChildren returns the apps that the outputs of some others declare.
+func (p *planner) startChildren(ctx context.Context, parents []*node) (wave []*node, err error) {
+	for _, parent := range parents {
+		if parent.dropped {
+			continue
+		}
+		children, err := p.declaredIn(ctx, p.workspace.outputs[parent.App])
+		if err != nil {
+			return nil, err
+		}
+		// A root applies its own declaration, and may patch it. The patched one is what runs.
+		if i := slices.IndexFunc(children, func(child *app.App) bool { return sameApp(child, parent.App) }); i >= 0 &&
+			parent.renders < maxRenders && !reflect.DeepEqual(children[i].Declaration.Content["spec"], parent.Declaration.Content["spec"]) {
+			parent.Declaration, parent.Render, wave = children[i].Declaration, children[i].Render, append(wave, parent)
+			continue
+		}
+		for _, child := range children {
+			depth, repeats := 0, false
+			for ancestor := parent.App; ancestor != nil; ancestor = ancestor.Parent {
+				depth, repeats = depth+1, repeats || sameApp(child, ancestor)
+			}
+			if depth >= MaxDepth || len(p.nodes) >= MaxApps {
+				child.Render = pastLimit
+			}
+			if !repeats {
+				wave = append(wave, p.start(child, parent))
+			}
+		}
+	}
+	return wave, nil
+}
+
+// sameApp lets a namespace be absent, since a kustomization may add it.
+func sameApp(a, b *app.App) bool {
+	return a.Declaration != nil && b.Declaration != nil && a.Kind == b.Kind && a.Variant == b.Variant && a.Declaration.Name == b.Declaration.Name &&
+		sameNamespace(a.Declaration.Namespace, b.Declaration.Namespace)
+}
+
+func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
+
+func pastLimit(_ context.Context, env *app.Env) (app.Result, error) {
+	message := fmt.Sprintf("apps lead to more apps, past the limit of %d in a chain or %d in all", MaxDepth, MaxApps)
+	result := app.Failure(env.App.Declaration.Node(), message, "")
+	result.Findings[0].Rule = manifest.RuleLimit
+	return result, nil
+}
