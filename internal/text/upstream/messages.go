@@ -167,12 +167,15 @@ func WithoutHelmPullLines(output []byte) []byte { return output[len(helmPullLine
 
 var (
 	// kustomizeWrappers match all up to the end of what kustomize adds to an error on its way out of each base.
-	kustomizeWrappers = regexp.MustCompile("(?s)^.*(?:(?:recursed accumulation of|couldn't make target for) path '[^']*'|must resolve to a file'|" +
-		"(?:accumulating|merging) resources from '[^']*'|accumulating (?:resources|components)|merging from generator &\\{.*\\}|with config: `.*`): ")
+	kustomizeWrappers = regexp.MustCompile("(?s)^.*(?:(?:recursed accumulation of|recursed merging from|couldn't make target for) path '[^']*'|must resolve to a file'|" +
+		"(?:accumulating|merging) resources from '[^']*'|accumulating (?:resources|components)|merging from generator &\\{.*\\}|with config: `.*`|Failed to read kustomization file under [^\\n]*):[ \\n]")
 	kustomizeFolder = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '([^']*)'`)
 	// kustomizeDumps match the patches, objects and Go values that kustomize prints whole.
 	kustomizeDumps = regexp.MustCompile(`(?s) ?(?:(?:from |of )?\[patch: ".*"\]|(?:in object |between )?\[?\{.*\}\]?|map\[.*\]|resid\.ResId|"(?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*"|\[\d+( \d+){3,}\])|(?:'[^']*')( referenced)`)
-	kustomizeKey   = regexp.MustCompile(`invalid Kustomization: json: unknown field "([^"]*)"`)
+	// kustomizeNoise matches the parts that an object's id does not have, and the same id said again.
+	kustomizeNoise = regexp.MustCompile(`[./]\[no(Grp|Ver|Name|Ns)\]|; failed to find unique target for patch .*|no resource matches strategic merge patch "[^"]*": `)
+	kustomizeKey   = regexp.MustCompile(`invalid Kustomization: json: (?:unknown field "|cannot unmarshal .* into Go struct field \S*\.)([^" ]*)`)
+	kustomizeVar   = regexp.MustCompile(`^var '\{(\S+) .*\}'`)
 	resourceName   = regexp.MustCompile(`^id resid\.ResId\{.*Kind:"([^"]*)".*Name:"([^"]*)".*\} `)
 )
 
@@ -190,6 +193,7 @@ func KustomizeCause(message string) string {
 	// A resource is tried as a file and then as a folder, and both errors are given.
 	message, _, _ = strings.Cut(message, "': must build at directory")
 	message = resourceName.ReplaceAllString(kustomizeWrappers.ReplaceAllString(message, ""), "$1 $2 ")
+	message = kustomizeNoise.ReplaceAllString(kustomizeVar.ReplaceAllString(message, "var $1"), "")
 	message = strings.ReplaceAll(kustomizeDumps.ReplaceAllString(message, "$2"), ":\n", ": ")
 	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n")
 	return strings.TrimRight(strings.Join(strings.Fields(message), " "), ":")
@@ -198,8 +202,8 @@ func KustomizeCause(message string) string {
 // KustomizeFailedFolder returns the innermost base that a build's error names.
 func KustomizeFailedFolder(message string) string { return firstGroup(kustomizeFolder, message) }
 
-// KustomizeUnknownKey returns the key that a kustomization may not have.
-func KustomizeUnknownKey(message string) string { return firstGroup(kustomizeKey, message) }
+// KustomizeInvalidKey returns the key that a kustomization may not have, or whose value has the wrong type.
+func KustomizeInvalidKey(message string) string { return firstGroup(kustomizeKey, message) }
 
 // KustomizeNeedsHelm recognises the refusal to run helm.
 func KustomizeNeedsHelm(message string) bool {

@@ -26,7 +26,7 @@ func (b *builder) leaveOutCause(ctx context.Context, failure error) bool {
 	if limit, ok := errors.AsType[limitError](failure); top != nil && len(b.problems) < maxProblems && (!ok || limit.file != "") {
 		s := search{builder: b, ctx: ctx, failure: upstream.KustomizeCause(failure.Error()), visited: map[*kustomization]bool{}}
 		// The message names the innermost base, which saves most of the runs in a large build.
-		if base := b.load(upstream.KustomizeFailedFolder(failure.Error())); base != nil && s.fails(base) {
+		if base := b.loaded[upstream.KustomizeFailedFolder(failure.Error())]; base != nil && s.fails(base) {
 			cause = s.blame(base, base)
 		}
 		if cause == nil {
@@ -100,7 +100,10 @@ func (b *builder) leaveOut(e *entry, failure error) {
 	default:
 		p = b.describe(p, failure, b.included(e))
 	}
-	e.leftOut, b.problems = true, append(b.problems, p)
+	e.leftOut = true
+	// A broken file is reported once, however many entries name it.
+	p.repeated = p.file != "" && slices.ContainsFunc(b.problems, func(other problem) bool { return other.file == p.file && other.message == p.message })
+	b.problems = append(b.problems, p)
 }
 
 // lacksObjects reports whether objects that a kustomization could act on were left out.
@@ -130,7 +133,7 @@ func (b *builder) describe(p problem, failure error, inner *kustomization) probl
 	p.rule, p.message = app.RuleBuild, b.secrets().Hide(upstream.KustomizeCause(failure.Error()), report.WordLength)
 	suspect := ""
 	if inner != nil && (inner.fields == nil || p.entry == nil) {
-		suspect, p.file, p.line = inner.path, inner.path, 1
+		suspect, p.file, p.line, p.invalid = inner.path, inner.path, 1, inner.invalidEntry()
 	} else if inner == nil && p.entry != nil && !p.entry.isGenerator() && len(p.entry.paths()) == 1 {
 		suspect = p.entry.resolve(p.entry.paths()[0])
 	}

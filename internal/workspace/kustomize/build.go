@@ -1,9 +1,11 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,9 +54,11 @@ func Build(ctx context.Context, env *app.Env, request Request) (app.Result, erro
 		if p.entry != nil {
 			o.useFilesOf(p.entry)
 		}
-		if !p.missing {
+		switch {
+		case p.repeated:
+		case !p.missing:
 			result.Findings = append(result.Findings, o.finding(p))
-		} else if p.message != "" && !slices.Contains(result.Missing, p.message) {
+		case p.message != "" && !slices.Contains(result.Missing, p.message):
 			result.Missing = append(result.Missing, p.message)
 		}
 	}
@@ -91,24 +95,17 @@ func (o *origin) finding(p problem) report.Finding {
 	}
 	if p.file != "" && files.Exists(o.source, p.file) {
 		inFile := manifest.NodeAt(report.Position{File: o.display(p.file), Line: p.line})
-		if key := upstream.KustomizeUnknownKey(p.message); key != "" {
-			inFile = findKey(o.nodes(p.file), key, inFile)
+		if p.invalid != nil {
+			inFile = findKey(o.nodeOf(p.invalid), upstream.KustomizeInvalidKey(p.message))
 		}
 		if p.entry != nil {
 			inFile = inFile.WithRelated(at.Position(), "included here")
 		}
 		at = inFile
 	}
-	// Kustomize knows files by their absolute paths.
-	folder := o.request.Folder
-	message := p.message
-	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		message = strings.ReplaceAll(message, folder+string(filepath.Separator), strings.TrimPrefix(o.display(folder)+"/", "./"))
-		message = strings.ReplaceAll(message, "'"+folder+"'", "'"+o.display(folder)+"'")
-	}
-	finding := app.BuildError(at, message, "")
+	finding := app.BuildError(at, o.withShortPaths(p.message), "")
 	finding.Rule = p.rule
-	if p.entry != nil && (p.entry.key == "secretGenerator" && p.missingFile == "" || strings.Contains(finding.Excerpt, "patch")) {
+	if e := cmp.Or(p.invalid, p.entry); mayHoldSecret.MatchString(finding.Excerpt) || e != nil && (e.inline() != "" || e.key == "secretGenerator" && p.missingFile == "") {
 		finding.Excerpt = ""
 	}
 	if p.missingFile != "" && files.Exists(o.env.Files, p.missingFile) {
@@ -117,13 +114,27 @@ func (o *origin) finding(p problem) report.Finding {
 	return finding
 }
 
-func findKey(documents []manifest.Node, key string, otherwise manifest.Node) manifest.Node {
-	for _, document := range documents {
-		for node := range document.All() {
-			if node.Key() == key {
-				return node
-			}
+// mayHoldSecret matches a kustomization's lines that may have a literal or an inline patch.
+var mayHoldSecret = regexp.MustCompile(`(?i)=|literal|patch"?:|data"?:`)
+
+// withShortPaths rewrites the absolute paths by which kustomize knows files.
+func (o *origin) withShortPaths(message string) string {
+	for folder := o.request.Folder; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		message = strings.ReplaceAll(message, folder+string(filepath.Separator), strings.TrimPrefix(o.display(folder)+"/", "./"))
+		message = strings.ReplaceAll(message, "'"+folder+"'", "'"+o.display(folder)+"'")
+		if before, ok := strings.CutSuffix(message, " "+folder); ok {
+			message = before + " " + o.display(folder)
 		}
 	}
-	return otherwise
+	return message
+}
+
+// findKey narrows a node down to a key within it, if it has one.
+func findKey(within manifest.Node, key string) manifest.Node {
+	for node := range within.All() {
+		if key != "" && strings.EqualFold(node.Key(), key) {
+			return node
+		}
+	}
+	return within
 }

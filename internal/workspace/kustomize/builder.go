@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,10 +33,12 @@ type builder struct {
 	top *kustomization
 	// loaded holds each folder's kustomization, or nil.
 	loaded map[string]*kustomization
-	// isData marks the files of generators.
+	// isData marks the files that only generators name.
 	isData    map[string]bool
 	bytesRead int
 	problems  []problem
+	// withoutOrigins keeps kustomize from marking each object with its file.
+	withoutOrigins bool
 }
 
 // built is the outcome of a build. It is cached, so it holds no position.
@@ -62,8 +65,12 @@ type problem struct {
 	file          string
 	line          int
 	rule, message string
+	// invalid is the part of that file, a kustomization, that kustomize cannot read.
+	invalid *entry
 	// missing is set if the deployer would not have this problem.
 	missing bool
+	// repeated is set if an earlier problem says the same.
+	repeated bool
 	// missingFile is the file that the entry names, and that does not exist.
 	missingFile string
 }
@@ -79,6 +86,7 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 	if b.request.Top != nil {
 		b.top = b.register(parseKustomization(b.request.TopPath, b.request.Top))
 	}
+	b.withoutOrigins = slices.ContainsFunc(b.chain(folder), b.readsAnnotations)
 	for {
 		objects, err := b.run(ctx, folder)
 		if ctx.Err() != nil {
@@ -88,8 +96,39 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 			return nil, crash
 		}
 		if err == nil || !b.leaveOutCause(ctx, err) {
+			if err == nil && b.withoutOrigins {
+				b.addOrigins(ctx, objects)
+			}
 			b.markUncertain(objects)
 			return &built{objects, b.chain(folder), b.problems}, ctx.Err()
+		}
+	}
+}
+
+// readsAnnotations reports whether a kustomization could notice the annotation that holds an object's
+// origin, as a JSON patch does that fails where there are none. The key "patches" always finds some.
+func (b *builder) readsAnnotations(k *kustomization) bool {
+	return slices.ContainsFunc(k.entries, func(e *entry) bool {
+		if e.leftOut || e.key != "patchesJson6902" && e.key != "replacements" && e.key != "transformers" {
+			return false
+		}
+		text := fmt.Append(nil, e.value)
+		for _, path := range e.paths() {
+			content, _ := files.Read(b.source, e.resolve(path)) // the build reports it
+			text = append(text, manifest.DecodeText(content)...)
+		}
+		return b.included(e) != nil || annotationsPath.Match(text)
+	})
+}
+
+var annotationsPath = regexp.MustCompile(`metadata[./]annotations`)
+
+// addOrigins builds once more, only to learn each object's file.
+func (b *builder) addOrigins(ctx context.Context, objects []object) {
+	b.withoutOrigins = false
+	if marked, err := b.run(ctx, b.request.Folder); err == nil && len(marked) == len(objects) {
+		for i := range objects {
+			objects[i].origin = marked[i].origin
 		}
 	}
 }

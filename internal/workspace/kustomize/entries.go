@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/text/yamltext"
 )
@@ -50,8 +51,8 @@ type entry struct {
 
 func parseKustomization(path string, text []byte) *kustomization {
 	k := &kustomization{path: path, text: text}
-	var typed types.Kustomization
-	if typed.Unmarshal(text) != nil || typed.CheckEmpty() != nil {
+	typed, ok := decode(text)
+	if !ok || typed.CheckEmpty() != nil {
 		return k
 	}
 	// Through the struct, each key has its usual spelling.
@@ -70,6 +71,41 @@ func parseKustomization(path string, text []byte) *kustomization {
 	return k
 }
 
+func decode(text []byte) (typed types.Kustomization, ok bool) {
+	if typed.Unmarshal(text) != nil {
+		return typed, false
+	}
+	head := types.Kustomization{TypeMeta: typed.TypeMeta}
+	head.FixKustomization()
+	return typed, len(head.EnforceFields()) == 0
+}
+
+// invalidEntry returns the first part that does not decode alone, or nil. Kustomize's error has no line.
+func (k *kustomization) invalidEntry() *entry {
+	var fields map[string]any
+	if k.fields != nil || yaml.Unmarshal(k.text, &fields) != nil {
+		return nil
+	}
+	decodes := func(key string, value any) bool {
+		part := map[string]any{"kind": fields["kind"]}
+		part[key] = value
+		text, _ := json.Marshal(part) // it was JSON
+		_, ok := decode(text)
+		return ok
+	}
+	for _, key := range append([]string{"kind"}, slices.Sorted(maps.Keys(fields))...) {
+		if decodes(key, fields[key]) {
+			continue
+		}
+		e := &entry{owner: k, key: key, index: -1}
+		if items, _ := fields[key].([]any); decodes(key, []any{}) {
+			e.index = slices.IndexFunc(items, func(item any) bool { return !decodes(key, []any{item}) })
+		}
+		return e
+	}
+	return nil
+}
+
 func (k *kustomization) folder() string { return filepath.Dir(k.path) }
 
 func (k *kustomization) keepsOrigins() bool {
@@ -78,8 +114,7 @@ func (k *kustomization) keepsOrigins() bool {
 }
 
 // marshal writes the kustomization without the entries that are left out or hidden.
-// It asks for origins, which also keeps it from being empty.
-func (k *kustomization) marshal() ([]byte, error) {
+func (k *kustomization) marshal(withOrigins bool) ([]byte, error) {
 	if k.fields == nil {
 		return k.text, nil
 	}
@@ -87,6 +122,7 @@ func (k *kustomization) marshal() ([]byte, error) {
 	for _, key := range stepKeys {
 		delete(fields, key)
 	}
+	fields["resources"] = []any{} // kustomize refuses a kustomization with no fields
 	for _, e := range k.entries {
 		switch items, _ := fields[e.key].([]any); {
 		case e.leftOut || e.hidden:
@@ -96,7 +132,7 @@ func (k *kustomization) marshal() ([]byte, error) {
 			fields[e.key] = append(items, e.value)
 		}
 	}
-	if options, _ := fields["buildMetadata"].([]any); !k.keepsOrigins() {
+	if options, _ := fields["buildMetadata"].([]any); withOrigins && !k.keepsOrigins() {
 		fields["buildMetadata"] = append(slices.Clip(options), types.OriginAnnotations)
 	}
 	return yamltext.Marshal(fields)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -27,6 +26,8 @@ type filesystem struct {
 	ctx     context.Context
 	builder *builder
 	reads   int
+	// entered is the folder whose kustomization kustomize reads next. At any other time that file is a generator's data.
+	entered string
 	// refusal is kept here, because kustomize swallows some errors and flattens the others.
 	refusal error
 }
@@ -43,6 +44,7 @@ func (f *filesystem) CleanedAbs(path string) (filesys.ConfirmedDir, string, erro
 		return "", "", fmt.Errorf("%s: %w", path, files.Cause(err))
 	}
 	if f.IsDir(real) {
+		f.entered = real
 		return filesys.ConfirmedDir(real), "", nil
 	}
 	return filesys.ConfirmedDir(filepath.Dir(real)), filepath.Base(real), nil
@@ -56,9 +58,10 @@ func (f *filesystem) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	b := f.builder
-	if slices.Contains(FileNames, filepath.Base(path)) && !b.isData[path] {
-		if k := b.load(filepath.Dir(path)); k != nil && k.path == path && k.fields != nil {
-			return k.marshal()
+	if f.entered != "" {
+		if k := b.load(f.entered); k != nil && (path == k.path || path == files.Real(b.source, k.path)) {
+			f.entered = ""
+			return k.marshal(!b.withoutOrigins)
 		}
 	}
 	content, err := files.Read(b.source, path)

@@ -45,6 +45,8 @@ func (o *origin) findLayers(built object, final manifest.Node) (layers []layer) 
 	kind, names := final.Get("kind").Text(), []string{nameOf(final)}
 	if base := findObject(o.nodes(built.origin), kind, names[0]); base.Exists() {
 		layers, names = []layer{{node: base}}, append(names, nameOf(base))
+	} else if e := o.findGenerator(built, names[0]); e != nil {
+		layers, names = []layer{{node: o.nodeOf(e)}}, append(names, e.text("name"))
 	}
 	for _, p := range o.patches() {
 		if p.targets(kind, names) {
@@ -52,6 +54,19 @@ func (o *origin) findLayers(built object, final manifest.Node) (layers []layer) 
 		}
 	}
 	return layers
+}
+
+// findGenerator returns the entry that made a ConfigMap or Secret, or nil.
+func (o *origin) findGenerator(built object, name string) (found *entry) {
+	for _, k := range o.built.chain {
+		for _, e := range k.entries {
+			if k.path == built.origin && strings.EqualFold(e.key, built.kind+"Generator") && strings.Contains(name, e.text("name")) &&
+				(found == nil || len(e.text("name")) > len(found.text("name"))) {
+				found = e
+			}
+		}
+	}
+	return found
 }
 
 func nameOf(object manifest.Node) string { return object.Get("metadata", "name").Text() }

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -131,6 +132,9 @@ func (o *origin) choose(whole []reach, final manifest.Node, message string) mani
 		if setting, ok := o.settings()[final.Text()]; ok {
 			return setting
 		}
+		if setting := o.imageSetting(final); setting.Exists() {
+			return setting
+		}
 		slices.Reverse(whole)
 	}
 	// A rule on a map usually names the fields that it is about.
@@ -157,4 +161,22 @@ func (o *origin) choose(whole []reach, final manifest.Node, message string) mani
 		}
 	}
 	return manifest.Node{}
+}
+
+// imageSetting returns the last setting under "images" that gave a field a part of its value.
+func (o *origin) imageSetting(final manifest.Node) (setting manifest.Node) {
+	image := final.Text()
+	for _, k := range o.built.chain {
+		for _, e := range k.entries {
+			if final.Key() != "image" || e.key != "images" && e.key != "imageTags" || !strings.HasPrefix(image, cmp.Or(e.text("newName"), e.text("name"))) {
+				continue
+			}
+			for _, key := range []string{"newName", "newTag", "digest"} {
+				if part := e.text(key); part != "" && strings.Contains(image, part) {
+					setting = o.nodeOf(e).Nearest(key)
+				}
+			}
+		}
+	}
+	return setting
 }

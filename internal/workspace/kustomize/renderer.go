@@ -54,7 +54,7 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 func Folders(env *app.Env, listed []*manifest.File) (folders []string) {
 	t, seen := tree{env, env.Files}, map[string]bool{}
 	for _, file := range listed {
-		if file.Skip != "" || file.Real == "" || !slices.Contains(FileNames, path.Base(file.Path)) {
+		if file.Excluded || file.Real == "" || !slices.Contains(FileNames, path.Base(file.Path)) {
 			continue
 		}
 		folder := filepath.Dir(file.Real)

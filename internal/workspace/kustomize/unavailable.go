@@ -48,14 +48,16 @@ var errMissingFile = errors.New("does not exist")
 // screenEntry finds what is wrong with an entry before kustomize sees it.
 func (b *builder) screenEntry(e *entry) error {
 	for _, path := range e.paths() {
-		if remote.MatchString(path) {
+		// Only where a folder may stand does kustomize take a name such as icons@2x/a.png for a git address.
+		if remote.MatchString(path) && (strings.Contains(path, ":") || slices.Contains(folderKeys, e.key)) {
 			return unavailableRemote(path)
 		}
 		if !files.Exists(b.source, e.resolve(path)) {
 			return fmt.Errorf("%s %w", path, errMissingFile)
 		}
-		if e.isGenerator() {
-			b.isData[e.resolve(path)], b.isData[files.Real(b.source, e.resolve(path))] = true, true
+		for _, name := range []string{e.resolve(path), files.Real(b.source, e.resolve(path))} {
+			onlyData, known := b.isData[name]
+			b.isData[name] = e.isGenerator() && (onlyData || !known)
 		}
 	}
 	err := screen("", []byte(e.inline()))
