@@ -193,6 +193,6 @@ func (r *run) reviewPolicyScope(bindings map[string][]*manifest.Object) {
 		}
 	}
 	if len(bindings) > 0 && len(bindings[workspace.Loose]) == 0 && len(without) > 0 {
-		r.reviews = append(r.reviews, Review{Message: "policies apply only within their own cluster, so none applied to " + report.FirstFew(without, 3)})
+		r.runReviews = append(r.runReviews, Review{Message: "policies apply only within their own cluster, so none applied to " + report.FirstFew(without, 3)})
 	}
 }

@@ -36,7 +36,7 @@ func (r *run) readHistory(ctx context.Context, paths []string) (*history, error)
 	}
 	defer before.Close()
 	unreadable := func(where string) {
-		r.reviews = append(r.reviews, Review{Message: where + " cannot be read, so nothing is judged as an update of it"})
+		r.runReviews = append(r.runReviews, Review{Message: where + " cannot be read, so nothing is judged as an update of it"})
 	}
 	for _, a := range before.Apps {
 		if found, failed := a.FirstError(); failed {
@@ -60,7 +60,7 @@ func (r *run) readHistory(ctx context.Context, paths []string) (*history, error)
 		return nil, err
 	}
 	if len(h.before) == 0 {
-		r.reviews = append(r.reviews, Review{Message: r.options.Previous + " holds no objects, so all were judged as creates"})
+		r.runReviews = append(r.runReviews, Review{Message: r.options.Previous + " holds no objects, so all were judged as creates"})
 	}
 	return h, r.workspace.Scan(ctx, func(object *manifest.Object) error {
 		for _, id := range r.identities(r.workspace, object) {

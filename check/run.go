@@ -33,7 +33,8 @@ type run struct {
 	clusters  clusters
 	// previous is nil without Options.Previous.
 	previous *history
-	reviews  []Review
+	// runReviews are about the input as a whole.
+	runReviews []Review
 }
 
 func (r *run) report(ctx context.Context, paths []string) (_ *Report, err error) {
@@ -95,7 +96,7 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 	if r.workspace, err = workspace.Open(ctx, paths, r.workspaceOptions()); err != nil {
 		return err
 	}
-	r.reviews = append(r.workspace.Reviews(), given.Reviews...)
+	r.runReviews = append(r.workspace.Reviews(), given.Reviews...)
 	if err := requireObjectsInStream(r.workspace.Files); err != nil {
 		return err
 	}

@@ -97,10 +97,10 @@ func (t *tally) count(v verdict) {
 func (t *tally) outcome() (Outcome, error) {
 	switch {
 	case t.started:
-		reviews := append(t.run.reviews, reviewLines(t.reviews, t.projects)...)
+		reviews := append(t.run.runReviews, reviewLines(t.reviews, t.projects)...)
 		return Outcome{Reviews: reviews, Apps: t.run.workspace.Report(), Summary: t.summary}, nil
-	case len(t.run.reviews) > 0:
-		return Outcome{}, fmt.Errorf("%w in the input: %s", ErrNoObjects, t.run.reviews[0].Message)
+	case len(t.run.runReviews) > 0:
+		return Outcome{}, fmt.Errorf("%w in the input: %s", ErrNoObjects, t.run.runReviews[0].Message)
 	case len(t.held) > 0:
 		return Outcome{}, fmt.Errorf("%w in the input: all was skipped, such as %s (%s)", ErrNoObjects, t.held[0].File, t.held[0].Reason)
 	}
