@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/types"
+
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -24,7 +26,7 @@ func (b *builder) leaveOutCause(ctx context.Context, failure error) bool {
 	top := b.load(b.request.Folder)
 	var cause *entry
 	if limit, ok := errors.AsType[limitError](failure); top != nil && len(b.problems) < maxProblems && (!ok || limit.file != "") {
-		s := search{builder: b, ctx: ctx, failure: upstream.KustomizeCause(failure.Error()), visited: map[*kustomization]bool{}}
+		s := b.searchFor(ctx, failure)
 		// The message names the innermost base, which saves most of the runs in a large build.
 		if base := b.loaded[upstream.KustomizeFailedFolder(failure.Error())]; base != nil && s.fails(base) {
 			cause = s.blame(base, base)
@@ -39,6 +41,32 @@ func (b *builder) leaveOutCause(ctx context.Context, failure error) bool {
 	}
 	b.leaveOut(cause, b.asUnavailable(cause, failure))
 	return true
+}
+
+// leaveOutStrandedPatches builds alone each base that lacks a part and patches objects. Its patches are
+// likely to fail, and to find each of them by a run of the whole build would take much longer.
+func (b *builder) leaveOutStrandedPatches(ctx context.Context) {
+	for _, k := range b.chain(b.request.Folder) {
+		if k == b.load(b.request.Folder) || k.fields["kind"] == types.ComponentKind ||
+			!slices.ContainsFunc(k.entries, func(e *entry) bool { return e.leftOut }) || !slices.ContainsFunc(k.entries, (*entry).isPatch) {
+			continue
+		}
+		for len(b.problems) < maxProblems {
+			_, err := b.run(ctx, k.folder())
+			if err == nil || !upstream.KustomizeLacksTarget(err.Error()) {
+				break
+			}
+			cause := b.searchFor(ctx, err).blame(k, k)
+			if cause == nil || !cause.isPatch() { // a var may find its object in an overlay
+				break
+			}
+			b.leaveOut(cause, err)
+		}
+	}
+}
+
+func (b *builder) searchFor(ctx context.Context, failure error) search {
+	return search{builder: b, ctx: ctx, failure: upstream.KustomizeCause(failure.Error()), visited: map[*kustomization]bool{}}
 }
 
 type search struct {
@@ -117,7 +145,7 @@ func (b *builder) lacksObjects(k *kustomization) bool {
 
 // reachOf returns the kustomizations whose objects k acts on. A component acts on those of its user.
 func (b *builder) reachOf(k *kustomization) []*kustomization {
-	if k.fields["kind"] == "Component" {
+	if k.fields["kind"] == types.ComponentKind {
 		return b.chain(b.request.Folder)
 	}
 	return b.chain(k.folder())
@@ -220,7 +248,7 @@ func (b *builder) markUncertain(objects []object) {
 			continue
 		}
 		// A single patch that found no target would have changed nothing that is here.
-		if p.missing && p.message == "" && strings.HasPrefix(e.key, "patches") && len(b.documentsOf(e)) == 1 {
+		if p.missing && p.message == "" && e.isPatch() && len(b.documentsOf(e)) == 1 {
 			continue
 		}
 		reached := map[string]bool{"": true}

@@ -87,6 +87,7 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 		b.top = b.register(parseKustomization(b.request.TopPath, b.request.Top))
 	}
 	b.withoutOrigins = slices.ContainsFunc(b.chain(folder), b.readsAnnotations)
+	b.leaveOutStrandedPatches(ctx)
 	for {
 		objects, err := b.run(ctx, folder)
 		if ctx.Err() != nil {

@@ -154,6 +154,8 @@ func (e *entry) inline() string {
 	return e.text("patch")
 }
 
+func (e *entry) isPatch() bool { return strings.HasPrefix(e.key, "patches") }
+
 // isGenerator reports whether the entry's files are data, which kustomize does not parse as YAML.
 func (e *entry) isGenerator() bool {
 	return e.key == "configMapGenerator" || e.key == "secretGenerator"

@@ -24,7 +24,7 @@ type patch struct{ document, target manifest.Node }
 func (o *origin) findPatches() (patches []patch) {
 	for _, k := range o.built.chain {
 		for _, e := range k.entries {
-			if e.leftOut || !strings.HasPrefix(e.key, "patches") {
+			if e.leftOut || !e.isPatch() {
 				continue
 			}
 			written := o.nodeOf(e)

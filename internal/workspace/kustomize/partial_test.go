@@ -41,6 +41,13 @@ func TestTheRestIsBuilt(t *testing.T) {
 			files:   tree{top: both + "bases: [" + url + "/a.yaml]\npatches: [{path: p.yaml}]", "p.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: far}}"},
 			missing: remote + "/a.yaml",
 		},
+		"patches in a base for remote objects": {
+			files: tree{
+				top: both + "bases: [base]", "base/" + top: "resources: [" + url + "/a.yaml]\npatches: [{path: a.yaml}, {path: b.yaml}]",
+				"base/a.yaml": service, "base/b.yaml": deployment,
+			},
+			missing: remote + "/a.yaml",
+		},
 		"remote patch":          {files: tree{top: both + "patches: [{path: " + url + "/p.yaml, target: {kind: Service}}]"}, missing: remote + "/p.yaml", uncertain: "Service"},
 		"remote component":      {files: tree{top: both + "components: [" + url + "/c]"}, missing: remote + "/c", uncertain: "Service Deployment"},
 		"remote data":           {files: tree{top: both + "configMapGenerator: [{name: a, files: [k=" + url + "/k]}]"}, missing: remote + "/k"},
