@@ -38,12 +38,16 @@ func (j *judge) finish() {
 			if found.Severity == Error && a.Kind == kustomize.Kind && j.holdsPlaceholder(found) {
 				j.templated = true
 			} else if found.Severity == Error && uncertain {
-				found.Severity, found.Hint = Warning, joinHints(found.Hint, "a part that was not rendered may fix this")
+				j.Findings[i].Severity, j.Findings[i].Hint = Warning, joinHints(found.Hint, "a part that was not rendered may fix this")
 			}
-			j.Findings[i] = a.Secrets.HideIn(found, report.WordLength)
 		}
 		if uncertain && j.Status == Valid && len(j.Findings) > 0 {
 			j.Status, j.Reason = Unchecked, joinHints(j.Reason, "its app was rendered only in part")
+		}
+	}
+	for i := range j.Findings {
+		for _, secrets := range j.workspace.SecretsIn(j.source) {
+			j.Findings[i] = secrets.HideIn(j.Findings[i], report.WordLength)
 		}
 	}
 	finding.Settle(&j.Object)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/api/validation"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -107,7 +107,7 @@ func kubectlUpdates(t *testing.T) (updates []kubectlUpdate) {
 		return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"a": strings.Repeat("a", size)}}}
 	}
 	for offset := -2; offset <= 1; offset++ {
-		updates = append(updates, kubectlUpdate{configMap(1), configMap(validation.TotalAnnotationSizeLimitB - len(annotation) + offset)})
+		updates = append(updates, kubectlUpdate{configMap(1), configMap(apivalidation.TotalAnnotationSizeLimitB - len(annotation) + offset)})
 	}
 	return updates
 }

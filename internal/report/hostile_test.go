@@ -88,7 +88,7 @@ func checkText(t *rapid.T, output string, objects []Object) {
 	}
 }
 
-var markdownLine = regexp.MustCompile(`^(#### |- [*a-z]+, line \d+: |  - |> )(.*)$`)
+var markdownLine = regexp.MustCompile(`^(#### |- [*a-z]+(?:, line \d+)?: |  - |> )(.*)$`)
 
 // checkMarkdown wants all but the summary inside one code span to a line.
 func checkMarkdown(t *rapid.T, output string, _ []Object) {

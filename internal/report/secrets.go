@@ -86,6 +86,7 @@ func (s *Secrets) Hide(text string, length int) string {
 // HideIn takes the values out of a finding. A source line that holds one is dropped.
 func (s *Secrets) HideIn(f Finding, length int) Finding {
 	f.Message, f.Hint = s.Hide(f.Message, length), s.Hide(f.Hint, length)
+	f.Field = s.Hide(f.Field, max(length, TokenLength)) // a value that is written wrongly can become a key
 	if s.Hide(f.Excerpt, min(length, WordLength)) != f.Excerpt {
 		f.Excerpt = ""
 	}

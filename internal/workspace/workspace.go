@@ -129,9 +129,13 @@ func (w *Workspace) ClusterOf(file *manifest.File) string {
 	return Loose
 }
 
-// SecretsDeclaredBy returns the secret values of the apps that an object declares.
-func (w *Workspace) SecretsDeclaredBy(object *manifest.Object) []*report.Secrets {
-	return w.secrets[object.Key()]
+// SecretsIn returns the secret values that an object may repeat: those of its own app, and of the apps that it declares.
+func (w *Workspace) SecretsIn(object *manifest.Object) []*report.Secrets {
+	secrets := slices.Clip(w.secrets[object.Key()])
+	if a := w.AppOf(object.File); a != nil {
+		return append(secrets, a.Secrets)
+	}
+	return secrets
 }
 
 // Scan hands over every object in order, skipped and broken ones too.

@@ -221,6 +221,35 @@ func (b *builder) addGenerated(secrets *report.Secrets, e *entry) {
 	}
 }
 
+// strayLines collects the lines of Secrets' env files that are not NAME=VALUE. They are
+// usually part of a value, and kustomize makes a key of each.
+func (b *builder) strayLines() *report.Secrets {
+	secrets := new(report.Secrets)
+	for _, k := range b.chain(b.request.Folder) {
+		for _, e := range k.entries {
+			fields, _ := e.value.(map[string]any)
+			envs, _ := fields["envs"].([]any)
+			for _, env := range append(slices.Clip(envs), fields["env"]) {
+				if name, ok := env.(string); ok && e.key == "secretGenerator" {
+					content, _ := files.Read(b.source, e.resolve(name))
+					addStrayLines(secrets, manifest.DecodeText(content))
+				}
+			}
+		}
+	}
+	return secrets
+}
+
+var keyValueLine = regexp.MustCompile(`^\s*(#|[\w.-]+=[^=\s]|[A-Z_][A-Z0-9_]*=?\s*$)`)
+
+func addStrayLines(secrets *report.Secrets, text []byte) {
+	for line := range strings.Lines(string(text)) {
+		if key, _, _ := strings.Cut(line, "="); !keyValueLine.MatchString(line) && (len(key) >= report.TokenLength || strings.ContainsAny(key, " :")) {
+			secrets.Add(key)
+		}
+	}
+}
+
 func (b *builder) addWritten(secrets *report.Secrets, e *entry) {
 	for _, document := range b.documentsOf(e) {
 		values := []manifest.Node{document.Get("stringData"), document.Get("literals")}

@@ -43,7 +43,7 @@ func Build(ctx context.Context, env *app.Env, request Request) (app.Result, erro
 		return app.Result{}, err
 	}
 	o := newOrigin(t, request, out)
-	result := app.Result{Origin: o, Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain }}
+	result := app.Result{Origin: o, Secrets: out.secrets, Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain }}
 	if file, top := t.kustomization(request.Folder); top.Exists() {
 		result.Path = files.Original(request.Files, file)
 	}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/bug"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -47,6 +48,7 @@ type built struct {
 	// chain is the kustomizations, in the order in which they act.
 	chain    []*kustomization
 	problems []problem
+	secrets  *report.Secrets
 }
 
 type object struct {
@@ -101,7 +103,7 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 				b.addOrigins(ctx, objects)
 			}
 			b.markUncertain(objects)
-			return &built{objects, b.chain(folder), b.problems}, ctx.Err()
+			return &built{objects, b.chain(folder), b.problems, b.strayLines()}, ctx.Err()
 		}
 	}
 }

@@ -141,7 +141,8 @@ func TestFolderRules(t *testing.T) {
 		{"dedent.yaml", "  apiVersion: v1\nkind: Pod\n", "1 / missing-type(kind)@1 syntax()@2"},
 		{"mixed.yaml", "a: b\n---\n" + configMap + "---\n[\n", "1 / skipped; 3 ConfigMap/tea; 8 / syntax()@8"},
 		{"utf16.yaml", strings.Join(strings.Split(configMap, ""), "\x00"), tea + " encoding()@1"},
-		{"template.yaml", configMap + "a: {{ b }}\n", tea + " syntax()@5"},
+		{"template.yaml", configMap + "a: {{ b }}\n", "1 / skipped"},
+		{"alert.yaml", configMap + "a: {{ $labels.b }}\n", tea + " syntax()@5"},
 		{"flux/kustomization.yaml", "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n", "1 Kustomization/"},
 
 		{"empty.yaml", "", skipped},

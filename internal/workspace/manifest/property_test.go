@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
@@ -90,7 +91,7 @@ func TestEncodingsAgree(t *testing.T) {
 			t.Fatalf("got %s, want %s\n%s", summarize(got), summarize(want), diff)
 		}
 		for i := range want {
-			if diff := cmp.Diff(want[i].Locate("spec"), got[i].Locate("spec")); diff != "" {
+			if diff := cmp.Diff(want[i].Locate("spec"), got[i].Locate("spec"), cmpopts.EquateComparable(report.Related{})); diff != "" {
 				t.Fatal(diff)
 			}
 		}

@@ -102,27 +102,30 @@ func (o Options) marshal(w *workspace.Workspace, object, other *manifest.Object,
 		return masked + mark
 	})
 	// A Secret can also be quoted in a string, as in kubectl's annotation, or begin as a value of a chart.
-	secrets := w.SecretsDeclaredBy(object)
-	return yamltext.Marshal(mapStrings(content, func(text string) string {
-		if manifest.QuotesSecret(text) || slices.ContainsFunc(secrets, func(s *report.Secrets) bool { return s.Hide(text, report.WordLength) != text }) {
+	secrets := w.SecretsIn(object)
+	return yamltext.Marshal(mapStrings(content, func(text string, length int) string {
+		if manifest.QuotesSecret(text) || slices.ContainsFunc(secrets, func(s *report.Secrets) bool { return s.Hide(text, length) != text }) {
 			return masked
 		}
 		return text
 	}))
 }
 
-func mapStrings(value any, change func(string) string) any {
+// mapStrings changes values and keys. It says how long a secret must be to count in each.
+func mapStrings(value any, change func(text string, length int) string) any {
 	switch value := value.(type) {
 	case string:
-		return change(value)
+		return change(value, report.WordLength)
 	case []any:
 		for i, item := range value {
 			value[i] = mapStrings(item, change)
 		}
 	case map[string]any:
+		changed := make(map[string]any, len(value))
 		for key, child := range value {
-			value[key] = mapStrings(child, change)
+			changed[change(key, report.TokenLength)] = mapStrings(child, change)
 		}
+		return changed
 	}
 	return value
 }
