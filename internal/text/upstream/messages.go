@@ -226,15 +226,17 @@ var kustomizeCannotParse = regexp.MustCompile(`yaml: |MalformedYAMLError|missing
 func KustomizeCannotParse(message string) bool { return kustomizeCannotParse.MatchString(message) }
 
 var (
-	fluxUnsetVariable   = regexp.MustCompile(`variable not set \(strict mode\): "([^"]*)"`)
-	fluxBadVariableName = regexp.MustCompile(`(?s)^envsubst error: '(.*)' var name is invalid`)
+	fluxUnsetVariable = regexp.MustCompile(`variable not set \(strict mode\): "([^"]*)"`)
+	fluxWrappers      = regexp.MustCompile(`^(envsubst error: |variable substitution failed: |YAMLToJSON: |UnmarshalJSON: |yaml: (line \d+: )?)+`)
 )
 
 // FluxUnsetVariable returns the variable that strict substitution found no value for.
 func FluxUnsetVariable(message string) string { return firstGroup(fluxUnsetVariable, message) }
 
-// FluxBadVariableName returns the name that substitution does not allow.
-func FluxBadVariableName(message string) string { return firstGroup(fluxBadVariableName, message) }
+// FluxSubstitutionCause returns the cause of a failed substitution, without its line, which is one of the built object.
+func FluxSubstitutionCause(message string) string {
+	return KustomizeCause(fluxWrappers.ReplaceAllString(message, ""))
+}
 
 func firstGroup(pattern *regexp.Regexp, message string) string {
 	if match := pattern.FindStringSubmatch(message); match != nil {

@@ -1,10 +1,13 @@
 package flux
 
 import (
+	"crypto/x509"
+	"encoding/base64"
 	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -26,24 +29,52 @@ func (d *deployer) Prepare(object *manifest.Object) app.Write {
 		ServerSide: true, NeedsNamespace: true, Unknown: d.unknown[object.Document().Number()],
 		Force: d.Spec.Force || marked("force", "enabled"), NeverUpdated: marked("ssa", "IfNotPresent"),
 	}
-	switch {
-	case strings.HasPrefix(object.APIVersion, "kustomize.config.k8s.io/"):
+	if strings.HasPrefix(object.APIVersion, "kustomize.config.k8s.io/") && strings.EqualFold(object.Kind, "Kustomization") {
 		return app.Write{Skip: "kustomize's own configuration: Flux does not apply it"}
-	case object.IsEncrypted() && object.APIVersion == "v1" && object.Kind == "Secret" && d.Spec.Decryption == nil && !marked("decrypt", "disabled"):
-		at := object.Node().Nearest("sops").WithRelated(d.spec().Position(), "this Kustomization applies it")
-		w.Findings = []report.Finding{app.BuildError(at, "it is encrypted with SOPS, and its Flux Kustomization has no spec.decryption", "add decryption: {provider: sops}")}
-	case marked("reconcile", "disabled") || marked("ssa", "Ignore"):
+	}
+	// Flux looks for encrypted Secrets before it looks for what to skip.
+	w.Findings = d.checkDecryption(object)
+	if (marked("reconcile", "disabled") || marked("ssa", "Ignore")) && (len(w.Findings) == 0 || object.Kind != "Secret") {
 		return app.Write{Skip: "it is marked so that Flux does not apply it"}
 	}
-	if object.Kind != manifest.CRDKind.Kind {
+	unstructured.RemoveNestedField(object.Content, "metadata", "creationTimestamp")
+	if object.GroupVersionKind().GroupKind() == manifest.CRDKind.GroupKind() {
+		removeInvalidCABundle(object.Content)
+	} else {
 		delete(object.Content, "status")
 	}
-	for key, value := range map[string]string{"name": d.object.Name, "namespace": d.object.Namespace} {
-		if len(content.IsLabelValue(value)) == 0 { // else it is reported once, where it is written
-			app.SetMetadata(object, "labels", group+"/"+key, value)
+	for key, value := range map[string]string{group + "/name": d.object.Name, group + "/namespace": d.object.Namespace} {
+		// A name that is no label value is reported once, where it is written.
+		if common := d.Spec.CommonMetadata; len(content.IsLabelValue(value)) == 0 && (common == nil || common.Labels[key] == "") {
+			app.SetMetadata(object, "labels", key, value)
 		}
 	}
 	return w
+}
+
+// checkDecryption objects to what would reach the cluster encrypted. A custom
+// resource may be meant to, for an operator that decrypts it.
+func (d *deployer) checkDecryption(object *manifest.Object) []report.Finding {
+	isBuiltIn := !strings.Contains(object.GroupVersionKind().Group, ".")
+	if !object.IsEncrypted() || !isBuiltIn || d.Spec.Decryption != nil || strings.EqualFold(app.Annotation(object, group+"/decrypt"), "disabled") {
+		return nil
+	}
+	at := object.Node().Nearest("sops").WithRelated(d.spec().Position(), "this Kustomization applies it")
+	finding := app.BuildError(at, "it is encrypted with SOPS, and its Flux Kustomization has no spec.decryption", "add decryption: {provider: sops}")
+	if object.Kind != "Secret" {
+		finding.Severity = report.Warning
+	}
+	return []report.Finding{finding}
+}
+
+// removeInvalidCABundle drops the stand-in that many CRDs have until a controller injects the real bundle.
+func removeInvalidCABundle(crd map[string]any) {
+	path := []string{"spec", "conversion", "webhook", "clientConfig", "caBundle"}
+	encoded, _, _ := unstructured.NestedString(crd, path...)
+	bundle, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || len(bundle) > 0 && !x509.NewCertPool().AppendCertsFromPEM(bundle) {
+		unstructured.RemoveNestedField(crd, path...)
+	}
 }
 
 // CommonMetadata is labels and annotations for each object of an app.
@@ -58,7 +89,7 @@ func (c *CommonMetadata) Apply(documents [][]byte) error {
 		return nil
 	}
 	for i, text := range documents {
-		object, err := resources.FromBytes(text)
+		object, err := parseResource(text)
 		if err != nil {
 			continue // it is reported when it is judged
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
@@ -44,9 +43,8 @@ func (k *kustomization) generate(env *app.Env, artifact *Artifact, folder string
 		defer func() { err = errors.Join(err, scratch.Remove()) }()
 		outline := outline{source: source, top: artifact.Top, copy: filepath.Join(scratch.Path, "artifact")}
 		own, text := outline.addFolder(folder, excluded)
-		components, _, _ := unstructured.NestedStringSlice(k.object.Content, "spec", "components")
-		for _, component := range components {
-			if name := filepath.Join(folder, component); files.Within(artifact.Top, name) && files.IsFolder(source, name) {
+		for _, component := range k.Spec.Components {
+			if name := filepath.Join(folder, component); files.Within(artifact.Top, name) && files.Exists(source, name) && !files.Exists(files.Disk, outline.pathOf(name)) {
 				outline.mkdir(name)
 			}
 		}
@@ -56,7 +54,11 @@ func (k *kustomization) generate(env *app.Env, artifact *Artifact, folder string
 		if finding := manifest.CheckLimits(text); finding != nil {
 			return top{path: own, failure: finding.Message, line: finding.Line}, nil
 		}
-		generator := fluxkustomize.NewGenerator(outline.copy, unstructured.Unstructured{Object: k.object.Content})
+		stored, err := k.stored()
+		if err != nil {
+			return top{}, err
+		}
+		generator := fluxkustomize.NewGenerator(outline.copy, stored)
 		generated, path, _, failure := generator.GenerateManifest(outline.pathOf(folder))
 		if failure == nil {
 			return top{path: filepath.Join(folder, filepath.Base(path)), text: generated}, nil

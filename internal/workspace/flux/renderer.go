@@ -5,10 +5,14 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	fluxapi "github.com/fluxcd/pkg/apis/kustomize"
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/report"
@@ -34,22 +38,42 @@ func (Renderer) Kinds() []schema.GroupKind {
 // FromFiles implements app.Renderer.
 func (Renderer) FromFiles(*app.Env, []*manifest.File) []*app.App { return nil }
 
-// kustomization holds the fields that Flux's generator does not read for itself.
+// kustomization holds the fields of a Flux Kustomization that shape what it applies.
 type kustomization struct {
 	object *manifest.Object
-	Spec   struct {
-		Path           string          `json:"path"`
-		SourceRef      SourceRef       `json:"sourceRef"`
-		Force          bool            `json:"force"`
-		Decryption     *struct{}       `json:"decryption"`
-		KubeConfig     *KubeConfig     `json:"kubeConfig"`
-		CommonMetadata *CommonMetadata `json:"commonMetadata"`
-		PostBuild      *struct {
-			Substitute         map[string]string                   `json:"substitute"`
-			SubstituteFrom     []fluxkustomize.SubstituteReference `json:"substituteFrom"`
-			SubstituteStrategy string                              `json:"substituteStrategy"`
-		} `json:"postBuild"`
-	} `json:"spec"`
+	Spec   spec `json:"spec"`
+}
+
+type spec struct {
+	Path           string          `json:"path"`
+	SourceRef      SourceRef       `json:"sourceRef"`
+	Force          bool            `json:"force"`
+	Decryption     *struct{}       `json:"decryption,omitempty"`
+	KubeConfig     *KubeConfig     `json:"kubeConfig,omitempty"`
+	CommonMetadata *CommonMetadata `json:"commonMetadata,omitempty"`
+	PostBuild      *postBuild      `json:"postBuild,omitempty"`
+
+	// Flux's generator reads these.
+	TargetNamespace         string          `json:"targetNamespace,omitempty"`
+	NamePrefix              string          `json:"namePrefix,omitempty"`
+	NameSuffix              string          `json:"nameSuffix,omitempty"`
+	Patches                 []fluxapi.Patch `json:"patches,omitempty"`
+	Images                  []fluxapi.Image `json:"images,omitempty"`
+	Components              []string        `json:"components,omitempty"`
+	IgnoreMissingComponents bool            `json:"ignoreMissingComponents,omitempty"`
+	BuildMetadata           []string        `json:"buildMetadata,omitempty"`
+}
+
+type postBuild struct {
+	Substitute         map[string]*string                  `json:"substitute,omitempty"`
+	SubstituteFrom     []fluxkustomize.SubstituteReference `json:"substituteFrom,omitempty"`
+	SubstituteStrategy string                              `json:"substituteStrategy,omitempty"`
+}
+
+// stored is the object as the controller hands it to Flux's libraries: without nulls, or fields that its type lacks.
+func (k *kustomization) stored() (unstructured.Unstructured, error) {
+	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&k.Spec)
+	return unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"namespace": k.object.Namespace}, "spec": spec}}, err
 }
 
 // KubeConfig sends an app to another cluster than its declaration's.
@@ -85,7 +109,7 @@ func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
 	}
 	planned.Cluster = k.Spec.KubeConfig.Cluster(object.Namespace)
 	root := env.Root(env.Anchor(object))
-	if folder := k.folderIn(root); k.Spec.SourceRef.Kind != externalArtifact.Kind && (folder != root || k.Spec.SourceRef.Name == bootstrapSource) {
+	if folder := k.folderIn(root); k.Spec.SourceRef.Kind != externalArtifact.Kind && (folder != root || k.Spec.SourceRef.isBootstrap()) {
 		if planned.Folder = folder; env.Excluded(folder) {
 			return nil
 		}
@@ -126,8 +150,8 @@ func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, e
 	if err != nil {
 		return app.Result{}, err
 	}
-	if artifact.Incomplete != "" {
-		result = withoutErrors(result, artifact.Incomplete)
+	if _, failed := result.FirstError(); failed {
+		result = k.withDoubts(env, artifact, result)
 	}
 	d := &deployer{kustomization: k}
 	result.Deployer = d
@@ -135,19 +159,36 @@ func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, e
 		result.Findings = append(result.Findings, app.BuildError(k.object.Node().Nearest("metadata", "name"),
 			"Flux puts this name in a label of each object, where it "+problems[0], ""))
 	}
-	if k.Spec.PostBuild != nil {
-		if d.unknown, err = k.substitute(ctx, env, &result); err != nil {
-			return app.Result{}, err
-		}
+	if d.unknown, err = k.substitute(ctx, env, &result); err != nil {
+		return app.Result{}, err
 	}
 	return result, k.Spec.CommonMetadata.Apply(result.Documents)
 }
 
-// withoutErrors is for a build of an artifact that is not all here, where an error may be ours alone.
-func withoutErrors(result app.Result, why string) app.Result {
-	if _, failed := result.FirstError(); failed {
-		result.Findings, result.Missing = nil, append(result.Missing, why)
-		result.Uncertain = func(int) bool { return true }
+// withDoubts turns a build's errors into warnings if Flux builds from something that is not known here.
+func (k *kustomization) withDoubts(env *app.Env, artifact *Artifact, result app.Result) app.Result {
+	why := artifact.Incomplete
+	for _, unknown := range k.inheritedUnknowns(env) {
+		if strings.HasPrefix(unknown.Field, "spec.components") || strings.HasPrefix(unknown.Field, "spec.patches") {
+			why = "its " + unknown.Field + " holds a variable with no value"
+		}
 	}
+	if i := slices.IndexFunc(env.Used(), func(path string) bool { return k.Spec.Decryption != nil && hidesIdentity(env.Nodes(path)) }); i >= 0 {
+		why = env.Display(env.Used()[i]) + " is encrypted, its kind or name included"
+	}
+	if why == "" {
+		return result
+	}
+	for i := range result.Findings {
+		result.Findings[i].Severity = report.Warning
+	}
+	result.Missing, result.Uncertain = append(result.Missing, why), func(int) bool { return true }
 	return result
+}
+
+// hidesIdentity recognises a file that cannot serve as a patch until Flux has decrypted it.
+func hidesIdentity(documents []manifest.Node) bool {
+	return slices.ContainsFunc(documents, func(d manifest.Node) bool {
+		return d.Get("sops", "mac").Exists() && (strings.HasPrefix(d.Get("kind").Text(), "ENC[") || strings.HasPrefix(d.Get("metadata", "name").Text(), "ENC["))
+	})
 }

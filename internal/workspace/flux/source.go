@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -41,6 +42,8 @@ func (r SourceRef) In(namespace string) SourceRef {
 
 func (r SourceRef) String() string { return r.Kind + " " + r.Name }
 
+func (r SourceRef) isBootstrap() bool { return r.Kind == gitRepository && r.Name == bootstrapSource }
+
 // Lookup finds the source's object.
 func (r SourceRef) Lookup(ctx context.Context, env *app.Env) app.Found {
 	return env.Lookup(ctx, schema.GroupKind{Group: SourceGroup, Kind: r.Kind}, app.Match{Namespace: r.Namespace, Name: r.Name})
@@ -51,7 +54,6 @@ type source struct {
 	Spec struct {
 		URL string `json:"url"`
 		Ref struct {
-			Branch string `json:"branch"`
 			Tag    string `json:"tag"`
 			SemVer string `json:"semver"`
 			Name   string `json:"name"`
@@ -93,8 +95,12 @@ func resolve(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Arti
 	if ref.Kind == externalArtifact.Kind {
 		return generated(ctx, env, ref, depth)
 	}
+	if ref.Kind == "HelmChart" {
+		return nil, app.Unavailable(fmt.Sprintf("its source %s is a packaged chart", ref)), nil
+	}
 	var s source
-	if found := ref.Lookup(ctx, env); found.Object != nil && found.Decode(&s) != nil {
+	found := ref.Lookup(ctx, env)
+	if found.Object != nil && found.Decode(&s) != nil {
 		s = source{} // it is reported when it is judged
 	}
 	root := env.Root(env.App.Anchor)
@@ -102,13 +108,22 @@ func resolve(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Arti
 	isOurs := slices.ContainsFunc(ours, func(url string) bool { return git.SameRepository(url, s.Spec.URL) })
 	isOther := !isOurs && len(ours) > 0 && s.Spec.URL != "" && !git.HasVariable(s.Spec.URL)
 	// A fork has other remotes than the repository that Flux was bootstrapped from.
-	if isOther && ref.Kind == gitRepository && ref.Name != bootstrapSource {
+	if isOther && ref.Kind == gitRepository && !ref.isBootstrap() {
 		return nil, app.Unavailable(fmt.Sprintf("its source %s is another repository", ref)), nil
 	}
-	a := &Artifact{Top: root, ref: ref, assumed: !isOurs && ref.Name != bootstrapSource}
-	a.Files = checkout(env, root, s.Spec.Ignore, s.Spec.SparseCheckout)
-	pinned := s.Spec.Ref.Tag+s.Spec.Ref.SemVer+s.Spec.Ref.Commit != ""
-	a.Certain = ref.Kind == gitRepository && !pinned && (isOurs || ref.Name == bootstrapSource && !isOther) || isOurs && ref.Kind != gitRepository
+	c := checkout{
+		root: root, ignore: s.Spec.Ignore, sparse: strings.Join(s.Spec.SparseCheckout, "\n"),
+		withoutSubmodules: found.Object != nil && ref.Kind == gitRepository && !s.Spec.RecurseSubmodules,
+	}
+	a := &Artifact{Top: root, ref: ref, assumed: !isOurs && !ref.isBootstrap()}
+	a.Files = app.Once(env, c, func() files.Source { return c.archive(env.Files) })
+	pinned := ref.Kind == gitRepository && (s.Spec.Ref.Tag+s.Spec.Ref.SemVer+s.Spec.Ref.Commit != "" || strings.HasPrefix(s.Spec.Ref.Name, "refs/tags/"))
+	a.Certain = !pinned && (isOurs || ref.isBootstrap() && !isOther)
+	for i, folder := range s.Spec.SparseCheckout {
+		if a.Certain && !git.HasVariable(folder) && !files.Exists(env.Files, filepath.Join(root, filepath.Join("/", folder))) {
+			return nil, app.Failure(found.Node().Get("spec", "sparseCheckout").Item(i), fmt.Sprintf("the folder %s is not in this repository", folder), ""), nil
+		}
+	}
 	if len(s.Spec.Include) > 0 || s.Spec.RecurseSubmodules {
 		a.Certain, a.Incomplete = false, fmt.Sprintf("its source %s includes other repositories", ref)
 	}
@@ -123,13 +138,13 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 	switch exists := files.Exists(a.Files, path); {
 	// Every repository has a top folder, so that shows nothing.
 	case path == a.Top && a.assumed:
-		return app.Unavailable(fmt.Sprintf("its source %s is not known to be this repository", a.ref)), false
+		return a.notKnownToBeOurs(), false
 	case exists:
 		return app.Result{}, true
 	case !a.Certain || git.HasVariable(written) || inSubmodule(env, a.Top, path):
 		return app.Unavailable(fmt.Sprintf("its path %s is not in this repository", written)), false
 	case files.Exists(env.Files, path):
-		return app.Failure(field, fmt.Sprintf("path %s is not in the artifact of %s", written, a.ref), "Flux leaves out ignored files and symbolic links"), false
+		return app.Failure(field, fmt.Sprintf("path %s is not in the artifact of %s", written, a.ref), "Flux leaves out ignored files, symbolic links and submodules"), false
 	}
 	var siblings []string
 	entries, _ := a.Files.ReadDir(filepath.Dir(path))
@@ -137,6 +152,12 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 		siblings = append(siblings, entry.Name())
 	}
 	return app.Failure(field, fmt.Sprintf("path %s is not in %s", written, a.ref), spelling.Hint(filepath.Base(path), siblings)), false
+}
+
+func (a *Artifact) notKnownToBeOurs() app.Result {
+	result := app.Unavailable(fmt.Sprintf("its source %s is not known to be this repository", a.ref))
+	result.Hint = "if it is, give its URL with --repository"
+	return result
 }
 
 // inSubmodule reports whether a path lies beneath an empty folder, which is how git leaves a submodule that is not checked out.

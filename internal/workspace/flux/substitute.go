@@ -2,18 +2,15 @@ package flux
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/envsubst"
-	fluxkustomize "github.com/fluxcd/pkg/kustomize"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/kustomize/api/provider"
-	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/text/upstream"
@@ -21,16 +18,13 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-var resources = provider.NewDefaultDepProvider().GetResourceFactory()
-
-// maxUnset bounds the variables with no value that are looked for in one object.
-const maxUnset = 200
-
 // substitution is the postBuild step of one Kustomization.
 type substitution struct {
 	*variables
 	*kustomization
 	result *app.Result
+	// inherited are the variables that were left in the Kustomization itself, and so may be in its patches.
+	inherited []string
 }
 
 // substitute replaces the variables in a result's documents. It returns, for each, the fields whose values are not known.
@@ -39,122 +33,170 @@ func (k *kustomization) substitute(ctx context.Context, env *app.Env, result *ap
 	if err != nil {
 		return nil, err
 	}
-	// With no variable at all, Flux skips this step.
-	if len(v.values) == 0 && !v.open && k.Spec.PostBuild.SubstituteStrategy != "Always" {
-		return nil, nil
-	}
-	s, unknown := substitution{v, k, result}, map[int][]app.Unknown{}
-	if err := s.checkNames(ctx); err != nil {
-		return nil, err
-	}
-	before, _ := manifest.Rendered("", "", result.Documents, result.Origin).Documents() // they are in memory
-	for _, document := range before {
-		if bytes.Contains(document.Text, []byte("$")) {
-			if unknown[document.Number()], err = s.replaceIn(ctx, document); err != nil {
-				return nil, err
-			}
+	s, unknown := substitution{variables: v, kustomization: k, result: result}, map[int][]app.Unknown{}
+	for _, u := range k.inheritedUnknowns(env) {
+		if !strings.HasPrefix(u.Field, "spec.postBuild.") {
+			s.inherited = append(s.inherited, u.Variable)
 		}
+	}
+	// With no variable at all, Flux skips this step.
+	runs := k.Spec.PostBuild != nil && (len(v.values) > 0 || v.open || k.Spec.PostBuild.SubstituteStrategy == "Always") &&
+		slices.ContainsFunc(result.Documents, func(text []byte) bool { return !optsOut(text) })
+	if runs {
+		if err := s.checkNames(ctx); err != nil {
+			return nil, err
+		}
+	}
+	built, _ := manifest.Rendered("", "", result.Documents, result.Origin).Documents() // they are in memory
+	changed := false
+	for _, document := range built {
+		switch number := document.Number(); {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case !bytes.Contains(document.Text, []byte("$")):
+		case runs && !optsOut(document.Text):
+			unknown[number], changed = s.replaceIn(ctx, document), true
+		case len(s.inherited) > 0:
+			unknown[number] = s.inheritedIn(rootOf(document))
+		}
+	}
+	if changed {
+		s.reportDuplicates(built, unknown)
 	}
 	return unknown, nil
 }
 
-// run is Flux's substitution. It returns nil for an object that opts out.
-func run(ctx context.Context, text []byte, values map[string]string, strict bool) (*resource.Resource, error) {
-	object, err := resources.FromBytes(text)
-	if err != nil {
-		return nil, err
+func rootOf(document manifest.Document) manifest.Node {
+	if objects := document.Objects(); len(objects) > 0 {
+		return objects[0].Node()
 	}
-	settings := unstructured.Unstructured{Object: map[string]any{}}
-	if err := unstructured.SetNestedStringMap(settings.Object, values, "spec", "postBuild", "substitute"); err != nil {
-		return nil, err
+	return manifest.Node{}
+}
+
+// textOf is all that a node itself can hold a variable in.
+func textOf(node manifest.Node) string { return node.Key() + " " + node.Text() }
+
+func (s substitution) inheritedIn(root manifest.Node) (unknown []app.Unknown) {
+	for node := range root.All() {
+		for _, name := range s.inherited {
+			if strings.Contains(textOf(node), placeholder(name)) {
+				unknown = append(unknown, app.Unknown{Field: node.Field(), Variable: name})
+			}
+		}
 	}
-	return fluxkustomize.SubstituteVariables(ctx, nil, settings, object,
-		fluxkustomize.SubstituteWithDryRun(true), fluxkustomize.SubstituteWithAlways(true), fluxkustomize.SubstituteWithStrict(strict))
+	return unknown
 }
 
 // checkNames reports and drops each variable whose name Flux refuses.
 func (s substitution) checkNames(ctx context.Context) error {
-	var refused []string
-	for len(s.result.Documents) > 0 {
-		_, err := run(ctx, []byte("{kind: Any, metadata: {name: any}}"), s.values, false)
-		if err == nil {
-			break
-		}
-		name := upstream.FluxBadVariableName(err.Error())
-		if _, known := s.values[name]; !known {
-			return err
-		}
-		delete(s.values, name)
-		refused = append(refused, name)
+	if namesAllowed(ctx, s.values) {
+		return nil
 	}
-	slices.Sort(refused)
-	for _, name := range refused {
+	for _, name := range slices.Sorted(maps.Keys(s.values)) {
+		if nameAllowed(ctx, name) {
+			continue
+		}
 		at, ok := s.written[name]
 		if !ok {
 			return fmt.Errorf("cannot set %q: Flux does not allow that name", name)
 		}
+		delete(s.values, name)
 		s.result.Findings = append(s.result.Findings, app.BuildError(at, fmt.Sprintf("Flux does not allow %q as a variable's name", name),
 			"use only letters, digits and _, and no digit first"))
 	}
 	return nil
 }
 
-func (s substitution) replaceIn(ctx context.Context, document manifest.Document) ([]app.Unknown, error) {
-	values, unset := s.values, []string(nil)
-	if s.open || !s.env.LenientVariables {
-		values = maps.Clone(values)
-		for name := firstUnset(document.Text, values); name != "" && len(unset) < maxUnset; name = firstUnset(document.Text, values) {
-			values[name], unset = placeholder(name), append(unset, name)
+// replaceIn substitutes one document. A variable with no known value stays as it is written.
+func (s substitution) replaceIn(ctx context.Context, document manifest.Document) (unknown []app.Unknown) {
+	text := string(document.Text)
+	// Flux checks the name of each value for each object, so it gets only those that are used.
+	values, waitsFor := map[string]string{}, map[string]string{}
+	for _, name := range variablesIn(text) {
+		if value, ok := s.values[name]; ok {
+			values[name], waitsFor[name] = value, s.waitsFor[name]
+		} else if slices.Contains(s.inherited, name) {
+			values[name], waitsFor[name] = placeholder(name), name
+		} else if s.open {
+			waitsFor[name] = name // even if it has a default
 		}
 	}
-	replaced, failure := run(ctx, document.Text, values, !s.env.LenientVariables && !s.open)
-	if failure == nil && replaced == nil {
-		return nil, nil
+	given, strict := maps.Clone(values), !s.open && !s.env.LenientVariables
+	var unset []string
+	if s.open || strict {
+		unset = unsetIn(text, values)
+	}
+	// A name that Flux does not allow, such as that of ${1}, can have no value.
+	impossible := slices.DeleteFunc(slices.Clone(unset), func(name string) bool { return nameAllowed(ctx, name) })
+	for _, name := range unset {
+		if !slices.Contains(impossible, name) {
+			values[name] = placeholder(name)
+		}
+	}
+	if !strict {
+		if unset = impossible; s.env.LenientVariables {
+			unset = nil
+		}
+	}
+	var replaced []byte
+	failure := checkGrowth(text, values)
+	if failure == nil {
+		replaced, failure = replaceVariables(ctx, document.Text, values)
 	}
 	if failure == nil {
-		s.result.Documents[document.Number()], failure = replaced.AsYAML()
+		s.result.Documents[document.Number()] = replaced
+		if len(unset) == 0 && !slices.ContainsFunc(slices.Collect(maps.Values(waitsFor)), func(name string) bool { return name != "" }) {
+			return nil
+		}
 	}
-	var unknown []app.Unknown
 	objects := document.Objects()
-	for node := range objects[0].Node().All() {
-		for _, name := range variablesIn(node) {
-			reported := !s.open && slices.Contains(unset, name)
-			if values[name] == placeholder(name) {
-				unknown = append(unknown, app.Unknown{Field: node.Field(), Variable: name, Reported: reported})
-			}
-			if reported {
-				s.reportUnset(node, name, objects[0].Sensitive())
+	if len(objects) == 0 {
+		return nil
+	}
+	object, unplaced := objects[0], slices.Clone(unset)
+	for node := range object.Node().All() {
+		unsetHere := unsetIn(textOf(node), given)
+		for _, name := range variablesIn(textOf(node)) {
+			switch isUnset := slices.Contains(unset, name); {
+			case isUnset && slices.Contains(unsetHere, name):
+				s.reportUnset(node, name, object.Sensitive())
+				unplaced = slices.DeleteFunc(unplaced, func(other string) bool { return other == name })
+				fallthrough
+			case isUnset:
+				unknown = append(unknown, app.Unknown{Field: node.Field(), Variable: name, Reported: true})
+			case waitsFor[name] != "":
+				unknown = append(unknown, app.Unknown{Field: node.Field(), Variable: waitsFor[name]})
 			}
 		}
 	}
-	if failure != nil {
-		unknown = s.reportFailure(objects[0], values, failure)
+	for _, name := range unplaced {
+		s.reportUnset(object.Node(), name, object.Sensitive())
 	}
-	return unknown, ctx.Err()
-}
-
-// firstUnset returns a variable that strict substitution would stop at. Without YAML to parse, that is quick to find.
-func firstUnset(text []byte, values map[string]string) string {
-	_, err := envsubst.Eval(string(text), func(name string) (string, bool) {
-		value, ok := values[name]
-		return value, ok
-	})
-	if err == nil {
-		return ""
+	if failure == nil {
+		return unknown
 	}
-	return upstream.FluxUnsetVariable(err.Error())
-}
-
-// reference matches an escaped dollar, or the start of a variable.
-var reference = regexp.MustCompile(`\$\$|\$\{#?(\w+)`)
-
-func variablesIn(node manifest.Node) (names []string) {
-	for _, match := range reference.FindAllStringSubmatch(node.Key()+" "+node.Text(), -1) {
-		if match[1] != "" && !slices.Contains(names, match[1]) {
-			names = append(names, match[1])
+	if errors.Is(failure, errTooLarge) || failsForAnyValue(ctx, document.Text, values) {
+		s.reportFailure(object, values, failure)
+	}
+	// The object stays as it was written, so no field that has a variable can be judged.
+	for node := range object.Node().All() {
+		if strings.Contains(textOf(node), "$") {
+			unknown = append(unknown, app.Unknown{Field: node.Field(), Reported: true})
 		}
 	}
-	return names
+	return unknown
+}
+
+// failsForAnyValue rules out a failure that a placeholder caused, as when ${NAME:1:2} cuts one in half.
+func failsForAnyValue(ctx context.Context, text []byte, values map[string]string) bool {
+	plain := maps.Clone(values)
+	for name, value := range plain {
+		if value == placeholder(name) {
+			plain[name] = strings.Repeat("x", len(value))
+		}
+	}
+	_, err := replaceVariables(ctx, text, plain)
+	return err != nil
 }
 
 func (s substitution) reportUnset(node manifest.Node, name string, sensitive bool) {
@@ -171,23 +213,62 @@ func (s substitution) reportUnset(node manifest.Node, name string, sensitive boo
 }
 
 // reportFailure is for an expression that does not parse, or a value that breaks the YAML around it.
-// The object stays as it was written, so it returns each field that has a variable.
-func (s substitution) reportFailure(object *manifest.Object, values map[string]string, failure error) (unknown []app.Unknown) {
-	at, placed := object.Node(), false
+func (s substitution) reportFailure(object *manifest.Object, values map[string]string, failure error) {
+	at := object.Node()
 	for node := range object.Node().All() {
-		if !strings.Contains(node.Text(), "$") {
+		if !strings.Contains(node.Text(), "${") {
 			continue
 		}
-		unknown = append(unknown, app.Unknown{Field: node.Field(), Reported: true})
-		replaced, err := envsubst.Eval(node.Text(), func(name string) (string, bool) { return values[name], true })
-		if !placed && (err != nil || node.Unquoted() != "" && manifest.CheckText([]byte("key: "+replaced), false) != nil) {
-			at, placed = node, true
+		replaced, err := "", checkGrowth(node.Text(), values)
+		if err == nil {
+			replaced, err = eval(node.Text(), func(name string) (string, bool) { return values[name], true })
+		}
+		if err != nil || node.Unquoted() != "" && manifest.CheckText([]byte("key: "+replaced), false) != nil {
+			at = node
+			break
 		}
 	}
 	message := "Flux cannot substitute the variables here"
 	if !object.Sensitive() {
-		message += ": " + strings.TrimPrefix(upstream.KustomizeCause(failure.Error()), "envsubst error: ")
+		message += ": " + upstream.FluxSubstitutionCause(failure.Error())
 	}
-	s.result.Findings = append(s.result.Findings, app.BuildError(at, message, "write $$ for a plain $, or annotate the object with "+group+"/substitute: disabled"))
-	return unknown
+	finding := app.BuildError(at, message, "write $$ for a plain $, or annotate the object with "+group+"/substitute: disabled")
+	if errors.Is(failure, errTooLarge) {
+		finding.Rule = manifest.RuleLimit
+	}
+	finding.Field = at.Field()
+	s.result.Findings = append(s.result.Findings, finding)
+}
+
+// reportDuplicates finds objects that got the same name from their variables.
+func (s substitution) reportDuplicates(built []manifest.Document, unknown map[int][]app.Unknown) {
+	if !slices.ContainsFunc(built, func(d manifest.Document) bool {
+		return bytes.Contains(d.Text, []byte("$")) && hasVariableIdentity(d.Text)
+	}) {
+		return
+	}
+	first := map[resid.ResId]manifest.Document{}
+	for _, document := range built {
+		if document.IsHead() || slices.ContainsFunc(unknown[document.Number()], func(u app.Unknown) bool { return strings.HasPrefix(u.Field, "metadata.name") }) {
+			continue
+		}
+		object, err := parseResource(s.result.Documents[document.Number()])
+		if err != nil {
+			continue
+		}
+		id := object.CurId()
+		id.Namespace = id.EffectiveNamespace()
+		other, taken := first[id]
+		if !taken {
+			first[id] = document
+			continue
+		}
+		at := rootOf(document).Nearest("metadata", "name").WithRelated(rootOf(other).Nearest("metadata", "name").Position(), "the other is here")
+		s.result.Findings = append(s.result.Findings, app.BuildError(at, fmt.Sprintf("once their variables are replaced, two objects are %s %s", id.Kind, cmp.Or(id.Name, `""`)), ""))
+	}
+}
+
+func hasVariableIdentity(text []byte) bool {
+	object, err := parseResource(text)
+	return err == nil && strings.Contains(object.CurId().String(), "$")
 }

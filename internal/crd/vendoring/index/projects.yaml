@@ -27,6 +27,11 @@ cert-manager:
   from: https://github.com/cert-manager/cert-manager
   tag: v{bare}
   path: [deploy/crds]
+cilium:
+  groups: [cilium.io]
+  from: https://github.com/cilium/cilium
+  tag: v{bare}
+  path: [pkg/k8s/apis/cilium.io/client/crds]
 cloudnative-pg:
   groups: [postgresql.cnpg.io]
   from: https://github.com/cloudnative-pg/cloudnative-pg
@@ -159,6 +164,11 @@ metallb:
   from: https://github.com/metallb/metallb
   tag: v{bare}
   path: [config/crd/bases]
+multus:
+  groups: [k8s.cni.cncf.io]
+  from: https://github.com/k8snetworkplumbingwg/multus-cni
+  tag: v{bare}
+  path: [deployments/multus-daemonset.yml]
 opentelemetry-operator:
   groups: [opentelemetry.io]
   from: https://github.com/open-telemetry/opentelemetry-operator

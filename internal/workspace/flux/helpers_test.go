@@ -1,0 +1,120 @@
+package flux_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/crdkit/crdkit/internal/workspace"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/flux"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// repository holds the text of each file.
+type repository map[string]string
+
+func (r repository) write(t *testing.T) (root string) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	check(t, err)
+	for name, text := range r {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
+		check(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
+	}
+	return root
+}
+
+func open(t *testing.T, root string, options workspace.Options) *workspace.Workspace {
+	t.Helper()
+	t.Chdir(root)
+	w, err := workspace.Open(t.Context(), []string{"."}, options)
+	check(t, err)
+	t.Cleanup(w.Close)
+	return w
+}
+
+func appNamed(t *testing.T, w *workspace.Workspace, name string) *app.App {
+	t.Helper()
+	for _, a := range w.Apps {
+		if a.Kind == flux.Kind && a.Declaration.Name == name {
+			return a
+		}
+	}
+	t.Fatalf("no app %s among %v", name, w.Report())
+	return nil
+}
+
+func output(a *app.App) string { return string(bytes.Join(a.Documents, []byte("---\n"))) }
+
+// describe gives an app's status, findings, unknown fields and objects, in that order.
+func describe(t *testing.T, a *app.App) string {
+	lines := []string{strings.TrimSpace(fmt.Sprint(a.Status, " ", strings.Join(a.Missing, "; ")))}
+	for _, f := range a.Findings {
+		lines = append(lines, fmt.Sprintf("%s %s:%d %s (%s)", f.Severity, f.File, f.Line, f.Message, f.Hint))
+	}
+	documents, err := a.Output.Documents()
+	check(t, err)
+	for _, document := range documents {
+		for _, object := range document.Objects() {
+			for _, unknown := range a.Prepare(object).Unknown {
+				if !unknown.Reported {
+					lines = append(lines, "unknown "+unknown.Field+" "+unknown.Variable)
+				}
+			}
+		}
+	}
+	return strings.Join(lines, "\n") + "\n" + output(a)
+}
+
+// step is a repository, and what its Kustomization shop must render to.
+type step struct {
+	files    repository
+	settings app.Settings
+	// want must match the description, and never must not.
+	want, never string
+}
+
+func runSteps(t *testing.T, steps map[string]step) {
+	for name, s := range steps {
+		t.Run(name, func(t *testing.T) {
+			got := describe(t, appNamed(t, open(t, s.files.write(t), workspace.Options{Settings: s.settings}), "shop"))
+			if !regexp.MustCompile("(?s)"+s.want).MatchString(got) || s.never != "" && regexp.MustCompile(s.never).MatchString(got) {
+				t.Errorf("got\n%s\nwant %s\nnever %s", got, s.want, s.never)
+			}
+		})
+	}
+}
+
+// declare returns a Kustomization whose path is on line 6. The lines of its spec follow.
+func declare(name, path, source string, spec ...string) string {
+	return fmt.Sprintf("apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: flux-system}\nspec:\n  sourceRef: {%s}\n  path: %s\n  %s\n---\n",
+		name, source, path, strings.Join(spec, "\n  "))
+}
+
+const bootstrap = "kind: GitRepository, name: flux-system"
+
+func shop(spec ...string) string { return declare("shop", "./app", bootstrap, spec...) }
+
+// settings returns a ConfigMap whose data is on line 4.
+func settings(name, data string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %q, namespace: flux-system}\ndata: {%s}\n---\n", name, data)
+}
+
+func source(kind, name, spec string) string {
+	return fmt.Sprintf("apiVersion: source.toolkit.fluxcd.io/v1\nkind: %s\nmetadata: {name: %s, namespace: flux-system}\nspec: {%s}\n---\n", kind, name, spec)
+}
+
+const (
+	encrypted = "'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]'"
+	sopsBlock = "sops: {mac: " + encrypted + "}\n"
+)
