@@ -27,6 +27,8 @@ type verdict struct {
 	templated bool
 }
 
+const kindSkipped = "its kind is skipped"
+
 // judged is the verdicts on one document.
 type judged struct {
 	document manifest.Document
@@ -96,7 +98,7 @@ func (j *judge) judge(ctx context.Context) error {
 		}
 		return nil
 	case slices.ContainsFunc(j.options.Skip, object.IsKind):
-		j.Status, j.Reason = Skipped, "its kind is skipped"
+		j.Status, j.Reason = Skipped, kindSkipped
 		return nil
 	}
 	j.Findings = append(j.Findings, object.Findings...)

@@ -20,7 +20,7 @@ type tally struct {
 	reviews map[review]int
 	// projects would define the unchecked kinds of an apiVersion.
 	projects map[string][]string
-	// held are the verdicts before the first that is not a skip. If none follows, the
+	// held are the verdicts before the first that is judged, or that the user named and left out. If none follows, the
 	// run fails, and must not have begun a report.
 	held    []Object
 	started bool
@@ -51,7 +51,7 @@ func (t *tally) add(result judged) error {
 		}
 		t.count(v)
 		t.held = append(t.held, v.Object)
-		t.started = t.started || v.Status != Skipped
+		t.started = t.started || v.Status != Skipped || v.Reason == kindSkipped || t.file.Excluded && t.file.Named()
 	}
 	if !t.started {
 		return nil

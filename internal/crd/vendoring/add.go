@@ -98,9 +98,10 @@ func fetch(ctx context.Context, source config.Source, options crdsource.Options)
 	if err != nil {
 		return fetched, nil, err
 	}
-	files, err := layOut(fetched.Files, source.Groups)
-	if err == nil {
-		files, err = withPatches(ctx, files, fetched.Files)
+	built, err := buildCRDs(ctx, fetched.Files)
+	if err != nil {
+		return fetched, nil, err
 	}
+	files, err := layOut(fetched.Files, source.Groups, built)
 	return fetched, files, cmp.Or(err, ctx.Err())
 }

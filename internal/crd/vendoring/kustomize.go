@@ -13,16 +13,16 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// withPatches returns the CRDs as the kustomizations among a source's files build them. A CRD stays
-// as it is written if no complete build changes it, or if two builds disagree.
-func withPatches(ctx context.Context, written tree, fetched []crdsource.File) (tree, error) {
+// buildCRDs returns the CRDs that the kustomizations among a source's files give, by their vendored paths.
+// It leaves out those of a build that is not complete, and those on which two builds disagree.
+func buildCRDs(ctx context.Context, fetched []crdsource.File) (map[string]map[string]any, error) {
 	source := files.NewTree(nil)
 	for _, file := range fetched {
 		source.Add(filepath.Join(files.Top(), filepath.Join("/", file.Name)), file.Content)
 	}
 	w, err := workspace.Open(ctx, []string{"."}, workspace.Options{Files: source, Depth: workspace.AsKubectl})
 	if err != nil || len(w.Apps) == 0 {
-		return written, err
+		return nil, err
 	}
 	crds, err := w.Indexed(ctx, manifest.CRDKind.Kind)
 	if err != nil {
@@ -31,20 +31,11 @@ func withPatches(ctx context.Context, written tree, fetched []crdsource.File) (t
 	built, disputed := map[string]map[string]any{}, map[string]bool{}
 	for _, crd := range crds {
 		path := pathOf(crd.Defines().Group, crd.Plural())
-		if a := w.AppOf(crd.File); a != nil && a.Status == report.Rendered && written[path] != nil {
+		if a := w.AppOf(crd.File); a != nil && a.Status == report.Rendered {
 			disputed[path] = disputed[path] || built[path] != nil && !reflect.DeepEqual(built[path], crd.Content)
 			built[path] = crd.Content
 		}
 	}
-	patched := maps.Clone(written)
-	for path, content := range built {
-		objects, err := objectsOf(path, written[path])
-		if err == nil && !disputed[path] && !reflect.DeepEqual(objects[0].Content, content) {
-			patched[path], err = compact(content)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return patched, nil
+	maps.DeleteFunc(built, func(path string, _ map[string]any) bool { return disputed[path] })
+	return built, nil
 }

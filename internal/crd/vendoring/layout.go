@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
@@ -22,8 +23,8 @@ const maxVerbatimBytes = 1 << 20
 // tree is the content of vendored files, by path from the project's folder.
 type tree map[string][]byte
 
-// layOut gives each CRD of some upstream files a file of its own.
-func layOut(files []crdsource.File, groups []string) (tree, error) {
+// layOut gives each CRD of some upstream files a file of its own. One that is in built takes that form.
+func layOut(files []crdsource.File, groups []string, built map[string]map[string]any) (tree, error) {
 	laid, origins := tree{}, map[string]string{}
 	for _, file := range files {
 		// Other files beside CRDs may be templates, or anything else.
@@ -49,13 +50,17 @@ func layOut(files []crdsource.File, groups []string) (tree, error) {
 			if !config.VendoredPath.MatchString(path) {
 				return nil, fmt.Errorf("%s:%d: the group %q and the plural %q are not those of a valid CRD", file.Name, object.Line, crd.Spec.Group, crd.Spec.Names.Plural)
 			}
-			content := file.Content
-			if len(objects) > 1 || len(content) > maxVerbatimBytes {
-				if content, err = compact(object.Content); err != nil {
+			content, value := file.Content, object.Content
+			isPatched := built[path] != nil && !reflect.DeepEqual(built[path], value)
+			if isPatched {
+				value = built[path]
+			}
+			if isPatched || len(objects) > 1 || len(content) > maxVerbatimBytes {
+				if content, err = compact(value); err != nil {
 					return nil, err
 				}
 			}
-			if earlier, ok := laid[path]; ok && !bytes.Equal(earlier, content) {
+			if earlier, ok := laid[path]; ok && built[path] == nil && !bytes.Equal(earlier, content) {
 				return nil, fmt.Errorf("both %s and %s define %s: pick one with --path", origins[path], file.Name, crd.Name)
 			}
 			laid[path], origins[path] = content, file.Name

@@ -122,12 +122,10 @@ func verifyPinned(ctx context.Context, source config.Source, pinned config.Pin, 
 		return fmt.Errorf("reproducing %s: %w", pinned.Version, err)
 	}
 	// Earlier releases of crdkit vendored CRDs without their kustomize patches.
-	unpatched, err := layOut(fetched.Files, source.Groups)
+	unpatched, err := layOut(fetched.Files, source.Groups, nil)
 	file := firstDifference(current, files)
 	switch {
-	case err != nil:
-		return err
-	case file == "" || firstDifference(current, unpatched) == "":
+	case file == "" || err == nil && firstDifference(current, unpatched) == "":
 		return nil
 	case fetched.Commit != pinned.Commit:
 		return fmt.Errorf("the tag of %s has moved from %.12s to %.12s, and %s differs; if you trust that, vendor it again", pinned.Version, pinned.Commit, fetched.Commit, file)

@@ -88,7 +88,8 @@ func (l *lister) addArgument(ctx context.Context, argument string) error {
 	}
 	if reason := l.exclude.matchArgument(at.path, filepath.ToSlash(l.absolute(at.path))); reason != "" {
 		at.real = files.Real(l.source, absolute)
-		l.skip(at, reason).Excluded = true
+		skipped := l.skip(at, reason)
+		skipped.Excluded, skipped.named = true, true
 		return nil
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
