@@ -30,6 +30,8 @@ type Options struct {
 	// NoBuild judges files as they are. Otherwise each app, such as a kustomization, is
 	// rendered, and its output is judged. Kustomize itself warns of deprecated fields on os.Stderr.
 	NoBuild bool
+	// Values are files of values for the charts that are named in the paths. They take the place of those charts' own sets.
+	Values []string
 	// Variables are values for the postBuild variables of Flux Kustomizations.
 	Variables map[string]string
 	// LenientVariables replaces a Flux variable that has no value by nothing, as

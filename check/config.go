@@ -34,7 +34,7 @@ func LoadOptions(fsys fs.FS, given Options) (Options, error) {
 	o.LenientVariables = o.LenientVariables || c.LenientVariables
 	for list, configured := range map[*[]string]config.List{
 		&o.CRDs: c.CRDs, &o.SchemaLocations: c.SchemaLocation, &o.Skip: c.Skip, &o.Exclude: c.Exclude,
-		&o.IgnoreFields: c.IgnoreField, &o.Repositories: c.Repository,
+		&o.IgnoreFields: c.IgnoreField, &o.Repositories: c.Repository, &o.Values: c.Values,
 	} {
 		if len(*list) == 0 {
 			*list = configured

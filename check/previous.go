@@ -30,7 +30,7 @@ type history struct {
 
 func (r *run) readHistory(ctx context.Context, paths []string) (*history, error) {
 	h := &history{before: map[identity][]map[string]any{}, now: map[identity]int{}}
-	before, err := workspace.OpenPrevious(ctx, r.options.Previous, paths, r.workspaceOptions())
+	before, err := workspace.OpenPrevious(ctx, r.options.Previous, paths, r.reading)
 	if err != nil {
 		return nil, err
 	}

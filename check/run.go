@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/verdict/discovery"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/verdict/schemastore"
 	"github.com/crdkit/crdkit/internal/workspace"
@@ -26,6 +27,7 @@ type run struct {
 	// cache is nil unless a Checker will check again.
 	cache *cache
 
+	reading   workspace.Options
 	workspace *workspace.Workspace
 	server    *dryrun.Server
 	schemas   *schemastore.Store
@@ -89,11 +91,14 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 	if r.schemas, err = schemastore.New(schemastore.Options{Locations: options.SchemaLocations, KubernetesVersion: r.server.Release()}); err != nil {
 		return err
 	}
-	given, err := workspace.SkimCRDs(ctx, options.CRDs, r.workspaceOptions(), r.cache != nil)
+	r.reading = r.workspaceOptions()
+	discovery.Describe(ctx, &r.reading.Settings, r.server, nil)
+	given, err := workspace.SkimCRDs(ctx, options.CRDs, r.reading, r.cache != nil)
 	if err != nil {
 		return fmt.Errorf("reading CRDs: %w", err)
 	}
-	if r.workspace, err = workspace.Open(ctx, paths, r.workspaceOptions()); err != nil {
+	discovery.Describe(ctx, &r.reading.Settings, r.server, given.CRDs)
+	if r.workspace, err = workspace.Open(ctx, paths, r.reading); err != nil {
 		return err
 	}
 	r.runReviews = append(r.workspace.Reviews(), given.Reviews...)
@@ -127,7 +132,7 @@ func (r *run) workspaceOptions() workspace.Options {
 	o := r.options
 	options := workspace.Options{
 		Files: r.files, Stdin: o.Stdin, Exclude: o.Exclude, Index: indexedKinds,
-		Settings: app.Settings{Variables: o.Variables, LenientVariables: o.LenientVariables, Repositories: o.Repositories},
+		Settings: app.Settings{Variables: o.Variables, LenientVariables: o.LenientVariables, Repositories: o.Repositories, Namespace: o.Namespace, ValuesFiles: o.Values},
 	}
 	if o.NoBuild {
 		options.Depth = workspace.NoApps

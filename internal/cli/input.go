@@ -22,6 +22,7 @@ func (in *input) addFlags(cmd *cobra.Command, previous string) {
 	flags.StringVar(&in.Previous, "previous", "", previous)
 	flags.BoolVar(&in.NoBuild, "no-build", false, "take files as they are, and render nothing")
 	flags.StringArrayVar(&in.Repositories, "repository", nil, "a `URL` that means this repository, in place of its git remotes (repeatable)")
+	flags.StringArrayVar(&in.Values, "values", nil, "render the charts that are named with the values in `FILE`, in place of their own sets (repeatable)")
 	flags.StringArrayVar(&in.set, "set", nil, "a Flux postBuild variable, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&in.LenientVariables, "lenient-variables", false, "replace a Flux variable with no value by nothing, as Flux did before 2.9")
 	flags.StringVarP(&in.Namespace, "namespace", "n", "default", "`NAMESPACE` of objects that name none")

@@ -12,7 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdkit/crdkit/check"
+	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/verdict/discovery"
+	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -49,15 +52,12 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.load(cmd); err != nil {
 		return err
 	}
-	options := workspace.Options{
-		Stdin: c.Stdin, Exclude: c.Exclude,
-		Settings: app.Settings{Variables: c.Variables, LenientVariables: c.LenientVariables, Repositories: c.Repositories},
-	}
-	if c.NoBuild {
-		options.Depth = workspace.NoApps
-	}
 	stderr := cmd.ErrOrStderr()
 	defer muteKustomize()()
+	options, err := c.workspaceOptions(cmd.Context())
+	if err != nil {
+		return err
+	}
 	w, err := workspace.Open(cmd.Context(), inputPaths(args), options)
 	if err != nil {
 		return err
@@ -77,6 +77,26 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%w in the input", check.ErrNoObjects)
 	}
 	return nil
+}
+
+func (c *renderCommand) workspaceOptions(ctx context.Context) (workspace.Options, error) {
+	options := workspace.Options{
+		Stdin: c.Stdin, Exclude: c.Exclude,
+		Settings: app.Settings{Variables: c.Variables, LenientVariables: c.LenientVariables, Repositories: c.Repositories, Namespace: c.Namespace, ValuesFiles: c.Values},
+	}
+	if c.NoBuild {
+		options.Depth = workspace.NoApps
+	}
+	server, err := dryrun.New(release.Settings{Version: c.KubernetesVersion, FeatureGates: c.FeatureGates, RuntimeConfig: c.RuntimeConfig})
+	if err != nil {
+		return options, err
+	}
+	given, err := workspace.SkimCRDs(ctx, c.CRDs, options, false)
+	if err != nil {
+		return options, fmt.Errorf("reading CRDs: %w", err)
+	}
+	discovery.Describe(ctx, &options.Settings, server, given.CRDs)
+	return options, nil
 }
 
 func (c *renderCommand) print(ctx context.Context, out io.Writer, w *workspace.Workspace, paths []string, options workspace.Options) (preview.Result, error) {

@@ -17,6 +17,8 @@ type index struct {
 	expected []string
 	// used holds the real paths that went into the files, if they are an app's output.
 	used []string
+	// apis is what the CRDs among the files serve, once that has been asked for.
+	apis []string
 
 	mutex  sync.Mutex
 	byKind map[string]map[*manifest.File][]*manifest.Object

@@ -5,10 +5,12 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -23,6 +25,7 @@ type input struct {
 	// working is the real path of the folder from which paths are shown. It is empty if they are shown in full.
 	working string
 	memo    sync.Map // of func() any
+	copies  sync.Map // of remote.Copy, by path
 }
 
 func newInput(listed []*manifest.File, arguments []string, options Options, snapshot *git.Snapshot) *input {
@@ -73,6 +76,9 @@ func (in *input) Display(real string) string {
 	if file := in.byReal[real]; file != nil {
 		return file.Path
 	}
+	if copied, ok := in.copyOf(real); ok {
+		return copied.Name + filepath.ToSlash(strings.TrimPrefix(real, copied.Path))
+	}
 	if relative, err := filepath.Rel(in.working, real); err == nil && in.working != "" {
 		real = relative
 	}
@@ -80,6 +86,24 @@ func (in *input) Display(real string) string {
 		return "git:" + in.Revision + ":" + filepath.ToSlash(real)
 	}
 	return filepath.ToSlash(real)
+}
+
+// Mount implements app.Workspace.
+func (in *input) Mount(copied remote.Copy) { in.copies.LoadOrStore(copied.Path, copied) }
+
+// copyOf returns the fetched copy that holds a file.
+func (in *input) copyOf(real string) (remote.Copy, bool) {
+	for ; in.Fetcher != nil && real != filepath.Dir(real); real = filepath.Dir(real) {
+		if copied, ok := in.copies.Load(real); ok {
+			return copied.(remote.Copy), true
+		}
+	}
+	return remote.Copy{}, false
+}
+
+// Named implements app.Workspace.
+func (in *input) Named(real string) bool {
+	return slices.ContainsFunc(in.arguments, func(argument string) bool { return files.Real(in.Files, argument) == real })
 }
 
 // relative names a file in a way that holds in another copy of the input.
@@ -117,6 +141,9 @@ func (in *input) Excluded(real string) bool {
 
 // Root implements app.Workspace. It is the nearest folder that holds .git, or else the argument.
 func (in *input) Root(real string) string {
+	if copied, ok := in.copyOf(real); ok {
+		return copied.Path
+	}
 	if in.snapshot != nil {
 		return files.Real(in.Files, in.snapshot.Root)
 	}

@@ -83,7 +83,10 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 			return nil, err
 		}
 	}
-	options.Files = files.OrDisk(options.Files)
+	options.Files, options.NoCharts = files.OrDisk(options.Files), options.Depth == AsKubectl
+	if options.Fetcher != nil {
+		options.Files = files.WithDisk(options.Files, options.Fetcher.Folder())
+	}
 	w.Files, err = manifest.List(ctx, paths, manifest.Options{
 		Files: options.Files, Stdin: options.Stdin, Exclude: options.Exclude, ByExtension: options.Depth == AsKubectl,
 	})

@@ -44,6 +44,7 @@ type Check struct {
 	SchemaLocation   List   `yaml:"schema-location"`
 	Previous         string `yaml:"previous"`
 	NoBuild          bool   `yaml:"no-build"`
+	Values           List   `yaml:"values"`
 	Set              List   `yaml:"set"`
 	LenientVariables bool   `yaml:"lenient-variables"`
 	Repository       List   `yaml:"repository"`
@@ -115,6 +116,9 @@ func (c *Config) anchor(folder, absolute string) {
 	c.Folder, c.absolute = folder, absolute
 	for i, path := range c.Check.CRDs {
 		c.Check.CRDs[i] = c.Path(path)
+	}
+	for i, path := range c.Check.Values {
+		c.Check.Values[i] = c.Path(path)
 	}
 	for i, location := range c.Check.SchemaLocation {
 		if location != "default" && !strings.Contains(location, "://") && !filepath.IsAbs(location) {

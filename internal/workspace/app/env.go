@@ -1,12 +1,14 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"hash"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -19,7 +21,22 @@ type Settings struct {
 	LenientVariables bool
 	// Repositories are URLs that mean this repository. The default is its git remotes.
 	Repositories []string
+	// Namespace is that of a chart that no app uses. The default is "default".
+	Namespace string
+	// ValuesFiles replace the own sets of values of the charts that were named.
+	ValuesFiles []string
+	// KubernetesVersion is the cluster's, such as v1.37.2. The default is Helm's.
+	KubernetesVersion string
+	// Discover lists the cluster's APIs, as group/version and group/version/Kind. The default is Helm's list.
+	Discover func(context.Context) ([]string, error)
+	// Fetcher is nil unless remote sources may be used.
+	Fetcher remote.Fetcher
+	// NoCharts leaves charts unrendered, as kubectl does.
+	NoCharts bool
 }
+
+// DefaultNamespace is Namespace, or its default.
+func (s Settings) DefaultNamespace() string { return cmp.Or(s.Namespace, "default") }
 
 // Workspace is what a renderer may ask about the input. Paths are real paths. It is safe for concurrent use.
 type Workspace interface {
@@ -37,6 +54,12 @@ type Workspace interface {
 	URLs(ctx context.Context, root string) []string
 	// Find looks for an object that an app's declaration refers to.
 	Find(ctx context.Context, from *App, kind schema.GroupKind, match Match) Found
+	// CustomAPIs lists, sorted, what the CRDs that are known so far add to discovery.
+	CustomAPIs(ctx context.Context, from *App) []string
+	// Mount makes Display and Root know a fetched copy.
+	Mount(remote.Copy)
+	// Named reports whether a file or folder was itself an argument.
+	Named(path string) bool
 	// Once returns the result of the first call with the same key.
 	Once(key any, work func() any) any
 }

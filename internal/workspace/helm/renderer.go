@@ -1,4 +1,3 @@
-// Package helm finds Helm charts. They are not rendered yet.
 package helm
 
 import (
@@ -9,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/report"
-	"github.com/crdkit/crdkit/internal/text/shell"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -27,7 +25,12 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 	for _, file := range listed {
 		if path.Base(file.Path) == manifest.ChartFile && !file.Excluded && file.Real != "" {
 			name := env.Display(filepath.Dir(file.Real))
-			apps = append(apps, &app.App{App: report.App{Kind: "Chart", Name: name}, Anchor: file.Real, Fallback: true, Render: unrendered(shell.Quote("./" + name))})
+			apps = append(apps, &app.App{App: report.App{Kind: "Chart", Name: name}, Anchor: file.Real, Fallback: true, Render: func(ctx context.Context, env *app.Env) (app.Result, error) {
+				return Render(ctx, env, Release{
+					Files: env.Files, Chart: filepath.Dir(file.Real), Name: "release-name", Standalone: true,
+					Declared: manifest.NodeAt(report.Position{File: file.Path, Line: 1}),
+				})
+			}})
 		}
 	}
 	return apps

@@ -171,3 +171,17 @@ func (o *Object) Defines() schema.GroupKind {
 	kind, _ := names["kind"].(string)
 	return schema.GroupKind{Group: group, Kind: kind}
 }
+
+// ServedAPIs lists what a CRD adds to discovery, as group/version and group/version/Kind.
+func ServedAPIs(crd map[string]any) (apis []string) {
+	kind := (&Object{Content: crd}).Defines()
+	spec, _ := crd["spec"].(map[string]any)
+	versions, _ := spec["versions"].([]any)
+	for _, item := range versions {
+		if version, _ := item.(map[string]any); version["served"] == true && kind.Kind != "" {
+			apiVersion := fmt.Sprint(kind.Group, "/", version["name"])
+			apis = append(apis, apiVersion, apiVersion+"/"+kind.Kind)
+		}
+	}
+	return apis
+}
