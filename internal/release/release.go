@@ -136,10 +136,17 @@ type named struct {
 
 func (n named) Info() *machineryversion.Info {
 	info := n.EffectiveVersion.Info()
-	info.GitVersion, info.GitCommit, info.GitTreeState = Built, "", ""
-	// Charts choose their APIs by this, so it must be the release that is served.
-	if emulated := n.EmulationVersion(); emulated.String() != Newest {
-		info.GitVersion, info.Minor = fmt.Sprintf("v%s.0", emulated), info.EmulationMinor
+	info.GitVersion, info.GitCommit, info.GitTreeState = GitVersion(n.EmulationVersion().String()), "", ""
+	if info.GitVersion != Built {
+		info.Minor = info.EmulationMinor
 	}
 	return info
+}
+
+// GitVersion is what a server of a release such as "1.36" calls itself. Charts choose their APIs by it.
+func GitVersion(release string) string {
+	if release == Newest {
+		return Built
+	}
+	return "v" + release + ".0"
 }

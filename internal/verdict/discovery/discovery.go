@@ -15,9 +15,7 @@ import (
 // Describe gives settings the version and the APIs of a server on which some CRDs are installed.
 // The APIs are worked out when they are first asked for.
 func Describe(ctx context.Context, settings *app.Settings, server *dryrun.Server, crds []workspace.SkimmedCRD) {
-	if settings.KubernetesVersion = "v" + server.Release() + ".0"; server.Release() == release.Newest {
-		settings.KubernetesVersion = release.Built
-	}
+	settings.KubernetesVersion = release.GitVersion(server.Release())
 	served := sync.OnceValues(func() ([]string, error) {
 		apis, err := server.APIVersions(ctx)
 		for _, crd := range crds {
