@@ -3,7 +3,9 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -46,7 +48,7 @@ func (p *planner) candidates(ctx context.Context, key tableKey, name string) (wr
 			if key.listedIn != "" {
 				names = nil
 				for _, item := range object.Node().Get("spec", key.listedIn).Items() {
-					names = append(names, item.Get("name").Text())
+					names = append(names, wildcard.ReplaceAllString(item.Get("name").Text(), "*"))
 				}
 			}
 			for _, name := range names {
@@ -68,7 +70,24 @@ func (p *planner) candidates(ctx context.Context, key tableKey, name string) (wr
 	for ; t.outputs < len(l.outputs); t.outputs++ {
 		add(t.rendered, l.outputs[t.outputs])
 	}
+	if key.listedIn != "" && len(t.written[name])+len(t.rendered[name]) == 0 {
+		return matching(t.written, name), matching(t.rendered, name)
+	}
 	return t.written[name], t.rendered[name]
+}
+
+// wildcard matches a {part} of a listed name, which stands for any text.
+var wildcard = regexp.MustCompile(`\{\w+\}`)
+
+// matching returns the objects of the longest pattern that a name matches.
+func matching(byPattern map[string][]*manifest.Object, name string) []*manifest.Object {
+	best := name
+	for pattern := range byPattern {
+		if matches, _ := path.Match(pattern, name); matches && (best == name || cmp.Or(len(pattern)-len(best), strings.Compare(pattern, best)) > 0) {
+			best = pattern
+		}
+	}
+	return byPattern[best]
 }
 
 // Find implements app.Workspace.

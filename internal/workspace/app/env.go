@@ -67,7 +67,7 @@ type Workspace interface {
 // Match picks objects by namespace and name. An empty namespace, here or in an object, matches any.
 type Match struct {
 	Namespace, Name string
-	// ListedIn, if set, is a list in the object's spec. Name is then that of one of its items.
+	// ListedIn, if set, is a list in the object's spec. Name is then that of one of its items, in which a {part} stands for any text.
 	ListedIn string
 }
 

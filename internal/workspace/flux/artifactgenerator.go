@@ -13,14 +13,16 @@ import (
 
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 var artifactGenerator = schema.GroupKind{Group: "source.extensions.fluxcd.io", Kind: "ArtifactGenerator"}
 
 type generator struct {
 	Spec struct {
-		Sources   []aliasedSource `json:"sources"`
-		Artifacts []output        `json:"artifacts"`
+		PathPattern string          `json:"pathPattern"`
+		Sources     []aliasedSource `json:"sources"`
+		Artifacts   []output        `json:"artifacts"`
 	} `json:"spec"`
 }
 
@@ -44,32 +46,43 @@ func generated(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Ar
 	if found.Object != nil && found.Decode(&g) != nil {
 		return unavailable("is made by a malformed ArtifactGenerator")
 	}
-	index := slices.IndexFunc(g.Spec.Artifacts, func(o output) bool { return o.Name == ref.Name })
-	if index < 0 {
-		return unavailable("is named by no ArtifactGenerator here")
-	}
 	if depth == 0 {
 		return unavailable("is made by a chain of more than %d ArtifactGenerators", maxSourceDepth)
+	}
+	sources := map[string]*Artifact{}
+	// sourceOf resolves the alias in "@alias/pattern".
+	sourceOf := func(reference string, field manifest.Node) (from *Artifact, pattern string, result app.Result, err error) {
+		alias, pattern, _ := strings.Cut(strings.TrimPrefix(reference, "@"), "/")
+		at := slices.IndexFunc(g.Spec.Sources, func(s aliasedSource) bool { return s.Alias == alias })
+		if at < 0 {
+			return nil, "", app.Failure(field, fmt.Sprintf("no source has the alias %q", alias), ""), nil
+		}
+		if sources[alias] == nil {
+			sources[alias], result, err = resolve(ctx, env, g.Spec.Sources[at].In(found.Namespace), depth-1)
+		}
+		return sources[alias], pattern, result, err
+	}
+	outputs := g.Spec.Artifacts
+	if g.Spec.PathPattern != "" {
+		from, pattern, result, err := sourceOf(g.Spec.PathPattern, found.Node().Nearest("spec", "pathPattern"))
+		if from == nil || err != nil {
+			return nil, result, err
+		}
+		outputs = expand(outputs, from, pattern)
+	}
+	index := slices.IndexFunc(outputs, func(o output) bool { return o.Name == ref.Name })
+	if index < 0 {
+		return unavailable("is made by no ArtifactGenerator here")
 	}
 	stage := staging{Tree: files.NewTree(env.Files), top: filepath.Join(files.Top(), "artifacts", filepath.Join("/", ref.Name))}
 	stage.AddFolder(stage.top)
 	artifact := &Artifact{Top: stage.top, Certain: true, ref: ref}
-	sources := map[string]*Artifact{}
-	for i, operation := range g.Spec.Artifacts[index].Copy {
-		field := found.Node().Get("spec", "artifacts").Item(index).Get("copy").Item(i).Nearest("from")
-		alias, pattern, _ := strings.Cut(strings.TrimPrefix(operation.From, "@"), "/")
-		at := slices.IndexFunc(g.Spec.Sources, func(s aliasedSource) bool { return s.Alias == alias })
-		if at < 0 {
-			return nil, app.Failure(field, fmt.Sprintf("no source has the alias %q", alias), ""), nil
+	for i, operation := range outputs[index].Copy {
+		field := found.Node().Get("spec", "artifacts").Item(index % len(g.Spec.Artifacts)).Get("copy").Item(i).Nearest("from")
+		from, pattern, result, err := sourceOf(operation.From, field)
+		if from == nil || err != nil {
+			return nil, result, err
 		}
-		if sources[alias] == nil {
-			from, result, err := resolve(ctx, env, g.Spec.Sources[at].In(found.Namespace), depth-1)
-			if from == nil || err != nil {
-				return nil, result, err
-			}
-			sources[alias] = from
-		}
-		from := sources[alias]
 		if from.assumed && fixedPart(pattern) == "." {
 			return nil, from.notKnownToBeOurs(), nil
 		}

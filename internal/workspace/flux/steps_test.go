@@ -77,24 +77,32 @@ func TestArtifactGenerator(t *testing.T) {
 		}
 	}
 	const all = "from: '@repo/app/**', to: '@artifact/out/'"
+	patterned := func(name string) repository {
+		r := copies(bootstrap, "from: '@repo/all/{app}/**', to: '@artifact/out/'")
+		r["c/k.yaml"] = strings.NewReplacer("- name: made", "- name: 'm{app}'", "  artifacts:", "  pathPattern: '@repo/all/{app}'\n  artifacts:").Replace(r["c/k.yaml"])
+		r["all/"+name+"/a.yaml"], r["all/Z/b.yaml"] = plain, settings("b", "")
+		return r
+	}
 	runSteps(t, map[string]step{
-		"a folder's content":   {files: copies(bootstrap, all), want: `^rendered.*name: a\n.*name: b`},
-		"a folder":             {files: copies(bootstrap, "from: '@repo/app/', to: '@artifact/out'"), want: `^rendered.*name: a\n.*name: b`},
-		"a pattern":            {files: copies(bootstrap, "from: '@repo/*/a.yaml', to: '@artifact/out/'"), want: `^rendered.*name: a\n.*name: other`},
-		"an exclusion":         {files: copies(bootstrap, all+", exclude: ['deep/**']"), want: `^rendered.*name: a`, never: `name: b`},
-		"the later file wins":  {files: copies(bootstrap, all, "from: '@repo/other/a.yaml', to: '@artifact/out'"), want: `^rendered.*name: other`, never: `name: a\n`},
-		"no .sourceignore":     {files: copies(bootstrap, all, "from: '@repo/other/ignore', to: '@artifact/.sourceignore'"), want: `^rendered.*name: a\n`},
-		"the original's place": {files: copies(bootstrap, "from: '@repo/other/**', to: '@artifact/out/'"), want: `error other/broken.yaml:1`},
-		"no match":             {files: copies(bootstrap, "from: '@repo/apq/**', to: '@artifact/out/'"), want: `^failed\nerror c/k.yaml:17 nothing to copy`},
-		"no match elsewhere":   {files: copies("kind: Bucket, name: b", "from: '@repo/apq/**', to: '@artifact/out/'"), want: `^unrendered`},
-		"all of another":       {files: copies("kind: Bucket, name: b", "from: '@repo/**', to: '@artifact/out/'"), want: `^unrendered`},
-		"an unknown alias":     {files: copies(bootstrap, "from: '@rep/app/**', to: '@artifact/out/'"), want: `^failed.*alias "rep"`},
-		"a bad exclusion":      {files: copies(bootstrap, all+", exclude: ['[']"), want: `^failed.*malformed`},
-		"a way out":            {files: copies(bootstrap, "from: '@repo/app/**', to: '@artifact/../out/'"), want: `^failed.*not beneath`},
-		"another path":         {files: copies(bootstrap, "from: '@repo/app/**', to: '@artifact/owt/'"), want: `^failed\nerror c/k.yaml:6 .*"owt"`},
-		"Merge":                {files: copies(bootstrap, all, "from: '@repo/other/a.yaml', to: '@artifact/out/', strategy: Merge"), want: `^unrendered .*Merge`},
-		"Extract":              {files: copies(bootstrap, all+", strategy: Extract"), want: `^unrendered .*Extract`},
-		"a cycle":              {files: copies("kind: ExternalArtifact, name: made", all), want: `^unrendered .*chain`},
+		"a pathPattern":          {files: patterned("Ade"), want: `^rendered.*name: a`, never: `name: b`},
+		"one with no such match": {files: patterned("other"), want: `^unrendered .*no ArtifactGenerator`},
+		"a folder's content":     {files: copies(bootstrap, all), want: `^rendered.*name: a\n.*name: b`},
+		"a folder":               {files: copies(bootstrap, "from: '@repo/app/', to: '@artifact/out'"), want: `^rendered.*name: a\n.*name: b`},
+		"a pattern":              {files: copies(bootstrap, "from: '@repo/*/a.yaml', to: '@artifact/out/'"), want: `^rendered.*name: a\n.*name: other`},
+		"an exclusion":           {files: copies(bootstrap, all+", exclude: ['deep/**']"), want: `^rendered.*name: a`, never: `name: b`},
+		"the later file wins":    {files: copies(bootstrap, all, "from: '@repo/other/a.yaml', to: '@artifact/out'"), want: `^rendered.*name: other`, never: `name: a\n`},
+		"no .sourceignore":       {files: copies(bootstrap, all, "from: '@repo/other/ignore', to: '@artifact/.sourceignore'"), want: `^rendered.*name: a\n`},
+		"the original's place":   {files: copies(bootstrap, "from: '@repo/other/**', to: '@artifact/out/'"), want: `error other/broken.yaml:1`},
+		"no match":               {files: copies(bootstrap, "from: '@repo/apq/**', to: '@artifact/out/'"), want: `^failed\nerror c/k.yaml:17 nothing to copy`},
+		"no match elsewhere":     {files: copies("kind: Bucket, name: b", "from: '@repo/apq/**', to: '@artifact/out/'"), want: `^unrendered`},
+		"all of another":         {files: copies("kind: Bucket, name: b", "from: '@repo/**', to: '@artifact/out/'"), want: `^unrendered`},
+		"an unknown alias":       {files: copies(bootstrap, "from: '@rep/app/**', to: '@artifact/out/'"), want: `^failed.*alias "rep"`},
+		"a bad exclusion":        {files: copies(bootstrap, all+", exclude: ['[']"), want: `^failed.*malformed`},
+		"a way out":              {files: copies(bootstrap, "from: '@repo/app/**', to: '@artifact/../out/'"), want: `^failed.*not beneath`},
+		"another path":           {files: copies(bootstrap, "from: '@repo/app/**', to: '@artifact/owt/'"), want: `^failed\nerror c/k.yaml:6 .*"owt"`},
+		"Merge":                  {files: copies(bootstrap, all, "from: '@repo/other/a.yaml', to: '@artifact/out/', strategy: Merge"), want: `^unrendered .*Merge`},
+		"Extract":                {files: copies(bootstrap, all+", strategy: Extract"), want: `^unrendered .*Extract`},
+		"a cycle":                {files: copies("kind: ExternalArtifact, name: made", all), want: `^unrendered .*chain`},
 	})
 }
 

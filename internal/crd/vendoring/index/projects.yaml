@@ -109,6 +109,11 @@ flux-source-controller:
   from: https://github.com/fluxcd/source-controller
   tag: v{bare}
   path: [config/crd/bases]
+flux-source-watcher:
+  groups: [source.extensions.fluxcd.io]
+  from: https://github.com/fluxcd/source-watcher
+  tag: v{bare}
+  path: [config/crd/bases]
 gatekeeper:
   groups: [config.gatekeeper.sh, connection.gatekeeper.sh, expansion.gatekeeper.sh, externaldata.gatekeeper.sh, mutations.gatekeeper.sh, status.gatekeeper.sh, syncset.gatekeeper.sh, templates.gatekeeper.sh]
   from: https://github.com/open-policy-agent/gatekeeper
