@@ -173,7 +173,7 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 		Previous:    previous,
 		ServerSide:  j.options.ServerSide || j.write.ServerSide,
 		LastApplied: j.write.LastApplied,
-		Force:       j.write.Force,
+		Force:       j.write.Force || j.write.ForcedBy != nil && j.write.ForcedBy(previous),
 		Ignore:      j.ignoreFunc(),
 	})
 	if err != nil {

@@ -28,6 +28,8 @@ type Write struct {
 	NeverUpdated bool
 	// Force is set if the object is deleted and created again when an update is refused.
 	Force bool
+	// ForcedBy, which may be nil, reports whether the previous object asks for that.
+	ForcedBy func(previous map[string]any) bool
 	// AllowsRepeatedKeys is set if the deployer keeps the last of two keys without a word.
 	AllowsRepeatedKeys bool
 	// Unknown lists the fields that hold a variable whose value is not known.

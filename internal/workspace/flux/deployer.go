@@ -3,11 +3,11 @@ package flux
 import (
 	"crypto/x509"
 	"encoding/base64"
-	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -22,12 +22,13 @@ type deployer struct {
 
 // Prepare implements app.Deployer.
 func (d *deployer) Prepare(object *manifest.Object) app.Write {
-	marked := func(key, value string) bool {
-		return strings.EqualFold(app.Annotation(object, group+"/"+key), value) || strings.EqualFold(app.Label(object, group+"/"+key), value)
-	}
+	marked := func(key, value string) bool { return isMarked(object, key, value) }
 	w := app.Write{
 		ServerSide: true, NeedsNamespace: true, Unknown: d.unknown[object.Document().Number()],
 		Force: d.Spec.Force || marked("force", "enabled"), NeverUpdated: marked("ssa", "IfNotPresent"),
+		ForcedBy: func(previous map[string]any) bool {
+			return isMarked(&manifest.Object{Content: previous}, "force", "enabled")
+		},
 	}
 	if strings.HasPrefix(object.APIVersion, "kustomize.config.k8s.io/") && strings.EqualFold(object.Kind, "Kustomization") {
 		return app.Write{Skip: "kustomize's own configuration: Flux does not apply it"}
@@ -43,6 +44,9 @@ func (d *deployer) Prepare(object *manifest.Object) app.Write {
 	} else {
 		delete(object.Content, "status")
 	}
+	if object.APIVersion == "v1" && object.Kind == "Secret" {
+		moveStringData(object.Content)
+	}
 	for key, value := range map[string]string{group + "/name": d.object.Name, group + "/namespace": d.object.Namespace} {
 		// A name that is no label value is reported once, where it is written.
 		if common := d.Spec.CommonMetadata; len(content.IsLabelValue(value)) == 0 && (common == nil || common.Labels[key] == "") {
@@ -50,6 +54,28 @@ func (d *deployer) Prepare(object *manifest.Object) app.Write {
 		}
 	}
 	return w
+}
+
+func isMarked(object *manifest.Object, key, value string) bool {
+	return strings.EqualFold(app.Annotation(object, group+"/"+key), value) || strings.EqualFold(app.Label(object, group+"/"+key), value)
+}
+
+// moveStringData makes Flux own each key of a Secret's data, so that an update can remove one.
+// What is malformed is left as it is, for the server to refuse.
+func moveStringData(secret map[string]any) {
+	plain, _, err := unstructured.NestedStringMap(secret, "stringData")
+	data, isMap := secret["data"].(map[string]any)
+	if err != nil || len(plain) == 0 || !isMap && secret["data"] != nil {
+		return
+	}
+	if data == nil {
+		data = map[string]any{}
+	}
+	for key, value := range plain {
+		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	secret["data"] = data
+	delete(secret, "stringData")
 }
 
 // checkDecryption objects to what would reach the cluster encrypted. A custom
@@ -93,11 +119,16 @@ func (c *CommonMetadata) Apply(documents [][]byte) error {
 		if err != nil {
 			continue // it is reported when it is judged
 		}
-		labels, annotations := object.GetLabels(), object.GetAnnotations()
-		maps.Copy(labels, c.Labels)
-		maps.Copy(annotations, c.Annotations)
-		if object.SetLabels(labels) != nil || object.SetAnnotations(annotations) != nil {
-			continue
+		// Kustomize's SetLabels would turn the other values into strings, and hide that mistake.
+		for field, entries := range map[string]map[string]string{"labels": c.Labels, "annotations": c.Annotations} {
+			for key, value := range entries {
+				// Metadata that is malformed is left as it is, for the server to refuse.
+				if current, _ := object.Pipe(yaml.Lookup("metadata", field)); current.IsTaggedNull() {
+					_ = object.PipeE(yaml.Lookup("metadata"), yaml.Clear(field))
+				}
+				_ = object.PipeE(yaml.LookupCreate(yaml.MappingNode, "metadata", field), yaml.Clear(key))
+				_ = object.PipeE(yaml.LookupCreate(yaml.MappingNode, "metadata", field), yaml.SetField(key, yaml.NewStringRNode(value)))
+			}
 		}
 		if documents[i], err = object.AsYAML(); err != nil {
 			return err

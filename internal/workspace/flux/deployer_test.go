@@ -33,6 +33,7 @@ func TestPrepare(t *testing.T) {
 		"one that is meant to be": {object: object("Secret", "annotations: {"+prefix+"decrypt: disabled}", sealed), want: `^server-side \{`},
 		"an encrypted ConfigMap":  {object: object("ConfigMap", "", sealed), want: `^server-side warning `},
 		"an encrypted resource":   {object: "apiVersion: dock.example/v1\nkind: Vault\nmetadata: {name: a}\n" + sealed, want: `^server-side \{`},
+		"stringData":              {object: object("Secret", "", "data: {j: YQ==, k: YQ==}\nstringData: {k: b}"), want: `"data":\{"j":"YQ==","k":"Yg=="\}.*"name":"a"\}\}$`},
 		"a stand-in CA":           {object: fmt.Sprintf(crd, "Cg=="), want: `"clientConfig":\{"url":"u"\}.*"status"`},
 		"one that is not base64":  {object: fmt.Sprintf(crd, "to-do"), want: `"clientConfig":\{"url":"u"\}`},
 	} {

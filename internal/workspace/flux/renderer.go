@@ -3,8 +3,11 @@ package flux
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -102,8 +105,8 @@ func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
 	k := &kustomization{object: object}
 	planned := &app.App{App: report.App{Kind: Kind, Name: object.NamespacedName()}, Declaration: object, Render: k.render}
 	if err := object.Decode(k); err != nil {
-		planned.Render = func(context.Context, *app.Env) (app.Result, error) {
-			return app.Unavailable("it is malformed: " + err.Error()), nil
+		planned.Render = func(ctx context.Context, env *app.Env) (app.Result, error) {
+			return malformed(ctx, env, object, err), nil
 		}
 		return []*app.App{planned}
 	}
@@ -115,6 +118,24 @@ func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
 		}
 	}
 	return []*app.App{planned}
+}
+
+// malformed is the Result for a Kustomization with a value of the wrong type. Every cluster refuses that,
+// so it is an error here unless the CRD is among the files to report it, or a variable may yet put it right.
+func malformed(ctx context.Context, env *app.Env, object *manifest.Object, err error) app.Result {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return app.Unavailable("it is malformed: " + err.Error())
+	}
+	at := object.Node().Nearest(strings.Split(wrong.Field, ".")...)
+	problem := fmt.Sprintf("%s holds a value of the wrong type: %s", wrong.Field, wrong.Value)
+	if strings.Contains(at.Text(), "${") || env.Lookup(ctx, manifest.CRDKind.GroupKind(), app.Match{Name: "kustomizations." + group}).Object != nil {
+		return app.Unavailable("its " + problem)
+	}
+	if wrong.Type.Kind() == reflect.String {
+		return app.Failure(at, problem, "it must be a string: put numbers and booleans in quotes")
+	}
+	return app.Failure(at, problem, "")
 }
 
 // folderIn keeps the path inside the artifact, as Flux does.

@@ -107,6 +107,7 @@ func TestArtifactGenerator(t *testing.T) {
 }
 
 func TestBuild(t *testing.T) {
+	const fluxCRD = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: kustomizations.kustomize.toolkit.fluxcd.io}\n"
 	hiddenPatch := func(spec ...string) repository {
 		return repository{
 			"c/k.yaml": shop(spec...), "app/a.yaml": plain, "app/kustomization.yaml": "resources: [a.yaml]\npatches: [{path: p.yaml}]\n",
@@ -114,16 +115,22 @@ func TestBuild(t *testing.T) {
 		}
 	}
 	runSteps(t, map[string]step{
-		"null fields":           {files: repository{"c/k.yaml": shop("patches:", "components:", "targetNamespace:", "postBuild: {substituteFrom: null}"), "app/a.yaml": plain}, want: `^rendered.*name: a`},
-		"a field that v1 lacks": {files: repository{"c/k.yaml": shop("patchesStrategicMerge: [{kind: Absent}]"), "app/a.yaml": plain}, want: `^rendered`},
-		"a malformed spec":      {files: repository{"c/k.yaml": shop("force: maybe"), "app/a.yaml": plain}, want: `^unrendered it is malformed`},
-		"a stray file":          {files: repository{"c/k.yaml": shop(), "app/a.yaml": plain, "app/values.yaml": "a: 1\n"}, want: `^partial\nerror app/values.yaml:1`},
-		"a missing component":   {files: repository{"c/k.yaml": shop("components: [../gone]"), "app/a.yaml": plain}, want: `error c/k.yaml:7 .*gone`},
-		"a remote component":    {files: repository{"c/k.yaml": shop("components: ['https://git.example/x']"), "app/a.yaml": plain}, want: `^failed\nerror c/k.yaml:7 .*local and relative`},
-		"a broken top":          {files: repository{"c/k.yaml": shop(), "app/kustomization.yaml": "resources:\n- a\n b: [\n"}, want: `^failed\nerror app/kustomization.yaml:[34]`},
-		"commonMetadata":        {files: repository{"c/k.yaml": shop("commonMetadata: {labels: {l: '1'}, annotations: {k: v}}"), "app/a.yaml": plain}, want: `annotations:\n    k: v\n  labels:\n    l: "1"`},
-		"an encrypted patch":    {files: hiddenPatch("decryption: {provider: sops}"), want: `^partial app/p.yaml is encrypted`, never: `error`},
-		"one never decrypted":   {files: hiddenPatch(), want: `\nerror `},
+		"null fields":            {files: repository{"c/k.yaml": shop("patches:", "components:", "targetNamespace:", "postBuild: {substituteFrom: null}"), "app/a.yaml": plain}, want: `^rendered.*name: a`},
+		"a field that v1 lacks":  {files: repository{"c/k.yaml": shop("patchesStrategicMerge: [{kind: Absent}]"), "app/a.yaml": plain}, want: `^rendered`},
+		"a malformed spec":       {files: repository{"c/k.yaml": shop("postBuild: {substitute: {A: 3}}")}, want: `^failed\nerror c/k.yaml:7 spec.postBuild.substitute .*quotes`},
+		"one that a CRD reports": {files: repository{"c/k.yaml": shop("force: maybe") + fluxCRD}, want: `^unrendered its spec.force`},
+		"one with a variable":    {files: repository{"c/k.yaml": shop("force: ${FORCE}")}, want: `^unrendered its spec.force`},
+		"metadata is kept as it is": {
+			files: repository{"c/k.yaml": shop("commonMetadata: {labels: {l: 'yes', m: '2'}}"), "app/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {k: 1, m: old}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b, labels: null}\n"},
+			want:  `k: 1\n    l: "yes"\n    m: "2".*l: "yes"\n    m: "2"\n  name: b`,
+		},
+		"a stray file":        {files: repository{"c/k.yaml": shop(), "app/a.yaml": plain, "app/values.yaml": "a: 1\n"}, want: `^partial\nerror app/values.yaml:1`},
+		"a missing component": {files: repository{"c/k.yaml": shop("components: [../gone]"), "app/a.yaml": plain}, want: `error c/k.yaml:7 .*gone`},
+		"a remote component":  {files: repository{"c/k.yaml": shop("components: ['https://git.example/x']"), "app/a.yaml": plain}, want: `^failed\nerror c/k.yaml:7 .*local and relative`},
+		"a broken top":        {files: repository{"c/k.yaml": shop(), "app/kustomization.yaml": "resources:\n- a\n b: [\n"}, want: `^failed\nerror app/kustomization.yaml:[34]`},
+		"commonMetadata":      {files: repository{"c/k.yaml": shop("commonMetadata: {labels: {l: '1'}, annotations: {k: v}}"), "app/a.yaml": plain}, want: `annotations:\n    k: v\n  labels:\n    l: "1"`},
+		"an encrypted patch":  {files: hiddenPatch("decryption: {provider: sops}"), want: `^partial app/p.yaml is encrypted`, never: `error`},
+		"one never decrypted": {files: hiddenPatch(), want: `\nerror `},
 	})
 }
 
