@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	valuesutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
@@ -28,7 +29,13 @@ type output struct {
 	// failure is Helm's error, and step is where it came from.
 	failure error
 	step    step
+	// parts and values, which are the ones that the templates saw, are set as far as the run came.
+	parts  *part
+	values map[string]any
 }
+
+// edit changes a run's own chart and final values, just before the templates are executed.
+type edit func(*chart.Chart, map[string]any)
 
 // document is one manifest, hook or CRD.
 type document struct {
@@ -47,17 +54,18 @@ const (
 )
 
 // run takes the steps of Helm's install, up to the first request that would write.
-func (in *install) run(ctx context.Context, values map[string]any) *output {
+func (in *install) run(ctx context.Context, values map[string]any, edits ...edit) *output {
 	out := new(output)
-	out.failure = in.fill(ctx, out, values)
+	out.failure = in.fill(ctx, out, values, edits)
 	return out
 }
 
-func (in *install) fill(ctx context.Context, out *output, values map[string]any) error {
+func (in *install) fill(ctx context.Context, out *output, values map[string]any, edits []edit) error {
 	chart, err := in.loaded.newChart()
 	if err != nil {
 		return err
 	}
+	out.parts = partsOf(chart)
 	if err := chartutil.ProcessDependencies(chart, values); err != nil {
 		return err
 	}
@@ -70,6 +78,10 @@ func (in *install) fill(ctx context.Context, out *output, values map[string]any)
 	top, err := valuesutil.ToRenderValuesWithSchemaValidation(chart, values, options, in.capabilities, true)
 	if err != nil {
 		return err
+	}
+	out.values, _ = asMap(top["Values"])
+	for _, edit := range edits {
+		edit(chart, out.values)
 	}
 	out.step = executing
 	if out.texts, err = (engine.Engine{}).RenderWithContext(ctx, chart, top); err != nil {
