@@ -7,6 +7,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 )
 
 type digest = [sha256.Size]byte
@@ -22,6 +23,10 @@ type cache struct {
 	definitions memo[*dryrun.Definition]
 	// valid holds the verdicts on documents that have only valid objects, and no findings.
 	valid memo[cachedVerdicts]
+
+	fetcher *remote.Cache
+	// fetchProgress is that of the current check.
+	fetchProgress func(done, total int64)
 }
 
 type cachedVerdicts struct {
@@ -35,7 +40,7 @@ func newCache(options Options) *cache { return &cache{options: describe(options)
 func (c *cache) isFor(options Options) bool { return c != nil && c.options == describe(options) }
 
 func describe(options Options) string {
-	options.Stdin, options.Progress = nil, nil
+	options.Stdin, options.Progress, options.FetchProgress = nil, nil, nil
 	return fmt.Sprintf("%#v", options)
 }
 

@@ -39,6 +39,9 @@ type Options struct {
 	LenientVariables bool
 	// Repositories are URLs that mean the repository that holds the input. The default is its git remotes.
 	Repositories []string
+	// Fetch downloads remote charts, bases and sources into the user's cache folder, with the
+	// user's helm, docker and git credentials. Without it nothing remote is used, cached or not.
+	Fetch bool
 	// ServerSide judges each object as a server-side apply.
 	ServerSide bool
 	// Policies makes the input's ValidatingAdmissionPolicies, and its Namespaces'
@@ -65,6 +68,8 @@ type Options struct {
 	Stdin io.Reader
 	// Progress, if set, is told how many of the input's bytes have been judged.
 	Progress func(done, total int64)
+	// FetchProgress, if set, is told how far the downloads are. The total grows as more are found.
+	FetchProgress func(done, total int64)
 }
 
 // Report is the result of a check.

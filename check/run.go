@@ -92,6 +92,14 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 		return err
 	}
 	r.reading = r.workspaceOptions()
+	if options.Fetch {
+		fetcher, err := r.openFetcher()
+		if err != nil {
+			return err
+		}
+		defer fetcher.CloseIdleConnections()
+		r.reading.Fetcher = fetcher
+	}
 	discovery.Describe(ctx, &r.reading.Settings, r.server, nil)
 	given, err := workspace.SkimCRDs(ctx, options.CRDs, r.reading, r.cache != nil)
 	if err != nil {

@@ -72,7 +72,7 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	progress := newProgress()
-	c.Progress = progress.Set
+	c.Progress, c.FetchProgress = progress.Set, showDownloads(progress)
 	defer muteKustomize()()
 	outcome, err := check.Stream(cmd.Context(), inputPaths(args), c.Options, func(object check.Object) error {
 		if len(object.Findings) > 0 || c.verbose || c.format != "text" && isTerminal(os.Stdout) {

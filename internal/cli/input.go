@@ -8,6 +8,7 @@ import (
 
 	"github.com/crdkit/crdkit/check"
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 // input is the flags that say what would be applied. check and render share them.
@@ -21,6 +22,7 @@ func (in *input) addFlags(cmd *cobra.Command, previous string) {
 	flags.StringArrayVar(&in.CRDs, "crds", nil, "file or folder of CRDs at `PATH` (repeatable)")
 	flags.StringVar(&in.Previous, "previous", "", previous)
 	flags.BoolVar(&in.NoBuild, "no-build", false, "take files as they are, and render nothing")
+	flags.BoolVar(&in.Fetch, "fetch", false, "download remote charts, bases and sources, and keep them in the user's cache")
 	flags.StringArrayVar(&in.Repositories, "repository", nil, "a `URL` that means this repository, in place of its git remotes (repeatable)")
 	flags.StringArrayVar(&in.Values, "values", nil, "render the charts that are named with the values in `FILE`, in place of their own sets (repeatable)")
 	flags.StringArrayVar(&in.set, "set", nil, "a Flux postBuild variable, as `NAME=VALUE` (repeatable)")
@@ -62,4 +64,15 @@ func ifGiven(cmd *cobra.Command, flag, value string) string {
 		return value
 	}
 	return ""
+}
+
+// showDownloads takes the bar away whenever no download is left, since output may come next.
+func showDownloads(progress *report.Progress) func(done, total int64) {
+	return func(done, total int64) {
+		if done < total {
+			progress.Set(done, total)
+		} else {
+			progress.Clear()
+		}
+	}
 }

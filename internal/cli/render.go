@@ -18,6 +18,7 @@ import (
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 	"github.com/crdkit/crdkit/internal/workspace/preview"
 )
@@ -54,7 +55,16 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	stderr := cmd.ErrOrStderr()
 	defer muteKustomize()()
-	options, err := c.workspaceOptions(cmd.Context())
+	var fetcher remote.Fetcher
+	if c.Fetch {
+		cache, err := remote.New(remote.Options{Progress: showDownloads(newProgress())})
+		if err != nil {
+			return err
+		}
+		defer cache.CloseIdleConnections()
+		fetcher = cache
+	}
+	options, err := c.workspaceOptions(cmd.Context(), fetcher)
 	if err != nil {
 		return err
 	}
@@ -79,11 +89,12 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (c *renderCommand) workspaceOptions(ctx context.Context) (workspace.Options, error) {
+func (c *renderCommand) workspaceOptions(ctx context.Context, fetcher remote.Fetcher) (workspace.Options, error) {
 	options := workspace.Options{
 		Stdin: c.Stdin, Exclude: c.Exclude,
 		Settings: app.Settings{Variables: c.Variables, LenientVariables: c.LenientVariables, Repositories: c.Repositories, Namespace: c.Namespace, ValuesFiles: c.Values},
 	}
+	options.Fetcher = fetcher
 	if c.NoBuild {
 		options.Depth = workspace.NoApps
 	}

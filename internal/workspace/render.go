@@ -72,7 +72,7 @@ type rendering struct {
 // render renders a wave in parallel. No app sees another of its wave, so the order does not matter.
 func (p *planner) render(ctx context.Context, wave []*node) error {
 	var done []rendering
-	err := parallel.Ordered(ctx, parallel.Each(wave), func(ctx context.Context, n *node) (r rendering, err error) {
+	err := parallel.Yielding(ctx, parallel.Each(wave), func(ctx context.Context, n *node) (r rendering, err error) {
 		r = rendering{node: n, env: p.newEnv(n.App)}
 		r.env.Note(n.Declaration)
 		if r.result, err = n.Render(ctx, r.env); err != nil {

@@ -47,6 +47,7 @@ type Check struct {
 	Values           List   `yaml:"values"`
 	Set              List   `yaml:"set"`
 	LenientVariables bool   `yaml:"lenient-variables"`
+	Fetch            bool   `yaml:"fetch"`
 	Repository       List   `yaml:"repository"`
 	RequireRendered  bool   `yaml:"require-rendered"`
 	ServerSide       bool   `yaml:"server-side"`

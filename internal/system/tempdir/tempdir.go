@@ -30,8 +30,11 @@ type Dir struct {
 
 // New makes a folder in the system's temporary folder, after removing those
 // that this user's killed runs left there. The caller must call Remove.
-func New() (*Dir, error) {
-	parent, err := filepath.Abs(os.TempDir())
+func New() (*Dir, error) { return NewIn(os.TempDir()) }
+
+// NewIn is New in another folder, which must exist.
+func NewIn(parent string) (*Dir, error) {
+	parent, err := filepath.Abs(parent)
 	if err != nil {
 		return nil, err
 	}

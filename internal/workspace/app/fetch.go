@@ -23,6 +23,8 @@ func (e *Env) Fetch(ctx context.Context, source remote.Source, field manifest.No
 	copied, err := e.Fetcher.Fetch(ctx, source)
 	if errors.Is(err, remote.ErrNotFound) {
 		return "", Failure(field, err.Error(), ""), nil
+	} else if errors.Is(err, remote.ErrRefused) {
+		return "", Unavailable(err.Error()), nil
 	} else if err != nil {
 		return "", Result{}, err
 	}

@@ -51,3 +51,22 @@ func (w *progressWriter) Write(chunk []byte) (int, error) {
 	w.report(w.done, w.total)
 	return len(chunk), nil
 }
+
+// LimitReader is io.LimitReader, but returns exceeded past the limit, in place of io.EOF.
+func LimitReader(reader io.Reader, maxBytes int64, exceeded error) io.Reader {
+	return &limitedReader{reader, maxBytes, exceeded}
+}
+
+type limitedReader struct {
+	reader   io.Reader
+	left     int64
+	exceeded error
+}
+
+func (l *limitedReader) Read(buffer []byte) (int, error) {
+	n, err := l.reader.Read(buffer)
+	if l.left -= int64(n); l.left < 0 {
+		return 0, l.exceeded
+	}
+	return n, err
+}

@@ -28,6 +28,8 @@ type Options struct {
 	// Gzip lets the server compress bodies. Leave it off for archives: some servers
 	// label a .tar.gz as gzip-encoded, and Go would then unzip it.
 	Gzip bool
+	// TLS, if set, replaces the default settings for one host.
+	TLS HostTLS
 	// Progress, if set, is told how much of a body has arrived. total is -1 if
 	// unknown, and done starts again from 0 on a retry.
 	Progress func(done, total int64)
@@ -57,6 +59,9 @@ func NewClient(options Options) *Client {
 	client.HTTPClient.Timeout, client.HTTPClient.CheckRedirect = options.Timeout, checkRedirect
 	if transport, ok := client.HTTPClient.Transport.(*http.Transport); ok {
 		transport.ResponseHeaderTimeout, transport.DisableCompression = headerTimeout, !options.Gzip
+		if options.TLS.Config != nil {
+			client.HTTPClient.Transport = withHostTLS(transport, options.TLS)
+		}
 	}
 	client.RetryMax, client.RetryWaitMin, client.RetryWaitMax = options.Retries, firstWait, options.MaxWait
 	// The default obeys any Retry-After, however long.
@@ -64,7 +69,8 @@ func NewClient(options Options) *Client {
 		return min(retryablehttp.DefaultBackoff(shortest, longest, attempt, response), longest)
 	}
 	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
-		if errors.Is(err, TooLargeError(options.MaxBytes)) || errors.Is(err, errPlainHTTP) || errors.Is(err, errTooManyRedirects) {
+		if errors.Is(err, TooLargeError(options.MaxBytes)) || errors.Is(err, errPlainHTTP) || errors.Is(err, errTooManyRedirects) ||
+			errors.Is(err, http.ErrSchemeMismatch) {
 			return false, err
 		}
 		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
@@ -72,6 +78,13 @@ func NewClient(options Options) *Client {
 	// The default drops the last response, and its message repeats the URL's query.
 	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	return &Client{options, client}
+}
+
+// WithProgress returns a Client that shares this one's connections, and has its own Options.Progress.
+func (c *Client) WithProgress(progress func(done, total int64)) *Client {
+	other := *c
+	other.options.Progress = progress
+	return &other
 }
 
 // StatusError is an HTTP status other than 200.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/cli/config"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/archive"
 )
 
 func served(t *testing.T, name string, content []byte, path ...string) config.Source {
@@ -38,14 +39,14 @@ func TestArchives(t *testing.T) {
 
 func TestArchiveLimits(t *testing.T) {
 	claiming := func(size uint64) []byte {
-		var archive bytes.Buffer
-		writer := zip.NewWriter(&archive)
+		var content bytes.Buffer
+		writer := zip.NewWriter(&content)
 		Must(writer.CreateRaw(&zip.FileHeader{Name: "a.yaml", UncompressedSize64: size}))(t)
 		Check(t, writer.Close())
-		return archive.Bytes()
+		return content.Bytes()
 	}
-	wantFailure(t, served(t, "a.zip", claiming(maxUnpackedBytes+1)), Options{}, errUnpacksTooLarge.Error())
+	wantFailure(t, served(t, "a.zip", claiming(archive.MaxBytes+1)), Options{}, archive.ErrTooLarge.Error())
 	wantFailure(t, served(t, "a.zip", claiming(maxBytes+1)), Options{}, errTooLarge.Error())
-	crowd := slices.Repeat([]member{{name: "a"}}, maxEntries+1)
-	wantFailure(t, served(t, "a.zip", zipOf(t, crowd...)), Options{}, errTooManyEntries.Error())
+	crowd := slices.Repeat([]member{{name: "a"}}, archive.MaxEntries+1)
+	wantFailure(t, served(t, "a.zip", zipOf(t, crowd...)), Options{}, archive.ErrTooManyEntries.Error())
 }

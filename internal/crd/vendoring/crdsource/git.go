@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/workspace/fetch/archive"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 )
 
@@ -67,7 +68,7 @@ func regularFiles(ctx context.Context, r git.Scratch, commit string) (map[string
 	blobOf := map[string]string{}
 	for line := range strings.SplitSeq(string(listing), "\x00") {
 		about, name, _ := strings.Cut(line, "\t")
-		if fields := strings.Fields(about); len(fields) == 3 && strings.HasPrefix(fields[0], "100") && !leadsOutside(name) {
+		if fields := strings.Fields(about); len(fields) == 3 && strings.HasPrefix(fields[0], "100") && !archive.LeadsOutside(name) {
 			blobOf[name] = fields[2]
 		}
 	}

@@ -17,12 +17,6 @@ func isManifest(name string) bool {
 		!strings.HasPrefix(path.Base(name), "._")
 }
 
-// leadsOutside reports whether a path could escape its folder, on Unix or on Windows.
-func leadsOutside(name string) bool {
-	name = strings.ReplaceAll(name, `\`, "/")
-	return path.IsAbs(name) || strings.Index(name, ":") == 1 || slices.Contains(strings.Split(name, "/"), "..")
-}
-
 // pick returns, sorted, the manifests among names that the patterns choose, or
 // all if there are none. A pattern may leave out top, a prefix of every name.
 func pick(names, patterns []string, top string) ([]string, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/archive"
 )
 
 var (
@@ -93,7 +94,7 @@ func validateValues(source config.Source) error {
 		return fmt.Errorf("tag %q must start with a letter or digit, and hold only those and . _ + - / @", source.Tag)
 	}
 	for _, pattern := range source.Path {
-		if pattern == "" || leadsOutside(pattern) || !doublestar.ValidatePattern(pattern) {
+		if pattern == "" || archive.LeadsOutside(pattern) || !doublestar.ValidatePattern(pattern) {
 			return fmt.Errorf("path %q must be a file, folder or glob inside the source", pattern)
 		}
 	}

@@ -38,6 +38,12 @@ func (s Scratch) create(ctx context.Context, flags ...string) error {
 
 // Run runs git with some input, and returns its exact output.
 func (s Scratch) Run(ctx context.Context, input string, args ...string) ([]byte, error) {
+	process := s.command(ctx)
+	process.Stdin = strings.NewReader(input)
+	return run(process, args)
+}
+
+func (s Scratch) command(ctx context.Context) *child.Process {
 	// The address has been checked, but where it redirects to has not.
 	plainHTTP := "protocol.http.allow=never"
 	if strings.HasPrefix(strings.ToLower(s.remote), "http://") {
@@ -45,13 +51,13 @@ func (s Scratch) Run(ctx context.Context, input string, args ...string) ([]byte,
 	}
 	process := child.Detached(ctx, "git", "--git-dir="+s.folder,
 		"-c", plainHTTP, "-c", "core.hooksPath="+os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false")
-	process.Dir, process.Stdin = s.folder, strings.NewReader(input)
+	process.Dir = s.folder
 	// In a hook, git's variables lead to the user's own repository.
 	process.Env = append(
 		child.EnvironmentWithout("GIT_DIR=", "GIT_WORK_TREE=", "GIT_COMMON_DIR=", "GIT_INDEX_FILE=", "GIT_OBJECT_DIRECTORY=",
 			"GIT_ALTERNATE_OBJECT_DIRECTORIES=", "GIT_QUARANTINE_PATH=", "GIT_NAMESPACE=", "GIT_SHALLOW_FILE=", "GIT_CONFIG="),
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_DEFAULT_HASH=sha1")
-	return run(process, args)
+	return process
 }
 
 // Fetch gets a full ref, such as refs/tags/v1, without its history. It must be

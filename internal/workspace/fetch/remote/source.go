@@ -4,6 +4,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"strings"
 )
 
 // Kind says what a Source is, and what a Copy of it holds.
@@ -35,6 +36,9 @@ type Source struct {
 	MediaType string
 }
 
+// String names a Source without its credentials.
+func (s Source) String() string { return strings.TrimSuffix(shown(s.URL)+"/"+s.Name, "/") }
+
 // Copy is a Source on disk. It never changes.
 type Copy struct {
 	// Path is a real path.
@@ -45,6 +49,10 @@ type Copy struct {
 
 // ErrNotFound marks a chart, version or ref that its repository says it does not have.
 var ErrNotFound = errors.New("not found")
+
+// ErrRefused marks an address that is never fetched, such as a local path or plain http to another machine.
+// The message can follow "it was not rendered, since".
+var ErrRefused = errors.New("refused")
 
 // Fetcher is what a workspace needs of a cache. It is safe for concurrent use.
 type Fetcher interface {
