@@ -123,6 +123,10 @@ func (o *origin) Trace(field manifest.Node, message string) manifest.Node {
 // choose picks among the layers that all have a field.
 func (o *origin) choose(whole []reach, final manifest.Node, message string) manifest.Node {
 	if final.IsScalar() {
+		// A patch repeats these only to say what it is for.
+		if slices.Contains([]string{"apiVersion", "kind", "name"}, final.Key()) && len(whole) > 0 && whole[0].value.Text() == final.Text() {
+			whole = whole[:1]
+		}
 		for _, r := range slices.Backward(whole) {
 			if r.value.Text() == final.Text() {
 				return r.at.WithValueOf(r.value)

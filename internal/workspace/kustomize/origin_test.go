@@ -67,6 +67,8 @@ patches:
 		{"Service", "spec.selector", "base/all.yaml:5"}, // absent
 		{"Service", "metadata.namespace", top + ":3"},
 		{"Service", "metadata.labels.tier", top + ":6"},
+		{"Deployment", "apiVersion", "base/all.yaml:9"},
+		{"Deployment", containers + "[0].name", "base/all.yaml:20"},
 		{"Deployment", "spec.replicas", top + ":8"},
 		{"Deployment", "spec.paused", "paused.yaml:2"},
 		// The merge puts the patched container first.
