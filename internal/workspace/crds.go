@@ -74,6 +74,18 @@ func (w *Workspace) CompleteCRDs(ctx context.Context) ([]*manifest.Object, error
 	return crds, err
 }
 
+// RefuseCRDPatches returns an error if objects hold both a CRD and a patch for it. Neither alone is what a cluster would get.
+func RefuseCRDPatches(objects []*manifest.Object) error {
+	whole := map[string]bool{}
+	for _, object := range objects {
+		whole[object.Name] = whole[object.Name] || object.Name != "" && object.Content != nil && !object.IsCRDPatch()
+	}
+	if i := slices.IndexFunc(objects, func(o *manifest.Object) bool { return o.IsCRDPatch() && whole[o.Name] }); i >= 0 {
+		return unusedPatch(objects[i])
+	}
+	return nil
+}
+
 func unusedPatch(object *manifest.Object) error {
 	return fmt.Errorf("%s: this looks like a kustomize patch for a CRD, and no kustomization here uses it: name the folder of the kustomization that does, or only the CRDs", object.Position())
 }

@@ -47,16 +47,20 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 		return nil, nil, err
 	}
 	var sources []placed
+	var crds []*manifest.Object
 	reviews, next := w.Reviews(), map[*manifest.File]int{}
 	err = w.Scan(ctx, func(object *manifest.Object) error {
 		if object.Unreadable {
 			reviews = append(reviews, report.Review{Message: object.Err().Error()})
 		} else if object.MayBeCRD() || object.Skip == "" && object.Content == nil {
-			sources = append(sources, placed{object, next[object.File]})
+			sources, crds = append(sources, placed{object, next[object.File]}), append(crds, object)
 		}
 		next[object.File]++
 		return nil
 	})
+	if err == nil {
+		err = workspace.RefuseCRDPatches(crds)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"path"
 	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,7 +22,7 @@ func (Renderer) Kinds() []schema.GroupKind {
 // FromFiles implements app.Renderer.
 func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.App) {
 	for _, file := range listed {
-		if path.Base(file.Path) == manifest.ChartFile && !file.Excluded && file.Real != "" {
+		if file.Name() == manifest.ChartFile && !file.Excluded && file.Real != "" {
 			name := env.Display(filepath.Dir(file.Real))
 			apps = append(apps, &app.App{App: report.App{Kind: "Chart", Name: name}, Anchor: file.Real, Fallback: true, Render: func(ctx context.Context, env *app.Env) (app.Result, error) {
 				return Render(ctx, env, Release{

@@ -4,7 +4,6 @@ package kustomize
 
 import (
 	"context"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 func Folders(env *app.Env, listed []*manifest.File) (folders []string) {
 	t, seen := tree{env, env.Files}, map[string]bool{}
 	for _, file := range listed {
-		if file.Excluded || file.Real == "" || !slices.Contains(FileNames, path.Base(file.Path)) {
+		if file.Excluded || file.Real == "" || !slices.Contains(FileNames, file.Name()) {
 			continue
 		}
 		folder := filepath.Dir(file.Real)

@@ -39,6 +39,14 @@ type File struct {
 	documents []Document
 }
 
+// Name is the file's own name. Path may not end in just that, as in git:main:kustomization.yaml.
+func (f *File) Name() string {
+	if f.Real == "" {
+		return path.Base(f.Path)
+	}
+	return path.Base(f.Relative)
+}
+
 // FromBytes is a file that is already in memory. Like a folder's, it is skipped if
 // it holds no manifest.
 func FromBytes(name string, content []byte) *File {
@@ -59,7 +67,7 @@ func (f *File) Documents() ([]Document, error) { return f.documentsOf(nil) }
 
 // documentsOf does not split a file whose text names none of the kinds.
 func (f *File) documentsOf(kinds []string) ([]Document, error) {
-	name := path.Base(f.Path)
+	name := f.Name()
 	switch {
 	case f.Skip != "":
 		return f.skipped(f.Skip, f.unreadable), nil
