@@ -107,6 +107,7 @@ func (j *judge) judge(ctx context.Context) error {
 	}
 	if !j.options.NoBuild {
 		j.write = j.app.Prepare(object)
+		j.write.AddMetadata(object)
 	}
 	if j.write.Skip != "" {
 		j.Status, j.Reason, j.Findings = Skipped, j.write.Skip, []Finding{}

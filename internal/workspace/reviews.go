@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
@@ -14,6 +15,11 @@ func (w *Workspace) Reviews() (reviews []report.Review) {
 	var causes []cause
 	apps := map[cause][]string{}
 	for _, a := range w.Apps {
+		for _, note := range a.Notes {
+			if !slices.ContainsFunc(reviews, func(r report.Review) bool { return r.Message == note }) {
+				reviews = append(reviews, report.Review{Message: note})
+			}
+		}
 		if len(a.Missing) == 0 {
 			continue
 		}

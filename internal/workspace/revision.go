@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
+	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
 // checkOut writes Options.Revision to a temporary folder, and moves the paths and globs there.
@@ -34,12 +35,20 @@ func (w *Workspace) checkOut(ctx context.Context, paths []string, options *Optio
 			options.Exclude = append(options.Exclude, filepath.ToSlash(there))
 		}
 	}
+	// A values file that git does not know is the same on both sides.
+	options.ValuesFiles = slices.Clone(options.ValuesFiles)
+	for i, path := range options.ValuesFiles {
+		if there, err := w.snapshot.Path(path); err == nil && files.Exists(files.Disk, there) {
+			options.ValuesFiles[i] = there
+		}
+	}
 	return moved, nil
 }
 
 // OpenPrevious opens the other side of a comparison with paths. previous is a path,
 // git:REF for the same paths at a revision, or git:REF:PATH.
 func OpenPrevious(ctx context.Context, previous string, paths []string, options Options) (*Workspace, error) {
+	options.isPrevious = true
 	revision, inGit := strings.CutPrefix(previous, "git:")
 	if !inGit {
 		return Open(ctx, []string{previous}, options)

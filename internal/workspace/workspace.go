@@ -37,6 +37,9 @@ type Options struct {
 	// Cache, if set, carries work over from an earlier workspace.
 	Cache *app.Cache
 	app.Settings
+
+	// isPrevious is set for the other side of a comparison, which need not have the chart that ValuesFiles are for.
+	isPrevious bool
 }
 
 // Depth says how far files are rendered.
@@ -99,6 +102,11 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 		return w, nil
 	}
 	p := &planner{input: in, workspace: w}
+	if !options.isPrevious {
+		if err := helm.CheckValuesFiles(p.newEnv(nil), w.Files); err != nil {
+			return nil, err
+		}
+	}
 	if err := p.renderAll(ctx); err != nil {
 		return nil, err
 	}

@@ -69,6 +69,8 @@ type Result struct {
 	// Missing names the parts that are not available, and Hint says how to get them.
 	Missing []string
 	Hint    string
+	// Notes name checks that were left out, although the app is rendered.
+	Notes []string
 	// Unchecked makes missing parts count as an unchecked object.
 	Unchecked bool
 	// Uncertain reports whether a missing part might have changed a document. It may be nil.

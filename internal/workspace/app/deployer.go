@@ -32,8 +32,19 @@ type Write struct {
 	ForcedBy func(previous map[string]any) bool
 	// AllowsRepeatedKeys is set if the deployer keeps the last of two keys without a word.
 	AllowsRepeatedKeys bool
+	// Labels and Annotations are set as the object is sent. They are no part of what is rendered.
+	Labels, Annotations map[string]string
 	// Unknown lists the fields that hold a variable whose value is not known.
 	Unknown []Unknown
+}
+
+// AddMetadata sets the Labels and Annotations.
+func (w Write) AddMetadata(object *manifest.Object) {
+	for field, entries := range map[string]map[string]string{"labels": w.Labels, "annotations": w.Annotations} {
+		for key, value := range entries {
+			SetMetadata(object, field, key, value)
+		}
+	}
 }
 
 // Unknown is a field that holds a variable, left as it was written.

@@ -5,8 +5,13 @@ package helm
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
+	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -26,10 +31,14 @@ type Release struct {
 	Sources []ValueSource `json:"-"`
 	// DefaultsFrom, if set, takes the place of the chart's values.yaml. They are names within the chart.
 	DefaultsFrom []string
+	// IgnoreMissingDefaults passes over those that the chart lacks.
+	IgnoreMissingDefaults bool
 	// ValuesIncomplete, when not empty, says which values are missing. Errors may then be ours alone.
 	ValuesIncomplete string
 	// Standalone is for a chart that no app uses. If it asks for values, that is no error.
 	Standalone bool
+	// ValuesComplete is for a Standalone chart with values that are meant to be enough, such as those in ci/.
+	ValuesComplete bool
 
 	SkipCRDs, SkipHooks, SkipTests, SkipSchema bool
 	// KubeVersion replaces the cluster's, and APIVersions add to its own.
@@ -49,6 +58,9 @@ type ValueSource struct {
 
 // Render returns what installing a release would send. The Result has Helm as its Deployer.
 func Render(ctx context.Context, env *app.Env, release Release) (app.Result, error) {
+	if env.NoCharts {
+		return app.Result{Missing: []string{"it is a Helm chart"}, Hint: "install it with helm, or apply what crdkit render prints"}, nil
+	}
 	loaded, result, err := load(ctx, env, release)
 	if loaded == nil || err != nil {
 		return result, err
@@ -71,5 +83,90 @@ func Render(ctx context.Context, env *app.Env, release Release) (app.Result, err
 	if err != nil {
 		return app.Result{}, err
 	}
-	return explain(ctx, env, in, out), nil
+	if why := in.lacks(ctx, out); why.Missing != nil {
+		return why, nil
+	}
+	for _, d := range out.documents {
+		if real := loaded.written[out.files[d.template]]; real != "" {
+			env.Use(real) // until now, crds/ counted as loose files
+		}
+	}
+	result = explain(ctx, env, in, out)
+	result.Deployer, result.Notes = Deployer{in.Name, in.Namespace}, append(result.Notes, out.notes...)
+	if in.ValuesIncomplete != "" && !slices.Contains(result.Missing, in.ValuesIncomplete) {
+		result.Missing = append(result.Missing, in.ValuesIncomplete)
+		result.Uncertain = func(int) bool { return true }
+	}
+	return result, nil
+}
+
+// lacks returns the Result of a run whose failure is no error, since a real install may have what this one lacks.
+func (in *install) lacks(ctx context.Context, out *output) app.Result {
+	refused, _ := errors.AsType[*schemaError](out.failure)
+	_, isLimit := errors.AsType[*limitError](out.failure)
+	_, isBroken := errors.AsType[*fileError](out.failure)
+	switch {
+	case out.failure == nil || isLimit || isBroken || out.step == loading:
+		return app.Result{}
+	case out.step == checkingVersion && in.Standalone:
+		why := fmt.Sprintf("its kubeVersion, %s, does not allow %s", in.loaded.parsed.Metadata.KubeVersion, in.capabilities.KubeVersion.Version)
+		return app.Unavailable(why)
+	case out.step == checkingVersion:
+		return app.Result{}
+	case in.ValuesIncomplete != "":
+		return app.Unavailable(in.ValuesIncomplete)
+	case !in.Standalone:
+		return app.Result{}
+	}
+	needs := app.Result{Hint: "name the chart, and give them with --values"}
+	switch {
+	case refused != nil && !slices.ContainsFunc(refused.violations, func(v violation) bool { return isSet(in.Values, v.path) && !v.missing }):
+		var paths []string
+		for _, v := range refused.violations {
+			if v.missing {
+				paths = append(paths, v.String())
+			} else {
+				paths = append(paths, strings.Join(v.path, ".")) // the message may quote a secret
+			}
+		}
+		needs.Missing = []string{"its schema asks for values (" + report.FirstFew(paths, 3) + ")"}
+	case out.asked != nil && len(in.Values) > 0:
+		needs.Missing = []string{"it asks for more values"} // the message may quote a secret
+	case out.asked != nil:
+		first, _, _ := strings.Cut(strings.TrimSpace(*out.asked), "\n")
+		needs.Missing = []string{fmt.Sprintf("it asks for values (%.200s)", first)}
+	default:
+		return app.Result{}
+	}
+	// Values that are meant to be enough are at fault, unless the chart asks for the same without them, or asks the cluster.
+	if in.ValuesComplete && !in.asksCluster(out) {
+		if own := in.run(ctx, nil).failure; own == nil || own.Error() != out.failure.Error() {
+			return app.Result{}
+		}
+	}
+	return needs
+}
+
+// asksCluster reports whether a template that the failure names depends on what the cluster has.
+func (in *install) asksCluster(out *output) bool {
+	for template, name := range out.files {
+		if file := in.loaded.file(name); file != nil && strings.Contains(out.failure.Error(), template+":") && readsCluster.Match(file.Data) {
+			return true
+		}
+	}
+	return false
+}
+
+var readsCluster = regexp.MustCompile(`\.APIVersions\b|\blookup\b`)
+
+// isSet reports whether values decide what is at a path.
+func isSet(values map[string]any, path []string) bool {
+	if len(path) == 0 {
+		return len(values) > 0
+	}
+	value, ok := values[path[0]]
+	if inner, isMap := value.(map[string]any); isMap && len(path) > 1 {
+		return isSet(inner, path[1:])
+	}
+	return ok
 }

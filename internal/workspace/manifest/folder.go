@@ -12,7 +12,7 @@ import (
 
 const (
 	skipNoManifest = "not a manifest: no apiVersion and kind"
-	skipChart      = "part of a Helm chart: render the chart and check its output"
+	skipChart      = "part of a Helm chart, and not a manifest by itself"
 	skipLeftover   = "a leftover of an editor or a merge"
 	// SkipTemplate is the reason for a YAML file that does not parse until a tool has rendered it.
 	SkipTemplate = "a template with no chart: render it and check the output"
