@@ -30,7 +30,12 @@ type Secrets struct {
 	mutex     sync.Mutex
 	values    map[string]bool
 	replacers map[int]*strings.Replacer
+	// joined hold more values.
+	joined []*Secrets
 }
+
+// JoinSecrets returns the values of all.
+func JoinSecrets(all ...*Secrets) *Secrets { return &Secrets{joined: all} }
 
 // Add adds a value, in each form in which a message may print it.
 func (s *Secrets) Add(value string) {
@@ -79,6 +84,9 @@ func (s *Secrets) addLeaves(value any) {
 func (s *Secrets) Hide(text string, length int) string {
 	if s == nil || text == "" {
 		return text
+	}
+	for _, other := range s.joined {
+		text = other.Hide(text, length)
 	}
 	return s.replacer(length).Replace(text)
 }

@@ -58,7 +58,7 @@ func generated(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Ar
 			return nil, "", app.Failure(field, fmt.Sprintf("no source has the alias %q", alias), ""), nil
 		}
 		if sources[alias] == nil {
-			sources[alias], result, err = resolve(ctx, env, g.Spec.Sources[at].In(found.Namespace), depth-1)
+			sources[alias], result, err = resolve(ctx, env, g.Spec.Sources[at].In(found.Namespace), "", depth-1)
 		}
 		return sources[alias], pattern, result, err
 	}

@@ -1,4 +1,4 @@
-// Package flux renders Flux Kustomizations as kustomize-controller would, with Flux's own libraries.
+// Package flux renders Flux Kustomizations and HelmReleases as their controllers would, with Flux's own libraries.
 package flux
 
 import (
@@ -30,12 +30,12 @@ const Kind = "FluxKustomization"
 
 const group = "kustomize.toolkit.fluxcd.io"
 
-// Renderer makes an app of each Flux Kustomization.
+// Renderer makes an app of each Flux Kustomization and HelmRelease.
 type Renderer struct{}
 
 // Kinds implements app.Renderer.
 func (Renderer) Kinds() []schema.GroupKind {
-	return []schema.GroupKind{{Group: group, Kind: "Kustomization"}}
+	return []schema.GroupKind{{Group: group, Kind: "Kustomization"}, {Group: releaseGroup, Kind: ReleaseKind}}
 }
 
 // FromFiles implements app.Renderer.
@@ -99,6 +99,9 @@ func (k *KubeConfig) Cluster(namespace string) string {
 
 // FromObject implements app.Renderer.
 func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
+	if object.Kind == ReleaseKind {
+		return []*app.App{planRelease(object)}
+	}
 	if object.File.Named() {
 		return nil // a hook names the files that changed, and these may be patches
 	}
@@ -120,7 +123,7 @@ func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
 	return []*app.App{planned}
 }
 
-// malformed is the Result for a Kustomization with a value of the wrong type. Every cluster refuses that,
+// malformed is the Result for a Kustomization or HelmRelease with a value of the wrong type. Every cluster refuses that,
 // so it is an error here unless the CRD is among the files to report it, or a variable may yet put it right.
 func malformed(ctx context.Context, env *app.Env, object *manifest.Object, err error) app.Result {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
@@ -129,7 +132,7 @@ func malformed(ctx context.Context, env *app.Env, object *manifest.Object, err e
 	}
 	at := object.Node().Nearest(strings.Split(wrong.Field, ".")...)
 	problem := fmt.Sprintf("%s holds a value of the wrong type: %s", wrong.Field, wrong.Value)
-	if strings.Contains(at.Text(), "${") || env.Lookup(ctx, manifest.CRDKind.GroupKind(), app.Match{Name: "kustomizations." + group}).Object != nil {
+	if strings.Contains(at.Text(), "${") || env.Lookup(ctx, manifest.CRDKind.GroupKind(), app.Match{Name: strings.ToLower(object.Kind) + "s." + object.GroupVersionKind().Group}).Object != nil {
 		return app.Unavailable("its " + problem)
 	}
 	if wrong.Type.Kind() == reflect.String {
@@ -147,7 +150,7 @@ func (k *kustomization) spec() manifest.Node { return k.object.Node().Nearest("s
 
 // render takes the steps of kustomize-controller's reconcile, up to the apply.
 func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, error) {
-	artifact, result, err := Resolve(ctx, env, k.Spec.SourceRef.In(k.object.Namespace))
+	artifact, result, err := Resolve(ctx, env, k.Spec.SourceRef.In(k.object.Namespace), k.Spec.Path)
 	if artifact == nil || err != nil {
 		return result, err
 	}
@@ -189,7 +192,7 @@ func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, e
 // withDoubts turns a build's errors into warnings if Flux builds from something that is not known here.
 func (k *kustomization) withDoubts(env *app.Env, artifact *Artifact, result app.Result) app.Result {
 	why := artifact.Incomplete
-	for _, unknown := range k.inheritedUnknowns(env) {
+	for _, unknown := range inheritedUnknowns(env, k.object) {
 		if strings.HasPrefix(unknown.Field, "spec.components") || strings.HasPrefix(unknown.Field, "spec.patches") {
 			why = "its " + unknown.Field + " holds a variable with no value"
 		}
@@ -200,6 +203,12 @@ func (k *kustomization) withDoubts(env *app.Env, artifact *Artifact, result app.
 	if why == "" {
 		return result
 	}
+	return withWarnings(result, why)
+}
+
+// withWarnings turns an app's errors into warnings, since something is missing that may fix them.
+func withWarnings(result app.Result, why string) app.Result {
+	result.Findings = slices.Clone(result.Findings)
 	for i := range result.Findings {
 		result.Findings[i].Severity = report.Warning
 	}

@@ -23,6 +23,7 @@ const (
 	// bootstrapSource is the name that flux bootstrap gives to the repository that it is run for.
 	bootstrapSource = "flux-system"
 	gitRepository   = "GitRepository"
+	ociRepository   = "OCIRepository"
 )
 
 var externalArtifact = schema.GroupKind{Group: SourceGroup, Kind: "ExternalArtifact"}
@@ -54,11 +55,16 @@ type source struct {
 	Spec struct {
 		URL string `json:"url"`
 		Ref struct {
+			Branch string `json:"branch"`
+			Digest string `json:"digest"`
 			Tag    string `json:"tag"`
 			SemVer string `json:"semver"`
 			Name   string `json:"name"`
 			Commit string `json:"commit"`
 		} `json:"ref"`
+		LayerSelector struct {
+			MediaType string `json:"mediaType"`
+		} `json:"layerSelector"`
 		Ignore            string   `json:"ignore"`
 		SparseCheckout    []string `json:"sparseCheckout"`
 		RecurseSubmodules bool     `json:"recurseSubmodules"`
@@ -81,17 +87,24 @@ type Artifact struct {
 	ref SourceRef
 	// assumed is set if nothing but its paths suggests that the source is this repository.
 	assumed bool
+	// isFetchable is set if the real artifact could be downloaded in its place.
+	isFetchable bool
 }
 
 // maxSourceDepth bounds ArtifactGenerators that copy from each other.
 const maxSourceDepth = 5
 
-// Resolve returns a source's artifact. Without one, the Result says why.
-func Resolve(ctx context.Context, env *app.Env, ref SourceRef) (*Artifact, app.Result, error) {
-	return resolve(ctx, env, ref, maxSourceDepth)
+// Resolve returns a source's artifact, of which path is wanted. Without one, the Result says why.
+func Resolve(ctx context.Context, env *app.Env, ref SourceRef, path string) (*Artifact, app.Result, error) {
+	return resolve(ctx, env, ref, path, maxSourceDepth)
 }
 
-func resolve(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Artifact, app.Result, error) {
+// pathOf keeps a path inside the artifact, as Flux does.
+func (a *Artifact) pathOf(path string) string {
+	return filepath.Join(a.Top, filepath.Join(string(filepath.Separator), path))
+}
+
+func resolve(ctx context.Context, env *app.Env, ref SourceRef, path string, depth int) (*Artifact, app.Result, error) {
 	if ref.Kind == externalArtifact.Kind {
 		return generated(ctx, env, ref, depth)
 	}
@@ -107,15 +120,21 @@ func resolve(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Arti
 	ours := env.URLs(ctx, root)
 	isOurs := slices.ContainsFunc(ours, func(url string) bool { return git.SameRepository(url, s.Spec.URL) })
 	isOther := !isOurs && len(ours) > 0 && s.Spec.URL != "" && !git.HasVariable(s.Spec.URL)
+	a := &Artifact{Top: root, ref: ref, assumed: !isOurs && !ref.isBootstrap()}
 	// A fork has other remotes than the repository that Flux was bootstrapped from.
-	if isOther && ref.Kind == gitRepository && !ref.isBootstrap() {
-		return nil, app.Unavailable(fmt.Sprintf("its source %s is another repository", ref)), nil
+	isRemote := isOther && ref.Kind == gitRepository && !ref.isBootstrap()
+	if isRemote && env.Fetcher == nil {
+		return nil, app.Result{Missing: []string{fmt.Sprintf("its source %s is another repository", ref)}, Hint: "add --fetch"}, nil
+	}
+	a.isFetchable = a.assumed && s.Spec.URL != "" && (ref.Kind == gitRepository || ref.Kind == ociRepository)
+	isAbsent := path != "" && a.pathOf(path) != root && !files.Exists(env.Files, a.pathOf(path))
+	if env.Fetcher != nil && a.isFetchable && (isRemote || isAbsent || depth == maxSourceDepth && a.pathOf(path) == root) {
+		return s.fetch(ctx, env, ref, found.Node().Nearest("spec", "ref"))
 	}
 	c := checkout{
 		root: root, ignore: s.Spec.Ignore, sparse: strings.Join(s.Spec.SparseCheckout, "\n"),
 		withoutSubmodules: found.Object != nil && ref.Kind == gitRepository && !s.Spec.RecurseSubmodules,
 	}
-	a := &Artifact{Top: root, ref: ref, assumed: !isOurs && !ref.isBootstrap()}
 	a.Files = app.Once(env, c, func() files.Source { return c.archive(env.Files) })
 	pinned := ref.Kind == gitRepository && (s.Spec.Ref.Tag+s.Spec.Ref.SemVer+s.Spec.Ref.Commit != "" || strings.HasPrefix(s.Spec.Ref.Name, "refs/tags/"))
 	a.Certain = !pinned && (isOurs || ref.isBootstrap() && !isOther)
@@ -142,7 +161,11 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 	case exists:
 		return app.Result{}, true
 	case !a.Certain || git.HasVariable(written) || inSubmodule(env, a.Top, path):
-		return app.Unavailable(fmt.Sprintf("its path %s is not in this repository", written)), false
+		result := app.Unavailable(fmt.Sprintf("its path %s is not in this repository", written))
+		if a.isFetchable && env.Fetcher == nil {
+			result.Hint = "add --fetch"
+		}
+		return result, false
 	case files.Exists(env.Files, path):
 		return app.Failure(field, fmt.Sprintf("path %s is not in the artifact of %s", written, a.ref), "Flux leaves out ignored files, symbolic links and submodules"), false
 	}
@@ -157,6 +180,9 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 func (a *Artifact) notKnownToBeOurs() app.Result {
 	result := app.Unavailable(fmt.Sprintf("its source %s is not known to be this repository", a.ref))
 	result.Hint = "if it is, give its URL with --repository"
+	if a.isFetchable {
+		result.Hint += "; if not, add --fetch"
+	}
 	return result
 }
 

@@ -34,7 +34,7 @@ func (k *kustomization) substitute(ctx context.Context, env *app.Env, result *ap
 		return nil, err
 	}
 	s, unknown := substitution{variables: v, kustomization: k, result: result}, map[int][]app.Unknown{}
-	for _, u := range k.inheritedUnknowns(env) {
+	for _, u := range inheritedUnknowns(env, k.object) {
 		if !strings.HasPrefix(u.Field, "spec.postBuild.") {
 			s.inherited = append(s.inherited, u.Variable)
 		}

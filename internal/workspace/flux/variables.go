@@ -34,11 +34,11 @@ type variables struct {
 // placeholder is the value of a variable whose real value is not known.
 func placeholder(name string) string { return "${" + name + "}" }
 
-// inheritedUnknowns returns the fields of a Kustomization in which the one that applies it had to leave a variable.
-func (k *kustomization) inheritedUnknowns(env *app.Env) []app.Unknown {
+// inheritedUnknowns returns the fields of a declaration in which the Kustomization that applies it had to leave a variable.
+func inheritedUnknowns(env *app.Env, object *manifest.Object) []app.Unknown {
 	if parent := env.App.Parent; parent != nil {
 		if d, ok := parent.Deployer.(*deployer); ok {
-			return d.unknown[k.object.Document().Number()]
+			return d.unknown[object.Document().Number()]
 		}
 	}
 	return nil
@@ -57,7 +57,7 @@ func (k *kustomization) loadVariables(ctx context.Context, env *app.Env) (*varia
 	if v.values, err = fluxkustomize.LoadVariables(ctx, v, stored); err != nil {
 		return nil, err
 	}
-	inherited := k.inheritedUnknowns(env)
+	inherited := inheritedUnknowns(env, k.object)
 	for name, value := range k.Spec.PostBuild.Substitute {
 		if value == nil {
 			continue // the server drops it

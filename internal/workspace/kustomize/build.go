@@ -3,6 +3,7 @@ package kustomize
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -33,17 +34,52 @@ type Request struct {
 // Build builds as much of a kustomization as it can. What it must leave out is an error
 // or, if the deployer would have it, missing.
 func Build(ctx context.Context, env *app.Env, request Request) (app.Result, error) {
-	t := tree{env, request.Files}
-	key := fmt.Sprintf("%q %q %q %t %q", request.Folder, t.display(request.Folder), request.TopPath, request.AsFlux, request.Top)
-	out, err := app.Cached(env, request.Files, key, func(source files.Source) (*built, error) {
-		b := &builder{request: request, source: source, display: t.display, loaded: map[string]*kustomization{}, isData: map[string]bool{}}
-		return b.build(ctx)
-	})
-	if err != nil {
-		return app.Result{}, err
+	return build(ctx, env, request, newSupplies())
+}
+
+// maxStandIns bounds the charts and remote parts of one build, since remote bases may lead to more without end.
+const maxStandIns = 1000
+
+func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app.Result, error) {
+	if env.Fetcher != nil {
+		request.Files = files.WithDisk(request.Files, env.Fetcher.Folder())
 	}
-	o := newOrigin(t, request, out)
-	result := app.Result{Origin: o, Secrets: out.secrets, Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain }}
+	t := tree{env: env, source: request.Files, madeUp: s.nodes}
+	for {
+		key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q %q", request.Folder, t.display(request.Folder), request.TopPath, request.AsFlux, request.Top, s.standIns))
+		out, err := app.Cached(env, request.Files, string(key[:]), func(source files.Source) (*built, error) {
+			b := &builder{
+				request: request, source: files.Overlay(source, s.contents()), display: t.display, loaded: map[string]*kustomization{}, isData: map[string]bool{},
+				rendersCharts: !request.AsFlux && !env.NoCharts, fetches: env.Fetcher != nil, standIns: s.standIns,
+			}
+			return b.build(ctx)
+		})
+		if err != nil {
+			return app.Result{}, err
+		}
+		o := newOrigin(t, request, out)
+		if len(out.wanted) == 0 {
+			return o.result(s), nil
+		}
+		for _, e := range out.wanted {
+			if len(s.standIns) >= maxStandIns {
+				result := app.Failure(o.top(), fmt.Sprintf("the build has more than the limit of %d charts and remote parts", maxStandIns), "")
+				result.Findings[0].Rule = manifest.RuleLimit
+				return result, nil
+			}
+			if err := s.add(ctx, o, e); err != nil {
+				return app.Result{}, err
+			}
+		}
+	}
+}
+
+func (o *origin) result(s *supplies) app.Result {
+	t, request, out := o.tree, o.request, o.built
+	result := app.Result{
+		Origin: o, Findings: s.findings, Secrets: report.JoinSecrets(append(s.secrets, out.secrets)...),
+		Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain },
+	}
 	if file, top := t.kustomization(request.Folder); top.Exists() {
 		result.Path = files.Original(request.Files, file)
 	}
@@ -65,7 +101,10 @@ func Build(ctx context.Context, env *app.Env, request Request) (app.Result, erro
 	if len(result.Missing) > 0 && !request.AsFlux {
 		result.Hint = fmt.Sprintf("if you trust it: kustomize build %s%s | crdkit check -", flagsFor(result.Missing), shell.Quote(t.display(request.Folder)))
 	}
-	return result, nil
+	if o.env.Fetcher == nil && !o.env.NoCharts && strings.Contains(strings.Join(result.Missing, " "), "remote") {
+		result.Hint = strings.TrimSuffix("add --fetch, or "+result.Hint, ", or ")
+	}
+	return result
 }
 
 func flagsFor(missing []string) (flags string) {

@@ -40,6 +40,10 @@ type builder struct {
 	problems  []problem
 	// withoutOrigins keeps kustomize from marking each object with its file.
 	withoutOrigins bool
+
+	rendersCharts, fetches bool
+	standIns               map[string]standIn
+	wanted                 []*entry
 }
 
 // built is the outcome of a build. It is cached, so it holds no position.
@@ -49,6 +53,8 @@ type built struct {
 	chain    []*kustomization
 	problems []problem
 	secrets  *report.Secrets
+	// wanted are the entries that need a stand-in. If there are any, nothing was built.
+	wanted []*entry
 }
 
 type object struct {
@@ -88,6 +94,9 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 	if b.request.Top != nil {
 		b.top = b.register(parseKustomization(b.request.TopPath, b.request.Top))
 	}
+	if chain := b.chain(folder); len(b.wanted) > 0 {
+		return &built{chain: chain, wanted: b.wanted}, nil
+	}
 	b.withoutOrigins = slices.ContainsFunc(b.chain(folder), b.readsAnnotations)
 	b.leaveOutStrandedPatches(ctx)
 	for {
@@ -103,7 +112,7 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 				b.addOrigins(ctx, objects)
 			}
 			b.markUncertain(objects)
-			return &built{objects, b.chain(folder), b.problems, b.strayLines()}, ctx.Err()
+			return &built{objects: objects, chain: b.chain(folder), problems: b.problems, secrets: b.strayLines()}, ctx.Err()
 		}
 	}
 }

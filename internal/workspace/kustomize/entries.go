@@ -47,6 +47,8 @@ type entry struct {
 	value any
 	// leftOut is set for good, and hidden only during a trial build.
 	leftOut, hidden bool
+	// standIn is the path that kustomize is given in place of a chart or an address.
+	standIn string
 }
 
 func parseKustomization(path string, text []byte) *kustomization {
@@ -124,12 +126,13 @@ func (k *kustomization) marshal(withOrigins bool) ([]byte, error) {
 	}
 	fields["resources"] = []any{} // kustomize refuses a kustomization with no fields
 	for _, e := range k.entries {
-		switch items, _ := fields[e.key].([]any); {
+		key, value := e.withStandIn()
+		switch items, _ := fields[key].([]any); {
 		case e.leftOut || e.hidden:
 		case e.index < 0:
-			fields[e.key] = e.value
+			fields[key] = value
 		default:
-			fields[e.key] = append(items, e.value)
+			fields[key] = append(items, value)
 		}
 	}
 	if options, _ := fields["buildMetadata"].([]any); withOrigins && !k.keepsOrigins() {
@@ -165,6 +168,8 @@ func (e *entry) isGenerator() bool {
 func (e *entry) paths() (paths []string) {
 	name, isText := e.value.(string)
 	switch {
+	case e.standIn != "":
+		return []string{e.standIn}
 	case e.isGenerator():
 		fields, _ := e.value.(map[string]any)
 		sources, _ := fields["files"].([]any)

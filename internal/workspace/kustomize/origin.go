@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -98,6 +99,9 @@ func (o *origin) Trace(field manifest.Node, message string) manifest.Node {
 	if !known {
 		layers, _ = o.layers.LoadOrStore(field.Document(), o.findLayers(built, path[0]))
 	}
+	if file := o.generatorFile(built, path); file != "" {
+		return manifest.WholeFile(o.display(file))
+	}
 	path = path[1:]
 	var whole []reach
 	deepest := reach{depth: -1}
@@ -119,6 +123,29 @@ func (o *origin) Trace(field manifest.Node, message string) manifest.Node {
 	}
 	return o.top()
 }
+
+// generatorFile returns the file whose content is a key of a generated ConfigMap, or "".
+func (o *origin) generatorFile(built object, path []manifest.Node) string {
+	if built.kind != "ConfigMap" || len(path) != 3 || path[1].Key() != "data" {
+		return ""
+	}
+	for _, k := range slices.Backward(o.built.chain) {
+		for _, e := range k.entries {
+			if e.key != "configMapGenerator" || !strings.Contains(nameOf(path[0]), e.text("name")) {
+				continue
+			}
+			for _, name := range e.paths() {
+				if content, err := files.Read(o.source, e.resolve(name)); err == nil && len(content) > 0 && string(content) == path[2].Text() && validKey.MatchString(path[2].Key()) {
+					return e.resolve(name)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// validKey matches the keys that the server takes. An error in any other is about the generator's entry.
+var validKey = regexp.MustCompile(`^[\w.-]+$`)
 
 // choose picks among the layers that all have a field.
 func (o *origin) choose(whole []reach, final manifest.Node, message string) manifest.Node {

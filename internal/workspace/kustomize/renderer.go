@@ -35,7 +35,7 @@ func (Renderer) FromObject(*app.Env, *manifest.Object) []*app.App { return nil }
 
 // FromFiles implements app.Renderer.
 func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.App) {
-	t := tree{env, env.Files}
+	t := tree{env: env, source: env.Files}
 	for _, folder := range t.roots(Folders(env, listed)) {
 		file, _ := t.kustomization(folder)
 		apps = append(apps, &app.App{
@@ -51,7 +51,7 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 
 // Folders returns the real paths of the folders whose kustomization is among the files.
 func Folders(env *app.Env, listed []*manifest.File) (folders []string) {
-	t, seen := tree{env, env.Files}, map[string]bool{}
+	t, seen := tree{env: env, source: env.Files}, map[string]bool{}
 	for _, file := range listed {
 		if file.Excluded || file.Real == "" || !slices.Contains(FileNames, file.Name()) {
 			continue
@@ -68,9 +68,14 @@ func Folders(env *app.Env, listed []*manifest.File) (folders []string) {
 type tree struct {
 	env    *app.Env
 	source files.Source
+	// madeUp holds the documents of a build's stand-ins.
+	madeUp map[string][]manifest.Node
 }
 
 func (t tree) nodes(name string) []manifest.Node {
+	if nodes, ok := t.madeUp[name]; ok {
+		return nodes
+	}
 	real, err := t.source.Resolve(name)
 	if err != nil {
 		return nil

@@ -47,10 +47,19 @@ var errMissingFile = errors.New("does not exist")
 
 // screenEntry finds what is wrong with an entry before kustomize sees it.
 func (b *builder) screenEntry(e *entry) error {
+	if e.key == "helmCharts" && b.rendersCharts {
+		return b.useStandIn(e)
+	}
 	for _, path := range e.paths() {
 		// Only where a folder may stand does kustomize take a name such as icons@2x/a.png for a git address.
 		if remote.MatchString(path) && (strings.Contains(path, ":") || slices.Contains(folderKeys, e.key)) {
+			if b.fetches && !e.isGenerator() {
+				return b.useStandIn(e)
+			}
 			return unavailableRemote(path)
+		}
+		if b.leavesCopy(e, e.resolve(path)) {
+			return fmt.Errorf("%s is outside the repository of a remote base", path)
 		}
 		if !files.Exists(b.source, e.resolve(path)) {
 			return fmt.Errorf("%s %w", path, errMissingFile)

@@ -28,6 +28,9 @@ type Document struct {
 // Number counts a rendered file's documents from 0.
 func (d Document) Number() int { return d.number }
 
+// Template is the name in Helm's "# Source:" comment, if the document has one.
+func (d Document) Template() string { return helmTemplate(d.Text[:contentOffset(d.Text)]) }
+
 // IsHead reports whether this is the empty document that begins a rendered file.
 func (d Document) IsHead() bool { return d.number < 0 }
 

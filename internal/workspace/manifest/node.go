@@ -23,9 +23,9 @@ type Node struct {
 	key string
 
 	// position stands in for source, in a place that is not YAML.
-	position *report.Position
-	related  report.Related
-	secret   bool
+	position            *report.Position
+	related             report.Related
+	secret, isWholeFile bool
 }
 
 // Nodes parses a file for positions, whatever it holds. Documents that do not parse are left out.

@@ -33,6 +33,13 @@ func Rendered(path, relative string, documents [][]byte, origin Origin) *File {
 // NodeAt stands for a place that is not YAML, such as a line of a template.
 func NodeAt(position report.Position) Node { return Node{position: &position} }
 
+// WholeFile stands for a string that is all of a file's text. The YAML within it has that file's positions.
+func WholeFile(name string) Node {
+	node := NodeAt(report.Position{File: name, Line: 1})
+	node.isWholeFile = true
+	return node
+}
+
 // WithRelated returns the node with one more related place.
 func (n Node) WithRelated(position report.Position, message string) Node {
 	n.related = n.related.With(position, message)
@@ -81,6 +88,11 @@ func (n Node) Position() (p report.Position) {
 // inOuterFile turns a position in a string's text into one in the file that holds the string.
 func (s *source) inOuterFile(inner report.Position) report.Position {
 	outer := s.outer.Written("")
+	if outer.isWholeFile {
+		inner.File = outer.position.File
+		outer.position = &inner
+		return outer.Position()
+	}
 	if outer.Text() == s.outer.Text() {
 		scalar := resolveAlias(outer.value)
 		at := yaml.Node{Kind: yaml.ScalarNode, Line: scalar.Line, Column: scalar.Column, Value: strings.Repeat(" ", inner.Width)}
