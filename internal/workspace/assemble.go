@@ -42,11 +42,14 @@ func (p *planner) assemble() {
 			n.File = n.Output.Path
 			if n.Declaration != nil {
 				n.File = n.Declaration.Position().File
+			}
+			if n.Declaration != nil && n.Secrets != nil {
 				w.secrets[n.Declaration.Key()] = append(w.secrets[n.Declaration.Key()], n.Secrets)
 			}
 			if names[n.Name]++; names[n.Name] > 1 {
 				n.Name = fmt.Sprintf("%s (%d)", n.Name, names[n.Name])
 			}
+			n.Render = nil // it holds much of the plan
 			n.Output.App, w.Files, w.Apps = n.Name, append(w.Files, n.Output), append(w.Apps, n.App)
 		}
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -15,6 +16,8 @@ type index struct {
 	files []*manifest.File
 	// expected are the kinds that the first reading looks for, whichever of them is asked for first.
 	expected []string
+	// whole are the kinds whose objects are kept parsed. Of others, which may be many, only stubs are kept.
+	whole []string
 	// used holds the real paths that went into the files, if they are an app's output.
 	used []string
 	// apis is what the CRDs among the files serve, once that has been asked for.
@@ -25,11 +28,14 @@ type index struct {
 }
 
 func newIndex(files []*manifest.File, expected []string) *index {
-	return &index{files: files, expected: expected, byKind: map[string]map[*manifest.File][]*manifest.Object{}}
+	return &index{files: files, expected: expected}
 }
 
 // get returns the objects of a kind, by file.
 func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*manifest.Object, error) {
+	if len(x.files) == 1 && x.files[0].IsRendered() && x.files[0].Size == 0 {
+		return nil, nil
+	}
 	x.mutex.Lock()
 	defer x.mutex.Unlock()
 	if found, ok := x.byKind[kind]; ok {
@@ -46,7 +52,11 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 	err := manifest.Scan(ctx, manifest.Documents(x.files, kinds...), func(object *manifest.Object) error {
 		for kind, byFile := range found {
 			if object.Kind == kind || object.Unreadable || object.Kind == "" && len(object.Findings) > 0 && object.Document().Mentions(kind) {
-				byFile[object.File] = append(byFile[object.File], object)
+				kept := object
+				if kind != manifest.CRDKind.Kind && !slices.Contains(x.whole, kind) {
+					kept = object.Stub()
+				}
+				byFile[object.File] = append(byFile[object.File], kept)
 			}
 		}
 		return nil
@@ -54,18 +64,17 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 	if err != nil {
 		return nil, err
 	}
-	for kind, byFile := range found {
-		x.byKind[kind] = byFile
-	}
+	maps.Copy(found, x.byKind)
+	x.byKind = found
 	return found[kind], nil
 }
 
-// all returns the objects of a kind that could be sent to a server, in order.
+// all returns the objects of a kind that could be sent to a server, in order. Some may be stubs.
 func (x *index) all(ctx context.Context, kind string) (objects []*manifest.Object, err error) {
 	byFile, err := x.get(ctx, kind)
 	for _, file := range x.files {
 		for _, object := range byFile[file] {
-			if object.Content != nil && object.Kind == kind {
+			if (object.Content != nil || object.IsStub()) && object.Kind == kind {
 				objects = append(objects, object)
 			}
 		}

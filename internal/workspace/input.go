@@ -12,6 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
+	"github.com/crdkit/crdkit/internal/workspace/flux"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -51,12 +52,13 @@ func newInput(listed []*manifest.File, arguments []string, options Options, snap
 }
 
 func (in *input) indexedKinds() []string {
-	kinds := slices.Clone(in.Index)
+	if in.Depth != AllApps {
+		return in.Index
+	}
+	kinds := slices.Concat(in.Index, flux.SourceKinds)
 	for _, renderer := range renderers {
 		for _, kind := range renderer.Kinds() {
-			if in.Depth == AllApps {
-				kinds = append(kinds, kind.Kind)
-			}
+			kinds = append(kinds, kind.Kind)
 		}
 	}
 	return kinds

@@ -47,7 +47,7 @@ func (p *planner) candidates(ctx context.Context, key tableKey, name string) (wr
 			names := []string{object.Name}
 			if key.listedIn != "" {
 				names = nil
-				for _, item := range object.Node().Get("spec", key.listedIn).Items() {
+				for _, item := range object.Load().Node().Get("spec", key.listedIn).Items() {
 					names = append(names, wildcard.ReplaceAllString(item.Get("name").Text(), "*"))
 				}
 			}
@@ -91,7 +91,15 @@ func matching(byPattern map[string][]*manifest.Object, name string) []*manifest.
 }
 
 // Find implements app.Workspace.
-func (p *planner) Find(ctx context.Context, from *app.App, kind schema.GroupKind, match app.Match) (found app.Found) {
+func (p *planner) Find(ctx context.Context, from *app.App, kind schema.GroupKind, match app.Match) app.Found {
+	found := p.find(ctx, from, kind, match)
+	if stub := found.Object; stub != nil && stub.IsStub() {
+		found.Object = p.Once(stub, func() any { return stub.Load() }).(*manifest.Object)
+	}
+	return found
+}
+
+func (p *planner) find(ctx context.Context, from *app.App, kind schema.GroupKind, match app.Match) (found app.Found) {
 	written, rendered := p.candidates(ctx, tableKey{kind, match.ListedIn}, match.Name)
 	home, closest := p.byApp[from].home, -1
 	for _, object := range rendered {

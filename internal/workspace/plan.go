@@ -110,13 +110,29 @@ func (p *planner) declaredIn(ctx context.Context, x *index) (apps []*app.App, er
 				if object.GroupVersionKind().GroupKind() != kind || object.Name == "" {
 					continue
 				}
-				for _, a := range renderer.FromObject(env, object) {
-					a.Anchor, apps = p.Anchor(object), append(apps, a)
+				for i, a := range renderer.FromObject(env, object.Load()) {
+					if a.Anchor, apps = p.Anchor(object), append(apps, a); object.IsStub() {
+						a.Declaration, a.Render = object, renderStub(renderer, object, i)
+					}
 				}
 			}
 		}
 	}
 	return apps, nil
+}
+
+// renderStub plans an app again when it is rendered, and keeps its declaration parsed only if
+// it gives objects. So many declarations of apps that are not here take little memory.
+func renderStub(renderer app.Renderer, stub *manifest.Object, index int) func(context.Context, *app.Env) (app.Result, error) {
+	return func(ctx context.Context, env *app.Env) (app.Result, error) {
+		env.App.Declaration = stub.Load()
+		env.Note(env.App.Declaration)
+		result, err := renderer.FromObject(env, env.App.Declaration)[index].Render(ctx, env)
+		if len(result.Documents) == 0 && result.Secrets == nil {
+			env.App.Declaration = stub
+		}
+		return result, err
+	}
 }
 
 // Anchor implements app.Workspace. A rendered object has its app's.

@@ -116,7 +116,9 @@ func (p *planner) keep(r rendering) {
 	for _, path := range x.used {
 		p.readers[path]++
 	}
-	p.lookups.outputs = append(p.lookups.outputs, x)
+	if len(n.Documents) > 0 {
+		p.lookups.outputs = append(p.lookups.outputs, x)
+	}
 }
 
 // forget undoes keep.

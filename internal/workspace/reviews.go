@@ -23,7 +23,7 @@ func (w *Workspace) Reviews() (reviews []report.Review) {
 		if len(a.Missing) == 0 {
 			continue
 		}
-		c := cause{a.Kind, "not rendered"}
+		c := cause{strings.Replace(a.Kind, "Flux", "Flux ", 1), "not rendered"}
 		if a.Status != report.Unrendered {
 			c.what = "rendered only in part"
 		}

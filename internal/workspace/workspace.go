@@ -98,6 +98,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 	}
 	in := newInput(w.Files, paths, options, w.snapshot)
 	w.listing = newIndex(w.Files, in.indexedKinds())
+	w.listing.whole = options.Index
 	if options.Depth == NoApps {
 		return w, nil
 	}
@@ -155,7 +156,7 @@ func (w *Workspace) Scan(ctx context.Context, use func(*manifest.Object) error) 
 }
 
 // Indexed returns the objects of a kind, in order. Objects too broken to have a kind are among them
-// if their text names it, and so is a stand-in for each unreadable file. They are shared between calls.
+// if their text names it, and so is a stand-in for each unreadable file. They may be shared between calls.
 func (w *Workspace) Indexed(ctx context.Context, kind string) (objects []*manifest.Object, err error) {
 	for _, file := range w.Files {
 		from := w.listing
@@ -166,7 +167,9 @@ func (w *Workspace) Indexed(ctx context.Context, kind string) (objects []*manife
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, byFile[file]...)
+		for _, object := range byFile[file] {
+			objects = append(objects, object.Load())
+		}
 	}
 	return objects, nil
 }

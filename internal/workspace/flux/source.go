@@ -28,6 +28,9 @@ const (
 
 var externalArtifact = schema.GroupKind{Group: SourceGroup, Kind: "ExternalArtifact"}
 
+// SourceKinds are those that most apps look up, so it pays to index them with the apps.
+var SourceKinds = []string{gitRepository, ociRepository, "HelmRepository", "HelmChart", artifactGenerator.Kind}
+
 // SourceRef names one of Flux's sources.
 type SourceRef struct {
 	Kind      string `json:"kind"`

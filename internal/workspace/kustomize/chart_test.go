@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,9 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/workspace"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/kustomize"
 )
 
 var chartFiles = tree{
@@ -91,9 +95,9 @@ func TestAChartsFieldsLeadToWhereTheyWereWritten(t *testing.T) {
 
 func TestAChartThatFailsCostsOnlyItself(t *testing.T) {
 	for want, entry := range map[string]string{
-		"kustomization.yaml:2: there is no chart at charts/gone":      "{name: gone}",
-		"kustomization.yaml:2: gone.yaml does not exist":              "{name: shop, valuesFile: gone.yaml}",
-		"kustomization.yaml:2: kustomize does not load":               "{name: shop, valuesFile: " + os.DevNull + "}",
+		"kustomization.yaml:2: there is no chart at charts/gone":         "{name: gone}",
+		"kustomization.yaml:2: gone.yaml does not exist":                 "{name: shop, valuesFile: gone.yaml}",
+		"kustomization.yaml:2: kustomize does not load":                  "{name: shop, valuesFile: " + os.DevNull + "}",
 		"charts/shop/templates/a.yaml:3: metadata.name: duplicate field": "{name: shop}",
 	} {
 		enter(t, tree{

@@ -57,7 +57,8 @@ type Object struct {
 	Encrypted []string
 
 	source    *source
-	itemPath  []int // the index in each enclosing list
+	unparsed  *Document // set in place of source in a stub
+	itemPath  []int     // the index in each enclosing list
 	sensitive bool
 }
 
@@ -91,7 +92,7 @@ type Key struct {
 // Key returns the object's Key.
 func (o *Object) Key() Key {
 	if o.source == nil {
-		return Key{file: o.File}
+		return Key{file: o.File, line: o.Line}
 	}
 	return Key{o.File, o.source.document.number, o.Line}
 }
