@@ -200,7 +200,7 @@ func withPosition(object *manifest.Object, err error) error {
 		// The server quotes a value that does not fit its field.
 		secrets := new(report.Secrets)
 		secrets.AddObject(object.Content)
-		err = errors.New(secrets.Hide(upstream.WithoutDecodedNumber(err.Error()), report.WordLength))
+		err = errors.New(secrets.Hide(upstream.WithoutDecodedValue(err.Error()), report.WordLength))
 	}
 	return fmt.Errorf("%s: %s %s: %w", object.Position(), object.Kind, object.Name, err)
 }

@@ -35,13 +35,11 @@ func GotBoolean(message string) bool {
 // GotNull recognises a type error for a value that is null.
 func GotNull(message string) bool { return strings.Contains(message, `"null"`) }
 
-var decodedNumber = regexp.MustCompile(`unmarshal number \S+ into`)
+var decodedValue = regexp.MustCompile(`(unmarshal number) \S+( into)|(invalid character) '(?:\\.+?|.)'`)
 
-// WithoutDecodedNumber removes the number that the JSON decoder repeats when it
-// does not fit its field. The decoder repeats no other value.
-func WithoutDecodedNumber(message string) string {
-	return decodedNumber.ReplaceAllLiteralString(message, "unmarshal number into")
-}
+// WithoutDecodedValue removes what the JSON decoder repeats of its input: a number
+// that does not fit its field, or a character that it did not expect.
+func WithoutDecodedValue(message string) string { return decodedValue.ReplaceAllString(message, "$1$2$3") }
 
 // InvalidConfigKey recognises an error in a key of a ConfigMap or Secret, as opposed to its value.
 func InvalidConfigKey(message string) bool { return strings.Contains(message, "a valid config key") }

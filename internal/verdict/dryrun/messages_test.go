@@ -42,8 +42,8 @@ func TestUpstreamMessages(t *testing.T) {
 		"GotBoolean, built in":  {"", pod("hostname: true"), upstream.GotBoolean},
 		"GotBoolean, schema":    {"", kiln("{text: true}"), upstream.GotBoolean},
 		"GotNull":               {"", kiln("{list: [null]}"), upstream.GotNull},
-		"WithoutDecodedNumber": {"", pod("priority: 4.711"), func(m string) bool {
-			return strings.Contains(m, "4.711") && !strings.Contains(upstream.WithoutDecodedNumber(m), "4.711")
+		"WithoutDecodedValue": {"", pod("priority: 4.711"), func(m string) bool {
+			return strings.Contains(m, "4.711") && !strings.Contains(upstream.WithoutDecodedValue(m), "4.711")
 		}},
 		"InvalidConfigKey":         {"", manifest("v1", "Secret", "stringData: {a b: c}"), upstream.InvalidConfigKey},
 		"InvalidTLSPair":           {"", manifest("v1", "Secret", "type: kubernetes.io/tls, stringData: {tls.crt: a, tls.key: a}"), upstream.InvalidTLSPair},

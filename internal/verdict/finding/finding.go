@@ -31,7 +31,7 @@ func HideSecrets(finding report.Finding, secrets *report.Secrets) report.Finding
 	if secrets == nil {
 		return finding
 	}
-	finding.Message = upstream.WithoutDecodedNumber(finding.Message)
+	finding.Message = upstream.WithoutDecodedValue(finding.Message)
 	// Policies, merges and schemas may print any part of the object.
 	if finding.Rule == dryrun.Policy || finding.Rule == dryrun.Apply || finding.Rule == "schema" {
 		return secrets.HideIn(finding, report.AnyLength)
