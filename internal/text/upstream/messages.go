@@ -39,7 +39,9 @@ var decodedValue = regexp.MustCompile(`(unmarshal number) \S+( into)|(invalid ch
 
 // WithoutDecodedValue removes what the JSON decoder repeats of its input: a number
 // that does not fit its field, or a character that it did not expect.
-func WithoutDecodedValue(message string) string { return decodedValue.ReplaceAllString(message, "$1$2$3") }
+func WithoutDecodedValue(message string) string {
+	return decodedValue.ReplaceAllString(message, "$1$2$3")
+}
 
 // InvalidConfigKey recognises an error in a key of a ConfigMap or Secret, as opposed to its value.
 func InvalidConfigKey(message string) bool { return strings.Contains(message, "a valid config key") }

@@ -17,6 +17,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -85,6 +86,8 @@ func (in *install) fill(ctx context.Context, out *output, values map[string]any,
 		if chart.Values, err = in.defaults(); err != nil {
 			return err
 		}
+	} else if in.Defaults != nil {
+		chart.Values = runtime.DeepCopyJSON(in.Defaults)
 	}
 	out.parts = partsOf(chart)
 	if err := chartutil.ProcessDependencies(chart, values); err != nil {

@@ -18,13 +18,11 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// Renderer makes an unrendered app of each chart and HelmRelease.
+// Renderer makes an app of each chart that no other app uses, with each of its sets of values.
 type Renderer struct{}
 
 // Kinds implements app.Renderer.
-func (Renderer) Kinds() []schema.GroupKind {
-	return []schema.GroupKind{{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}}
-}
+func (Renderer) Kinds() []schema.GroupKind { return nil }
 
 // FromFiles implements app.Renderer.
 func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.App) {
@@ -143,12 +141,4 @@ func (s valueSet) render(ctx context.Context, env *app.Env) (app.Result, error) 
 }
 
 // FromObject implements app.Renderer.
-func (Renderer) FromObject(_ *app.Env, object *manifest.Object) []*app.App {
-	return []*app.App{{App: report.App{Kind: object.Kind, Name: object.NamespacedName()}, Declaration: object, Render: unrendered("NAME CHART -f VALUES")}}
-}
-
-func unrendered(arguments string) func(context.Context, *app.Env) (app.Result, error) {
-	return func(context.Context, *app.Env) (app.Result, error) {
-		return app.Result{Missing: []string{"crdkit does not render charts"}, Hint: "to check it: helm template " + arguments + " | crdkit check -"}, nil
-	}
-}
+func (Renderer) FromObject(*app.Env, *manifest.Object) []*app.App { return nil }
