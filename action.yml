@@ -12,6 +12,9 @@ inputs:
   args:
     description: Further flags, one on each line, as in --crds=config/crd.
     default: ""
+  fetch:
+    description: Whether check downloads remote charts and sources. They are kept in the repository's Actions cache.
+    default: "false"
   sarif-file:
     description: Where to write SARIF too. With none, there are only annotations.
     default: ""
@@ -45,6 +48,17 @@ runs:
     with:
       path: ${{ runner.temp }}/crdkit-bin
       key: ${{ steps.find.outputs.key }}
+  - id: sources
+    if: inputs.fetch == 'true'
+    shell: bash
+    run: '"$GITHUB_ACTION_PATH/.github/action/sources"'
+  - id: restored
+    if: inputs.fetch == 'true'
+    uses: actions/cache/restore@v4
+    with:
+      path: ${{ steps.sources.outputs.folder }}
+      key: ${{ steps.sources.outputs.prefix }}
+      restore-keys: ${{ steps.sources.outputs.prefix }}
   - id: run
     shell: bash
     run: '"$GITHUB_ACTION_PATH/.github/action/run"'
@@ -52,7 +66,17 @@ runs:
       CRDKIT_COMMAND: ${{ inputs.command }}
       CRDKIT_PATHS: ${{ inputs.paths }}
       CRDKIT_ARGS: ${{ inputs.args }}
+      CRDKIT_FETCH: ${{ inputs.fetch }}
       CRDKIT_SARIF_FILE: ${{ inputs.sarif-file }}
+  - id: fetched
+    if: ${{ !cancelled() && inputs.fetch == 'true' }}
+    shell: bash
+    run: '"$GITHUB_ACTION_PATH/.github/action/sources"'
+  - if: ${{ !cancelled() && steps.fetched.outputs.key != '' && steps.fetched.outputs.key != steps.restored.outputs.cache-matched-key }}
+    uses: actions/cache/save@v4
+    with:
+      path: ${{ steps.fetched.outputs.folder }}
+      key: ${{ steps.fetched.outputs.key }}
   - if: ${{ !cancelled() && inputs.upload-sarif == 'true' && steps.run.outputs.sarif == 'written' }}
     uses: github/codeql-action/upload-sarif@v4
     with:

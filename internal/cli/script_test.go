@@ -69,6 +69,7 @@ func TestScripts(t *testing.T) {
 			for _, name := range []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"} {
 				env.Setenv(name, "test")
 			}
+			env.Values[remoteKey{}] = new(scriptRemote)
 			env.Setenv("ROOT", repository)
 			env.Setenv("TESTDATA", testdata)
 			return nil
@@ -82,6 +83,7 @@ func TestScripts(t *testing.T) {
 			"await":      await,
 			"awaitlabel": awaitLabel,
 			"unzip":      unzip,
+			"remote":     remote,
 			"httpd":      serveFolder,
 		},
 	})

@@ -156,7 +156,7 @@ func TestGit(t *testing.T) {
 		at("", ""): "main", at("HEAD", ""): "main", at("release", ""): "1.1", at("refs/heads/main", ""): "main", at("v1.0.0", "*"): "1.0",
 		at("refs/pull/1/head", ""): "first", at(first, ""): "first", at(first[:8], ""): "first", at("", "1.x"): "1.1", at("", "1.0.0"): "1.0",
 	} {
-		copied := want(t, Must(remote.New(remote.Options{Folder: t.TempDir()}))(t), source, wanted)
+		copied := want(t, emptyCache(t), source, wanted)
 		if lines := string(Must(os.ReadFile(filepath.Join(copied.Path, "lines")))(t)); lines != "a\n" {
 			t.Errorf("attributes changed a file to %q", lines)
 		}
@@ -201,7 +201,7 @@ func TestFaults(t *testing.T) {
 	altered := changed(func(body []byte) []byte { return append(body[1:], 0) })
 	for path, source := range map[string]remote.Source{".tgz": chart(s.Charts, "a", "1.0.0"), "/blobs/": chart(s.Registry+"/charts", "a", "1.0.0")} {
 		for message, fault := range map[string]remotetest.Interceptor{"429": status(429), "cut off": cutOff, "digest": altered, "403": status(403)} {
-			cache := Must(remote.New(remote.Options{Folder: t.TempDir()}))(t)
+			cache := emptyCache(t)
 			s.Intercept(onPath(path, always, fault))
 			wantError(t, cache, source, nil, message)
 			// The failure left nothing behind, and a fault that passes is retried.
