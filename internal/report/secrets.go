@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // Redacted is what the API server prints in place of a Secret's value.
@@ -29,6 +30,7 @@ const (
 type Secrets struct {
 	mutex     sync.Mutex
 	values    map[string]bool
+	words     map[string]bool
 	replacers map[int]*strings.Replacer
 	// joined hold more values.
 	joined []*Secrets
@@ -57,6 +59,81 @@ func (s *Secrets) Add(value string) {
 			}
 		}
 	}
+}
+
+// AddWord adds a value that may also be an ordinary word, such as a user's name. Hide leaves it alone,
+// since that would garble other text. It only keeps the lines that it is written on from being shown.
+func (s *Secrets) AddWord(value string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.words == nil {
+		s.words = map[string]bool{}
+	}
+	if value = strings.TrimSpace(value); value != "" {
+		quoted := strconv.Quote(value)
+		s.words[value], s.words[quoted[1:len(quoted)-1]], s.words[strings.ReplaceAll(value, "'", "''")] = true, true, true
+	}
+}
+
+// HasWord reports whether a value was given to AddWord.
+func (s *Secrets) HasWord(value string) bool {
+	return slices.Contains(s.wordsIn(value), strings.TrimSpace(value))
+}
+
+// HoldsWord reports whether a text holds one of the words.
+func (s *Secrets) HoldsWord(text string) bool { return len(s.wordsIn(text)) > 0 }
+
+// HideWords takes some of the words out of a text.
+func (s *Secrets) HideWords(text string, pick func(word string) bool) string {
+	pieces := []string{text}
+	for _, word := range slices.DeleteFunc(s.wordsIn(text), func(word string) bool { return !pick(word) }) {
+		var split []string
+		for _, piece := range pieces {
+			for at := indexWord(piece, word); at >= 0; at = indexWord(piece, word) {
+				split, piece = append(split, piece[:at]), piece[at+len(word):]
+			}
+			split = append(split, piece)
+		}
+		pieces = split
+	}
+	return strings.Join(pieces, Redacted)
+}
+
+func (s *Secrets) wordsIn(text string) (found []string) {
+	if s == nil || text == "" {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for word := range s.words {
+		if HoldsWord(text, word) {
+			found = append(found, word)
+		}
+	}
+	slices.SortFunc(found, longestFirst)
+	return found
+}
+
+// longestFirst is the order in which no value is hidden only in part.
+func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
+
+// HoldsWord reports whether a text holds a word. A short one does not count as part of a longer one.
+func HoldsWord(text, word string) bool { return indexWord(text, word) >= 0 }
+
+func indexWord(text, word string) int {
+	joins := func(i int) bool {
+		return len(word) < TokenLength && i >= 0 && i < len(text) && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	for from := 0; word != ""; from++ {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			break
+		}
+		if from += at; !joins(from-1) && !joins(from+len(word)) {
+			return from
+		}
+	}
+	return -1
 }
 
 // AddObject adds the values of a Secret, or of each Secret within an object.
@@ -95,7 +172,7 @@ func (s *Secrets) Hide(text string, length int) string {
 func (s *Secrets) HideIn(f Finding, length int) Finding {
 	f.Message, f.Hint = s.Hide(f.Message, length), s.Hide(f.Hint, length)
 	f.Field = s.Hide(f.Field, max(length, TokenLength)) // a value that is written wrongly can become a key
-	if s.Hide(f.Excerpt, min(length, WordLength)) != f.Excerpt {
+	if s.Hide(f.Excerpt, min(length, WordLength)) != f.Excerpt || s.HoldsWord(f.Excerpt) {
 		f.Excerpt = ""
 	}
 	return f
@@ -106,8 +183,7 @@ func (s *Secrets) replacer(length int) *strings.Replacer {
 	defer s.mutex.Unlock()
 	if s.replacers[length] == nil {
 		var pairs []string
-		// Longest first, so that no value is hidden only in part.
-		for _, value := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+		for _, value := range slices.SortedFunc(maps.Keys(s.values), longestFirst) {
 			if len(value) >= length {
 				pairs = append(pairs, value, Redacted)
 			} else {

@@ -43,8 +43,10 @@ func (p *planner) assemble() {
 			if n.Declaration != nil {
 				n.File = n.Declaration.Position().File
 			}
-			if n.Declaration != nil && n.Secrets != nil {
-				w.secrets[n.Declaration.Key()] = append(w.secrets[n.Declaration.Key()], n.Secrets)
+			for _, key := range n.env.Noted() {
+				if n.Secrets != nil {
+					w.secrets[key] = append(w.secrets[key], n.Secrets)
+				}
 			}
 			if names[n.Name]++; names[n.Name] > 1 {
 				n.Name = fmt.Sprintf("%s (%d)", n.Name, names[n.Name])

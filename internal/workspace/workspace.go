@@ -141,13 +141,18 @@ func (w *Workspace) ClusterOf(file *manifest.File) string {
 	return Loose
 }
 
-// SecretsIn returns the secret values that an object may repeat: those of its own app, and of the apps that it declares.
+// SecretsIn returns the secret values that an object may repeat: those of its own app, and those of SecretsFrom.
 func (w *Workspace) SecretsIn(object *manifest.Object) []*report.Secrets {
-	secrets := slices.Clip(w.secrets[object.Key()])
+	secrets := slices.Clip(w.SecretsFrom(object))
 	if a := w.AppOf(object.File); a != nil {
 		return append(secrets, a.Secrets)
 	}
 	return secrets
+}
+
+// SecretsFrom returns the secret values of the apps that an object declares, or that take values from it.
+func (w *Workspace) SecretsFrom(object *manifest.Object) []*report.Secrets {
+	return w.secrets[object.Key()]
 }
 
 // Scan hands over every object in order, skipped and broken ones too.

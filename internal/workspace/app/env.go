@@ -93,6 +93,7 @@ type Env struct {
 	cache   *Cache
 	digest  hash.Hash
 	read    []string
+	noted   []manifest.Key
 	changed []func(context.Context) bool
 }
 
@@ -117,8 +118,12 @@ func (e *Env) Note(object *manifest.Object) {
 	if object != nil {
 		digest := object.Digest()
 		e.digest.Write(digest[:])
+		e.noted = append(e.noted, object.Key())
 	}
 }
+
+// Noted returns the objects that the app has read, its declaration among them.
+func (e *Env) Noted() []manifest.Key { return e.noted }
 
 // RenderAgainIf has the app rendered again if a condition holds once other apps are rendered.
 func (e *Env) RenderAgainIf(changed func(context.Context) bool) {

@@ -4,22 +4,27 @@ import (
 	"context"
 
 	"github.com/crdkit/crdkit/internal/workspace/app"
-	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// explain turns a run's output into a Result, with positions.
-func explain(_ context.Context, _ *app.Env, in *install, out *output) app.Result {
-	if out.failure != nil {
-		return app.Failure(in.Declared, out.failure.Error(), "")
+// study adds what is worth caching with the release's own run.
+func (in *install) study(ctx context.Context, out *output) {
+	out.secrets = in.findSecrets(ctx, out)
+	if out.failure == nil {
+		out.unused = in.findUnused(ctx, out)
 	}
-	result := app.Result{Origin: origin{in}, Namespace: in.Namespace}
+}
+
+// explain turns a run's output into a Result, with positions.
+func explain(ctx context.Context, env *app.Env, in *install, out *output) (result app.Result) {
+	o := newOrigin(ctx, env, in, out)
+	if out.failure != nil {
+		result = o.failure()
+		result.Secrets = out.secrets
+		return result
+	}
+	result = app.Result{Origin: o, Namespace: in.Namespace, Secrets: out.secrets, Findings: o.unusedFindings(out.unused)}
 	for _, d := range out.documents {
-		result.Documents = append(result.Documents, []byte("# Source: "+d.template+"\n"+d.text+"\n"))
+		result.Documents = append(result.Documents, d.withSource())
 	}
 	return result
 }
-
-type origin struct{ *install }
-
-// Trace implements manifest.Origin.
-func (o origin) Trace(manifest.Node, string) manifest.Node { return o.Declared }

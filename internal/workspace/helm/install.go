@@ -19,6 +19,7 @@ import (
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -46,6 +47,9 @@ type output struct {
 	// parts and values, which are the ones that the templates saw, are set as far as the run came.
 	parts  *part
 	values map[string]any
+	// study sets these.
+	secrets *report.Secrets
+	unused  []unusedValue
 }
 
 // edit changes a run's own chart and final values, just before the templates are executed.

@@ -80,12 +80,14 @@ func Render(ctx context.Context, env *app.Env, release Release) (app.Result, err
 	}
 	out, err := app.Cached(env, release.Files, fmt.Sprintf("%x %s", loaded.digest, settings), func(files.Source) (*output, error) {
 		out := in.run(ctx, in.Values)
+		in.study(ctx, out)
 		return out, ctx.Err()
 	})
 	if err != nil {
 		return app.Result{}, err
 	}
 	if why := in.lacks(ctx, out); why.Missing != nil {
+		why.Secrets = out.secrets
 		return why, nil
 	}
 	for _, d := range out.documents {
@@ -135,10 +137,14 @@ func (in *install) lacks(ctx context.Context, out *output) app.Result {
 	case out.asked != nil && len(in.Values) > 0:
 		needs.Missing = []string{"it asks for more values"} // the message may quote a secret
 	case out.asked != nil:
-		first, _, _ := strings.Cut(strings.TrimSpace(*out.asked), "\n")
+		first, _, _ := strings.Cut(strings.TrimSpace(out.secrets.Hide(*out.asked, report.WordLength)), "\n")
 		needs.Missing = []string{fmt.Sprintf("it asks for values (%.200s)", first)}
 	default:
-		return app.Result{}
+		expression, ok := usesMissingValue(out)
+		if !ok {
+			return app.Result{}
+		}
+		needs.Missing = []string{fmt.Sprintf("it uses a value that is not set (%.200s)", out.secrets.Hide(expression, report.WordLength))}
 	}
 	// Values that are meant to be enough are at fault, unless the chart asks for the same without them, or asks the cluster.
 	if in.ValuesComplete && !in.asksCluster(out) {

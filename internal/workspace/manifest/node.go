@@ -80,6 +80,14 @@ func (n Node) Unquoted() string {
 	return n.Text()
 }
 
+// IsQuoted reports whether the value is a scalar in quotes.
+func (n Node) IsQuoted() bool {
+	return n.IsScalar() && resolveAlias(n.value).Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+}
+
+// HasAnchor reports whether the value is given a name for aliases to use.
+func (n Node) HasAnchor() bool { return n.value != nil && n.value.Anchor != "" }
+
 // Key is the node's key in its map, or its index in its list.
 func (n Node) Key() string { return n.key }
 

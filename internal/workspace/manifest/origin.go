@@ -57,6 +57,14 @@ func (n Node) Line() int {
 	return n.label.Line
 }
 
+// Column is the node's column on that line, in characters from 1.
+func (n Node) Column() int {
+	if n.label == nil {
+		return 1
+	}
+	return max(n.label.Column, 1)
+}
+
 // Written follows origins until it reaches one of the user's files.
 func (n Node) Written(message string) Node {
 	for n.source != nil && n.source.document.File.IsRendered() {

@@ -101,6 +101,7 @@ func (o Options) marshal(w *workspace.Workspace, object, other *manifest.Object,
 		}
 		return masked + mark
 	})
+	maskValues(content, w.SecretsFrom(object), false)
 	// A Secret can also be quoted in a string, as in kubectl's annotation, or begin as a value of a chart.
 	secrets := w.SecretsIn(object)
 	return yamltext.Marshal(mapStrings(content, func(text string, length int) string {
@@ -109,6 +110,34 @@ func (o Options) marshal(w *workspace.Workspace, object, other *manifest.Object,
 		}
 		return text
 	}))
+}
+
+// holdsValues names the fields in which a release, or a ConfigMap that it reads, gives a chart its values.
+var holdsValues = []string{"values", "valuesObject", "parameters", "elements", "data"}
+
+// maskValues masks the values that land in a Secret and are too plain to be masked anywhere else.
+func maskValues(value any, secrets []*report.Secrets, within bool) any {
+	if len(secrets) == 0 {
+		return value
+	}
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			value[i] = maskValues(item, secrets, within)
+		}
+	case map[string]any:
+		for key, child := range value {
+			value[key] = maskValues(child, secrets, within || slices.Contains(holdsValues, key))
+		}
+	default:
+		text := fmt.Sprint(value)
+		// A string may itself be a file of values.
+		isYAML := strings.Contains(text, ": ") || strings.Contains(text, `":`)
+		if within && slices.ContainsFunc(secrets, func(s *report.Secrets) bool { return s.HasWord(text) || isYAML && s.HoldsWord(text) }) {
+			return masked
+		}
+	}
+	return value
 }
 
 // mapStrings changes values and keys. It says how long a secret must be to count in each.

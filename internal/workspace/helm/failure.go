@@ -1,0 +1,323 @@
+package helm
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/spelling"
+	"github.com/crdkit/crdkit/internal/text/upstream"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// maxCauseLength keeps a chart's own long message to a line or two.
+const maxCauseLength = 300
+
+func isLimit(err error) bool {
+	_, ok := errors.AsType[*limitError](err)
+	return ok
+}
+
+// failure turns Helm's error into findings.
+func (o *origin) failure() app.Result {
+	err := o.out.failure
+	if limit, ok := errors.AsType[*limitError](err); ok {
+		return o.pastLimit(limit)
+	}
+	if broken, ok := errors.AsType[*fileError](err); ok {
+		return o.brokenFile(broken)
+	}
+	if refused, ok := errors.AsType[*schemaError](err); ok {
+		return o.againstSchema(refused.violations)
+	}
+	switch {
+	case o.top == nil:
+		return app.Failure(o.Declared, err.Error(), "")
+	case o.out.step == checkingVersion:
+		return o.wrongVersion(err.Error())
+	case o.out.step == executing:
+		return o.notExecuted(upstream.HelmTemplate(err.Error()))
+	case o.out.step == sorting:
+		return o.notYAML(err.Error())
+	}
+	return o.unplaced(err.Error())
+}
+
+// unplaced is for an error that names no file.
+func (o *origin) unplaced(message string) app.Result {
+	at := o.Declared
+	if path := o.culprit(nil); path != nil {
+		at = o.userValue(path)
+	}
+	return app.Failure(at, o.shorten(message), "")
+}
+
+func (o *origin) pastLimit(limit *limitError) app.Result {
+	at := o.Declared
+	if o.top != nil && o.top.source(limit.template) != "" {
+		at = o.inChart(o.spotAt(limit.template, limit.line, 0))
+	}
+	result := app.Failure(at, limit.message, "")
+	result.Findings[0].Rule = manifest.RuleLimit
+	return result
+}
+
+// shorten hides the secrets first, so that none is cut in two. A word that no template has came from the values.
+func (o *origin) shorten(message string) string {
+	return o.cut(o.out.secrets.HideWords(message, func(word string) bool { return o.top == nil || !o.top.templatesHold(word) }))
+}
+
+func (o *origin) cut(message string) string {
+	message = strings.Join(strings.Fields(o.out.secrets.Hide(message, report.WordLength)), " ")
+	if runes := []rune(message); len(runes) > maxCauseLength {
+		return string(runes[:maxCauseLength]) + "..."
+	}
+	return message
+}
+
+func (p *part) templatesHold(word string) bool {
+	for _, p := range p.all() {
+		for _, template := range p.templates {
+			if report.HoldsWord(string(template.Data), word) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (o *origin) brokenFile(broken *fileError) app.Result {
+	real := o.loaded.written[broken.name]
+	if real == "" {
+		return app.Failure(o.Declared, "the chart's "+o.shorten(broken.Error()), "")
+	}
+	at := report.Position{File: o.workspace.Display(real), Line: 1}
+	if syntax, ok := errors.AsType[*json.SyntaxError](broken.err); ok {
+		text := o.loaded.file(broken.name).Data
+		at.Line += bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+	}
+	return app.Failure(manifest.NodeAt(at), o.shorten(broken.err.Error()), "")
+}
+
+func (o *origin) wrongVersion(message string) app.Result {
+	before, _, _ := strings.Cut("\n"+string(o.top.file(manifest.ChartFile)), "\nkubeVersion")
+	at, _ := o.position(spot{file: o.top.name + "/" + manifest.ChartFile, offset: len(before)})
+	return app.Failure(o.Declared.WithRelated(at, "the chart's kubeVersion"), message, "")
+}
+
+func (o *origin) againstSchema(violations []violation) (result app.Result) {
+	for _, v := range violations {
+		content, _ := valueAt(o.out.values, v.path)
+		own, _ := scalarText(content)
+		message := o.out.secrets.HideWords(v.message, func(word string) bool { return word == own })
+		if o.out.secrets.HasWord(own) {
+			message = upstream.WithoutSchemaValue(message)
+		}
+		at := o.Declared
+		if node := o.value(v.path); len(v.path) > 0 && node.Exists() && (o.isSet(v.path) || !v.missing) {
+			at = node
+		}
+		schema, _ := o.position(spot{file: o.top.owner(v.path).name + "/" + schemaFile})
+		if o.top.owner(v.path).file(schemaFile) == nil {
+			schema, _ = o.position(spot{file: o.top.name + "/" + schemaFile})
+		}
+		found := app.BuildError(at.WithRelated(schema, "the chart's schema"), schemaFile+": "+o.cut(message), "")
+		if found.Field = fieldOf(v.path); len(v.path) > 0 {
+			key := v.path[len(v.path)-1]
+			if keys, _ := defaultKeys(o.top, v.path[:len(v.path)-1]); !slices.Contains(keys, key) {
+				found.Hint = spelling.Hint(key, keys)
+			}
+		}
+		result.Findings = append(result.Findings, found)
+	}
+	return result
+}
+
+// builtIn matches an expression that starts at one of Helm's own objects. No value can be missing there.
+var builtIn = regexp.MustCompile(`^\$?\.[A-Z]`)
+
+// usesMissingValue reports whether a template failed on a value that is not there, and returns the expression.
+func usesMissingValue(out *output) (expression string, ok bool) {
+	e := upstream.HelmTemplate(out.failure.Error())
+	if out.step != executing || !e.Nil || len(e.Calls) == 0 {
+		return "", false
+	}
+	expression = e.Calls[len(e.Calls)-1].Expression
+	return expression, strings.Contains(expression, ".Values") || !builtIn.MatchString(expression)
+}
+
+// conditionReach is how many lines before a fail are searched for the values that it is about.
+const conditionReach = 3
+
+func (o *origin) notExecuted(e upstream.HelmTemplateError) app.Result {
+	// A string that tpl was given has no file.
+	calls := slices.DeleteFunc(slices.Clone(e.Calls), func(c upstream.HelmCall) bool { return o.top.source(c.Template) == "" })
+	cause := o.shorten(e.Cause)
+	if len(calls) == 0 {
+		return o.unplaced(e.Cause)
+	}
+	last := calls[len(calls)-1]
+	at := o.spotAt(last.Template, last.Line, last.Column)
+	if e.Parse {
+		return app.Failure(o.inChart(at), "the template does not parse: "+cause, "")
+	}
+	expression := e.Calls[len(e.Calls)-1].Expression
+	if e.Nil && len(calls) == len(e.Calls) && !strings.ContainsAny(expression, "\"`\n") {
+		cause = expression + ": " + cause
+	}
+	if e.Refused {
+		at = o.refusal(at, e.Cause)
+	}
+	// What the user cannot edit is reported where the user's own template calls it.
+	for _, call := range slices.Backward(calls) {
+		if _, editable := o.position(at); !editable {
+			if _, editable = o.position(spot{file: call.Template}); editable {
+				at = o.spotAt(call.Template, call.Line, call.Column)
+			}
+		}
+	}
+	near := []spot{at}
+	for i := 1; e.Refused && i <= conditionReach; i++ {
+		position, _ := o.position(at)
+		near = append(near, o.spotAt(at.file, position.Line-i, 0))
+	}
+	named := o.referenced(calls[0].Template, near...)
+	place := o.inChart(at)
+	_, editable := o.position(at)
+	if path := o.culprit(named); path != nil && (e.Refused || !editable || overlaps(path, named) || len(calls) < len(e.Calls)) {
+		place = o.usedAt(o.userValue(path), at)
+	} else if first, _ := o.position(o.spotAt(calls[0].Template, calls[0].Line, calls[0].Column)); editable && calls[0].Template != at.file {
+		place = place.WithRelated(first, "it is included here")
+	}
+	return app.Failure(place, cause, "")
+}
+
+// refusal finds the required or fail that has a message. Helm gives only the place where a helper was included.
+func (o *origin) refusal(at spot, message string) spot {
+	quoted := `"` + strings.TrimSpace(message[:min(len(message), 40)])
+	if line, _ := lineAround(o.top.source(at.file), at.offset); strings.Contains(line, "required") || strings.Contains(line, "fail") || len(quoted) < 8 {
+		return at
+	}
+	for _, p := range o.top.all() {
+		for _, template := range p.templates {
+			if text := string(template.Data); strings.Contains(text, "define") && strings.Contains(text, quoted) {
+				return spot{file: p.name + "/" + template.Name, offset: strings.Index(text, quoted)}
+			}
+		}
+	}
+	return at
+}
+
+func overlaps(path []string, others [][]string) bool {
+	return slices.ContainsFunc(others, func(other []string) bool { return hasPrefix(path, other) || hasPrefix(other, path) })
+}
+
+// culprit returns one of the user's values without which the run does not fail as it did. It tries the named ones first.
+func (o *origin) culprit(named [][]string) []string {
+	var likely, others [][]string
+	walkValues(o.Values, nil, func(path []string, content any) {
+		if entries, _ := asMap(content); len(entries) > 0 || o.inList(path) {
+			return
+		}
+		if overlaps(path, named) {
+			likely = append(likely, path)
+		} else {
+			others = append(others, path)
+		}
+	})
+	paths := append(likely, others...)
+	cures := func(count int) bool {
+		out := o.reruns.again(without(o.Values, paths[:count]...))
+		return !o.reruns.exhausted() && (out.failure == nil || out.failure.Error() != o.out.failure.Error())
+	}
+	switch {
+	case len(likely) > 0 && cures(len(likely)):
+		paths = likely
+	case len(others) == 0 || !cures(len(paths)):
+		return nil
+	}
+	return paths[sort.Search(len(paths)-1, func(i int) bool { return cures(i + 1) })]
+}
+
+func (o *origin) inList(path []string) bool {
+	for n := range path {
+		if content, _ := valueAt(o.Values, path[:n]); isList(content) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *origin) notYAML(message string) app.Result {
+	template := upstream.HelmNotYAML(message)
+	field, cause := upstream.HelmDecoding(message)
+	d, found := firstUnreadable(template, o.out.texts[template])
+	if !found {
+		return app.Failure(o.Declared, o.shorten(cause), "")
+	}
+	o.documents = []document{d}
+	syntax := manifest.CheckSyntax([]byte(d.text))
+	if syntax == nil {
+		return o.notObject(d, field, cause)
+	}
+	w := o.writerOf(d, syntax.Line, manifest.Node{})
+	if len(w.actions) > 0 {
+		w.spot = w.actions[len(w.actions)-1]
+	}
+	place, hint := o.inChart(w.spot), ""
+	// The parser may notice a fault a line late.
+	named := o.referenced(template, append(w.actions, o.writerOf(d, syntax.Line-1, manifest.Node{}).actions...)...)
+	if path := o.culprit(named); path != nil {
+		content, _ := valueAt(o.Values, path)
+		_, editable := o.position(w.spot)
+		if text, _ := content.(string); !editable || strings.TrimSpace(text) != "" && strings.Contains(d.text, strings.SplitN(strings.TrimSpace(text), "\n", 2)[0]) {
+			place = o.usedAt(o.userValue(path), w.spot)
+		} else if overlaps(path, named) {
+			place, hint = o.inTemplate(w.spot, named[0]), "check the indent that it gives the value"
+		}
+	}
+	result := app.Failure(place, "the template gives "+syntax.Message, hint)
+	if mayMakeSecret(d.text) {
+		result.Findings[0].Excerpt = ""
+	}
+	return result
+}
+
+// notObject is for YAML whose kind or metadata is of the wrong type, or that is no map.
+func (o *origin) notObject(d document, field, cause string) app.Result {
+	place := o.inChart(o.writerOf(d, 1, manifest.Node{}).spot)
+	documents, _ := manifest.Rendered(d.template, d.template, [][]byte{d.withSource()}, o).Documents() // they are in memory
+	for _, object := range documents[len(documents)-1].Objects() {
+		if node, found := object.Find(field); found && field != "" {
+			place = node
+		}
+	}
+	if field == "" {
+		cause = "the template's output " + cause
+	}
+	result := app.Failure(place, o.shorten(cause), "")
+	result.Findings[0].Field = field
+	return result
+}
+
+// firstUnreadable reads a template's output as Helm does, which does not say in which document it failed.
+func firstUnreadable(template, output string) (document, bool) {
+	texts := releaseutil.SplitManifests(output)
+	keys := sortedKeys(texts)
+	sort.Sort(releaseutil.BySplitManifestsOrder(keys))
+	for _, key := range keys {
+		if yaml.Unmarshal([]byte(texts[key]), new(releaseutil.SimpleHead)) != nil {
+			return document{template: template, text: texts[key]}, true
+		}
+	}
+	return document{}, false
+}

@@ -1,0 +1,221 @@
+package helm
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// places finds where a release's values and templates are written.
+type places struct {
+	*install
+	workspace app.Workspace
+	top       *part
+}
+
+// written returns the real path of a part's file, or "" if the user cannot edit it.
+func (p places) written(of *part, name string) string {
+	return p.loaded.written[p.loaded.nameOf(of.file(name))]
+}
+
+// spot is a place in one of the chart's files.
+type spot struct {
+	// file is Helm's name for it.
+	file string
+	// offset and width count bytes. With no width, the spot is the rest of the line.
+	offset, width int
+}
+
+// spotAt takes a line from 1, and a column in bytes from 0.
+func (p places) spotAt(file string, line, column int) spot {
+	text, offset := p.top.source(file), 0
+	for range line - 1 {
+		if next := offset + strings.IndexByte(text[offset:], '\n') + 1; next < len(text) {
+			offset = next
+		}
+	}
+	offset = min(offset+column, len(text))
+	return spot{file: file, offset: len(text) - len(strings.TrimLeft(text[offset:], " \t"))}
+}
+
+// lineAround returns the line that holds an offset, and where it starts.
+func lineAround(text string, offset int) (line string, start int) {
+	start = strings.LastIndexByte(text[:offset], '\n') + 1
+	line, _, _ = strings.Cut(text[start:], "\n")
+	return strings.TrimSuffix(line, "\r"), start
+}
+
+const maxExcerptBytes = 2048
+
+// position names a file that the user cannot edit as Helm does.
+func (p places) position(s spot) (_ report.Position, editable bool) {
+	holder, name := p.top.holder(s.file)
+	text, real := string(holder.file(name)), p.written(holder, name)
+	offset := min(s.offset, len(text))
+	line, start := lineAround(text, offset)
+	rest := line[min(offset-start, len(line)):]
+	if s.width > 0 {
+		rest = rest[:min(s.width, len(rest))]
+	}
+	at := report.Position{
+		File: s.file, Line: strings.Count(text[:start], "\n") + 1,
+		Column: utf8.RuneCountInString(text[start:offset]) + 1, Width: max(utf8.RuneCountInString(rest), 1),
+	}
+	if len(line) <= maxExcerptBytes && utf8.ValidString(line) && !mayMakeSecret(text) {
+		at.Excerpt = line
+	}
+	if real != "" {
+		at.File = p.workspace.Display(real)
+	}
+	return at, real != ""
+}
+
+// inChart is the place of a fault in one of the chart's files. If the user cannot edit that, it is the release.
+func (p places) inChart(s spot) manifest.Node {
+	at, editable := p.position(s)
+	if editable {
+		return manifest.NodeAt(at)
+	}
+	return p.Declared.WithRelated(at, "in the chart")
+}
+
+// usedAt adds the template that uses a value to the value's place.
+func (p places) usedAt(value manifest.Node, s spot) manifest.Node {
+	at, _ := p.position(s)
+	return value.WithRelated(at, "the template uses the value here")
+}
+
+// inTemplate is the place of a template's fault in which a value has a part. It names the value's
+// default where there is one, so that the finding is the same for every set of values.
+func (p places) inTemplate(s spot, path []string) manifest.Node {
+	at, editable := p.position(s)
+	value := p.value(path)
+	switch {
+	case !value.Exists():
+		return p.inChart(s)
+	case !editable:
+		return p.usedAt(value, s)
+	}
+	if first := p.defaultValue(path); first.Exists() {
+		value = first
+	}
+	return manifest.NodeAt(at).WithRelated(value.Position(), "the value is "+fieldOf(path))
+}
+
+// spellings lists the paths that can set a value, strongest first. A parent's global outranks a subchart's.
+func (p places) spellings(path []string) (paths [][]string) {
+	owner := p.top.owner(path)
+	rest := path[len(owner.scope):]
+	if len(rest) == 0 || rest[0] != "global" {
+		return [][]string{path}
+	}
+	for depth := range len(owner.scope) + 1 {
+		paths = append(paths, below(owner.scope[:depth], rest...))
+	}
+	return paths
+}
+
+// value returns where the value that counts is written, if that is in one of the user's files.
+func (p places) value(path []string) manifest.Node {
+	for _, path := range p.spellings(path) {
+		if _, set := valueAt(p.Values, path); set {
+			return p.userValue(path)
+		}
+		if node := p.inDefaults(path); node.Exists() {
+			return node
+		}
+	}
+	return manifest.Node{}
+}
+
+func (p places) defaultValue(path []string) manifest.Node {
+	for _, path := range p.spellings(path) {
+		if node := p.inDefaults(path); node.Exists() {
+			return node
+		}
+	}
+	return manifest.Node{}
+}
+
+func (p places) isSet(path []string) bool {
+	return slices.ContainsFunc(p.spellings(path), func(path []string) bool {
+		_, set := valueAt(p.Values, path)
+		return set
+	})
+}
+
+// userValue is the place of one of the release's Values.
+func (p places) userValue(path []string) manifest.Node {
+	for _, source := range slices.Backward(p.Sources) {
+		if hasPrefix(source.Path, path) || len(source.Path) > 0 && hasPrefix(path, source.Path) && source.Node.IsScalar() {
+			return source.Node
+		}
+		if hasPrefix(path, source.Path) {
+			if node := follow(source.Node, path[len(source.Path):]); node.Exists() {
+				return node
+			}
+		}
+	}
+	return p.Declared
+}
+
+// inDefaults looks in the values.yaml of each chart on the way to a value, the outermost first.
+func (p places) inDefaults(path []string) manifest.Node {
+	for depth := range len(p.top.owner(path).scope) + 1 {
+		owner, names := p.top.owner(path[:depth]), []string{valuesFile}
+		if depth == 0 && len(p.DefaultsFrom) > 0 {
+			names = p.DefaultsFrom
+		}
+		for _, name := range slices.Backward(names) {
+			for _, document := range slices.Backward(p.nodes(p.written(owner, filepath.ToSlash(filepath.Clean(name))))) {
+				if node := follow(document, path[depth:]); node.Exists() {
+					return node
+				}
+			}
+		}
+	}
+	return manifest.Node{}
+}
+
+func (p places) nodes(real string) []manifest.Node {
+	if real == "" {
+		return nil
+	}
+	return p.workspace.Nodes(real)
+}
+
+func follow(node manifest.Node, path []string) manifest.Node {
+	for _, key := range path {
+		if i, err := strconv.Atoi(key); err == nil && node.IsList() {
+			node = node.Item(i)
+		} else {
+			node = node.Get(key)
+		}
+	}
+	return node
+}
+
+func pathOf(node manifest.Node) (path []string) {
+	for _, step := range node.Path()[1:] {
+		path = append(path, step.Key())
+	}
+	return path
+}
+
+// fieldOf writes a path as a finding's field.
+func fieldOf(path []string) (field string) {
+	for _, key := range path {
+		if _, err := strconv.Atoi(key); err == nil {
+			field += "[" + key + "]"
+		} else {
+			field += "." + key
+		}
+	}
+	return strings.TrimPrefix(field, ".")
+}
