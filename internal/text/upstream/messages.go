@@ -225,6 +225,13 @@ var kustomizeCannotParse = regexp.MustCompile(`yaml: |MalformedYAMLError|missing
 // KustomizeCannotParse recognises a file that is not YAML, or not an object.
 func KustomizeCannotParse(message string) bool { return kustomizeCannotParse.MatchString(message) }
 
+var helmAsked = regexp.MustCompile(`(?s)^execution error at \(.*?\): (.*)`)
+
+// HelmAsked returns the message of the required or fail that stopped a template.
+func HelmAsked(message string) (_ string, ok bool) {
+	return firstGroup(helmAsked, message), helmAsked.MatchString(message)
+}
+
 var (
 	fluxUnsetVariable = regexp.MustCompile(`variable not set \(strict mode\): "([^"]*)"`)
 	fluxWrappers      = regexp.MustCompile(`^(envsubst error: |variable substitution failed: |YAMLToJSON: |UnmarshalJSON: |yaml: (line \d+: )?)+`)

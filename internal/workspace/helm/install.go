@@ -78,14 +78,11 @@ func (in *install) run(ctx context.Context, values map[string]any, edits ...edit
 	return out
 }
 
-func (in *install) fill(ctx context.Context, out *output, values map[string]any, edits []edit) error {
+func (in *install) fill(ctx context.Context, out *output, values map[string]any, edits []edit) (err error) {
 	if err := chartutil.ValidateReleaseName(in.Name); err != nil {
 		return fmt.Errorf("release name %q: %w", in.Name, err)
 	}
-	chart, err := in.loaded.newChart()
-	if err != nil {
-		return err
-	}
+	chart := in.loaded.newChart()
 	if len(in.DefaultsFrom) > 0 {
 		if chart.Values, err = in.defaults(); err != nil {
 			return err

@@ -114,8 +114,26 @@ func (r *reader) parse() error {
 	if isLibrary(parsed.Metadata) {
 		return r.refuse("", "library charts are not installable")
 	}
+	if countUses(parsed) > maxSubcharts {
+		return r.pastLimit(fmt.Sprintf("with each alias counted, the chart has more subcharts than the limit of %d", maxSubcharts))
+	}
 	r.parsed = parsed
 	return nil
+}
+
+// countUses counts a chart and its subcharts, which Helm copies for each alias.
+func countUses(c *chart.Chart) int {
+	total := 1
+	for _, subchart := range c.Dependencies() {
+		aliases := 0
+		for _, dependency := range c.Metadata.Dependencies {
+			if dependency.Name == subchart.Name() {
+				aliases++
+			}
+		}
+		total = min(total+max(aliases, 1)*countUses(subchart), maxSubcharts+1)
+	}
+	return total
 }
 
 // blame finds the file that kept Helm from loading a chart.
@@ -198,7 +216,7 @@ func once[T any](l *loaded, key any, work func() T) T {
 }
 
 // newChart returns a chart of its own for one run, which changes it. Only the files' data is shared.
-func (l *loaded) newChart() (*chart.Chart, error) { return copyChart(l.parsed), nil }
+func (l *loaded) newChart() *chart.Chart { return copyChart(l.parsed) }
 
 func copyChart(original *chart.Chart) *chart.Chart {
 	c := new(*original)

@@ -24,6 +24,8 @@ const (
 	maxFiles = 100_000
 	// maxNesting bounds a chain of subcharts.
 	maxNesting = 20
+	// maxSubcharts bounds all of them.
+	maxSubcharts = 1000
 )
 
 // reader gathers a chart's files as Helm's loader does, from any files.Source.
