@@ -21,6 +21,8 @@ const (
 	guardEncode  = "crdkitEncode"
 	guardDecode  = "crdkitDecode"
 	guardTpl     = "crdkitTpl"
+	// guardDecodePiped takes any value, so that one of the wrong type is refused under the name of the chart's own function.
+	guardDecodePiped = "crdkitDecodePiped"
 
 	// endOfGuard closes a call around an argument, in a way that restore can tell from the chart's own text.
 	endOfGuard = " 0xC4D)"
@@ -48,11 +50,14 @@ type insertion struct {
 	text   string
 }
 
+// tplName is Helm's name for each string that tpl is given.
+const tplName = "gotpl"
+
 // instrument takes Helm's name for a file, or "" for a string that tpl is given.
 func instrument(name, text string) *instrumented {
 	t := &instrumented{original: text, text: text}
 	trees := map[string]*parse.Tree{}
-	top := parse.New(cmp.Or(name, "gotpl"))
+	top := parse.New(cmp.Or(name, tplName))
 	top.Mode = parse.SkipFuncCheck
 	if _, err := top.Parse(text, "", "", trees); err != nil {
 		return t // Helm reports it, and executes nothing
@@ -168,7 +173,9 @@ func (t *instrumented) guard(command *parse.CommandNode, isPiped bool) {
 	case guard == guardCompare && !isPiped && len(arguments) > 0 && (isConstant(arguments[0]) || !slices.ContainsFunc(arguments[1:], isVariable)):
 		return
 	}
-	if isPiped {
+	if isPiped && guard == guardDecode {
+		t.insert(int(function.Pos), guardDecodePiped+"|")
+	} else if isPiped {
 		t.insert(int(function.Pos), guard+"|")
 	}
 	end := int(function.Pos) + len(function.Ident)

@@ -71,6 +71,7 @@ type sandbox struct {
 	// watched, if set, is measured after each change to a dict.
 	watched any
 	tpls    map[string]*instrumented
+	lastTpl *instrumented
 	random  random
 	stopped *limitError
 }
@@ -110,6 +111,7 @@ func (in *install) execute(ctx context.Context, out *output, c *chart.Chart, top
 		s.stopped.locate(err, sources)
 		return nil, s.stopped
 	case err != nil:
+		sources[tplName] = s.lastTpl
 		err = errors.New(restore(err.Error(), sources))
 		if message, ok := upstream.HelmAsked(err.Error()); ok {
 			out.asked = &message
@@ -277,7 +279,7 @@ func (s *sandbox) chargeParsing(text string) {
 func (s *sandbox) guards() template.FuncMap {
 	step := func(steps, bytes uint32) string {
 		s.work(int(min(steps, maxSteps)) + 12)
-		s.print(int(bytes>>1) * 2)
+		s.print(int(min(bytes, maxPrinted)))
 		return ""
 	}
 	enter := func(steps, bytes uint32, name string, line int) string {
@@ -289,6 +291,16 @@ func (s *sandbox) guards() template.FuncMap {
 		}
 		s.work(16)
 		return step(steps, bytes)
+	}
+	decode := func(text string, _ ...int) string {
+		if checkLimits([]byte(text)) != nil {
+			s.stop("a text that is read as YAML is too large, or its aliases expand too far")
+		}
+		values := strings.Count(text, "\n") + strings.Count(text, ",") + strings.Count(text, ":")
+		s.work(40 + 8*values + len(text)/8)
+		s.expect(len(text) + 64*values)
+		s.allocate(len(text) + 64*values)
+		return text
 	}
 	return template.FuncMap{
 		guardStep:  step,
@@ -317,15 +329,12 @@ func (s *sandbox) guards() template.FuncMap {
 			s.allocate(2 * size.bytes)
 			return v
 		},
-		guardDecode: func(text string, _ ...int) string {
-			if checkLimits([]byte(text)) != nil {
-				s.stop("a text that is read as YAML is too large, or its aliases expand too far")
+		guardDecode: decode,
+		guardDecodePiped: func(v reflect.Value) reflect.Value {
+			if v.Kind() == reflect.String {
+				decode(v.String())
 			}
-			values := strings.Count(text, "\n") + strings.Count(text, ",") + strings.Count(text, ":")
-			s.work(40 + 8*values + len(text)/8)
-			s.expect(len(text) + 64*values)
-			s.allocate(len(text) + 64*values)
-			return text
+			return v
 		},
 		guardTpl: func(text string, _ ...int) string {
 			s.chargeParsing(text)
@@ -339,6 +348,7 @@ func (s *sandbox) guards() template.FuncMap {
 				source = instrument("", text)
 				s.tpls[text] = source
 			}
+			s.lastTpl = source
 			return source.text
 		},
 	}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/testkit"
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
 // executeWith runs templates, which are named a.yaml, b.yaml and so on, in the sandbox or in Helm's plain engine.
