@@ -221,7 +221,9 @@ func TestWarmCache(t *testing.T) {
 	addCharts(t, s, "b", "1.0.0")
 	digest, commit := Must(s.AddArtifact("app", "latest", files{"mark": "x"}))(t), Must(s.Commit("app", files{"mark": "x"}, "v1.0.0"))(t)
 	Must(s.Git("app", "branch", "release-1.0.0"))(t)
-	git := func(ref string) remote.Source { return remote.Source{Kind: remote.Git, URL: s.Repository("app"), Ref: ref} }
+	git := func(ref string) remote.Source {
+		return remote.Source{Kind: remote.Git, URL: s.Repository("app"), Ref: ref}
+	}
 	pinned := map[remote.Source]string{
 		chart(s.Charts, "a", "1.0.0"): "v1.0.0", chart(s.Registry+"/charts", "b", "1.0.0"): "1.0.0", git(commit): "x", git("v1.0.0"): "x",
 		{Kind: remote.OCI, URL: s.Registry + "/app", Ref: digest}: "x", {Kind: remote.File, URL: s.AddFile("/v1.0.0/a.yaml", []byte("x"))}: "x",
@@ -268,6 +270,8 @@ func together(path string, count int) remotetest.Interceptor {
 func TestRunsShareACache(t *testing.T) {
 	s := remotetest.New(t)
 	Must(s.AddArtifact("app", "latest", files{"mark": "x", "a/b": "c"}))(t)
+	// This is what a killed run leaves.
+	WriteFile(t, filepath.Join(newRun(t).Folder(), "tmp", "crdkit-tmp-1", "files", "copy", "mark"), "half")
 	const runs, askers = 4, 5
 	s.Intercept(together("/blobs/", runs))
 	source := remote.Source{Kind: remote.OCI, URL: s.Registry + "/app"}
