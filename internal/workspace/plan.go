@@ -126,7 +126,6 @@ func (p *planner) declaredIn(ctx context.Context, x *index) (apps []*app.App, er
 func renderStub(renderer app.Renderer, stub *manifest.Object, index int) func(context.Context, *app.Env) (app.Result, error) {
 	return func(ctx context.Context, env *app.Env) (app.Result, error) {
 		env.App.Declaration = stub.Load()
-		env.Note(env.App.Declaration)
 		result, err := renderer.FromObject(env, env.App.Declaration)[index].Render(ctx, env)
 		if len(result.Documents) == 0 && result.Secrets == nil {
 			env.App.Declaration = stub
@@ -140,7 +139,10 @@ func (p *planner) Anchor(object *manifest.Object) string {
 	if a := p.workspace.byOutput[object.File]; a != nil {
 		return a.Anchor
 	}
-	return cmp.Or(object.File.Real, files.Real(p.Files, object.File.Path))
+	if object.File.Real != "" {
+		return object.File.Real
+	}
+	return files.Real(p.Files, object.File.Path)
 }
 
 func (p *planner) start(a *app.App, parent *node) *node {

@@ -15,7 +15,7 @@ import (
 // Result says why: nothing may be fetched, or there is no such thing, which is an error at field.
 func (e *Env) Fetch(ctx context.Context, source remote.Source, field manifest.Node) (path string, _ Result, _ error) {
 	if e.Fetcher == nil {
-		return "", Result{Missing: []string{fmt.Sprintf("its %s is remote", source.Kind)}, Hint: "add --fetch"}, nil
+		return "", NotFetched(source.Kind), nil
 	}
 	if git.HasVariable(strings.Join([]string{source.URL, source.Name, source.Version, source.Ref}, " ")) {
 		return "", Unavailable(fmt.Sprintf("the address of its %s has a variable with no value", source.Kind)), nil
@@ -31,4 +31,9 @@ func (e *Env) Fetch(ctx context.Context, source remote.Source, field manifest.No
 	e.Mount(copied)
 	e.digest.Write([]byte(copied.Path))
 	return copied.Path, Result{}, nil
+}
+
+// NotFetched is the Result of an app that needs something remote, when nothing may be fetched.
+func NotFetched(kind remote.Kind) Result {
+	return Result{Missing: []string{fmt.Sprintf("its %s is remote", kind)}, Hint: "add --fetch"}
 }

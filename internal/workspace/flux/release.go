@@ -89,14 +89,12 @@ func (r *release) render(ctx context.Context, env *app.Env) (app.Result, error) 
 		SkipCRDs: install.CRDs == "Skip" || install.CRDs == "" && install.SkipCRDs, SkipHooks: install.DisableHooks,
 		SkipTests: !r.Spec.Test.Enable, SkipSchema: install.DisableSchemaValidation,
 	}
-	// A chart that is not here does not hide what is wrong with the values.
-	result, ok := r.addValues(ctx, env, &chart)
-	if !ok {
-		return result, ctx.Err()
-	}
 	result, err := r.addChart(ctx, env, &chart)
 	if chart.Chart == "" || err != nil {
 		return result, err
+	}
+	if result, ok := r.addValues(ctx, env, &chart); !ok {
+		return result, ctx.Err()
 	}
 	if result, err = helm.Render(ctx, env, chart); err != nil {
 		return result, err

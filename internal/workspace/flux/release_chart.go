@@ -23,6 +23,10 @@ type chartSpec struct {
 
 // addChart finds the chart as source-controller would. If it sets none, the Result says why.
 func (r *release) addChart(ctx context.Context, env *app.Env, chart *helm.Release) (result app.Result, err error) {
+	// Most charts are remote. Saying so takes no lookup and no position.
+	if env.Fetcher == nil && (r.Spec.Chart != nil && r.Spec.Chart.Spec.SourceRef.Kind == helmRepository || r.Spec.ChartRef != nil && r.Spec.ChartRef.Kind == ociRepository) {
+		return app.NotFetched(remote.Chart), nil
+	}
 	if r.Spec.Chart != nil {
 		return r.Spec.Chart.Spec.add(ctx, env, chart, r.object.Namespace, r.spec().Nearest("chart", "spec"))
 	}
@@ -57,7 +61,7 @@ func sourceIsNotHere(ref SourceRef) app.Result {
 func (c chartSpec) add(ctx context.Context, env *app.Env, chart *helm.Release, namespace string, written manifest.Node) (result app.Result, err error) {
 	ref := c.SourceRef.In(namespace)
 	chart.Declared, chart.IgnoreMissingDefaults = written.Nearest("chart"), c.IgnoreMissingValuesFiles
-	if ref.Kind == "HelmRepository" {
+	if ref.Kind == helmRepository {
 		var s source
 		if found := ref.Lookup(ctx, env); found.Object == nil || found.Decode(&s) != nil {
 			return sourceIsNotHere(ref), nil

@@ -87,8 +87,12 @@ func TestHelmReleases(t *testing.T) {
 			want: `^rendered\n.*tone: warm.* at app/prod.yaml:3`,
 		},
 		"target path": {
-			files: repository{"r.yaml": helmRelease("valuesFrom: [{kind: ConfigMap, name: settings, valuesKey: a, targetPath: tone}]", "values: {tone: cold}"), "s.yaml": settings("settings", "a: warm")},
+			files: repository{"r.yaml": helmRelease("valuesFrom: [{kind: ConfigMap, name: settings, valuesKey: a, targetPath: tone}]"), "s.yaml": settings("settings", "a: warm")},
 			want:  `tone: warm`,
+		},
+		"an unread value is no cause for an error": {
+			files: only("valuesFrom: [{kind: Secret, name: a, targetPath: list}, {kind: Secret, name: a, targetPath: 'list[2]'}]"),
+			want:  `^unrendered its values from Secret a were not read\n$`,
 		},
 		"missing key": {
 			files: repository{"r.yaml": helmRelease(fromSettings), "s.yaml": settings("settings", "values.yml: ''")},

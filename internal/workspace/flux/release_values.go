@@ -81,7 +81,9 @@ func (r *release) addValues(ctx context.Context, env *app.Env, chart *helm.Relea
 		}
 	}
 	values, err := chartutil.ChartValuesFromReferences(ctx, logr.Discard(), served, "", inline, refs...)
-	if err != nil {
+	if err != nil && chart.ValuesIncomplete != "" {
+		return app.Unavailable(chart.ValuesIncomplete), false
+	} else if err != nil {
 		return app.Failure(r.spec().Nearest("valuesFrom"), "Flux cannot merge these values: a targetPath leads through a value that is not a map", ""), false
 	}
 	chart.Values, chart.Sources = values, append(chart.Sources, helm.ValueSource{Node: r.spec().Get("values")})

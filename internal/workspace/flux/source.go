@@ -24,12 +24,13 @@ const (
 	bootstrapSource = "flux-system"
 	gitRepository   = "GitRepository"
 	ociRepository   = "OCIRepository"
+	helmRepository  = "HelmRepository"
 )
 
 var externalArtifact = schema.GroupKind{Group: SourceGroup, Kind: "ExternalArtifact"}
 
 // SourceKinds are those that most apps look up, so it pays to index them with the apps.
-var SourceKinds = []string{gitRepository, ociRepository, "HelmRepository", "HelmChart", artifactGenerator.Kind}
+var SourceKinds = []string{gitRepository, ociRepository, helmRepository, "HelmChart", artifactGenerator.Kind}
 
 // SourceRef names one of Flux's sources.
 type SourceRef struct {

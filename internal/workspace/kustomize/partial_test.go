@@ -70,7 +70,7 @@ func TestTheRestIsBuilt(t *testing.T) {
 			files:   tree{top: "resources: [tug.yaml, base]", "base/mill.yaml": deployment, "base/g.yaml": plugin, "base/" + top: "resources: [mill.yaml]\ntransformers: [g.yaml]"},
 			missing: "it uses the plugin Stamp", uncertain: "Deployment",
 		},
-		"chart":            {files: tree{top: both + "helmCharts: [{name: shop, repo: " + url + "}]"}, missing: "it uses the Helm chart shop"},
+		"chart":            {files: tree{top: both + "helmCharts: [{name: shop, repo: " + url + "}]"}, missing: "it uses the Helm chart shop (remote)"},
 		"two bad entries":  {files: tree{top: "resources: [gone.yaml, tug.yaml, bad.yaml, mill.yaml]", "bad.yaml": "a: [b"}, errors: 2},
 		"a failing patch":  {files: tree{top: both + `patches: [{target: {kind: Service}, patch: "- {op: remove, path: /spec/none}"}]`}, errors: 1, uncertain: "Service"},
 		"error and remote": {files: tree{top: both + "bases: [gone, " + url + "/a.yaml]"}, errors: 1, missing: remote + "/a.yaml"},

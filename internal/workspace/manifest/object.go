@@ -99,7 +99,9 @@ func (o *Object) Key() Key {
 
 // Document returns the document that the object is written in.
 func (o *Object) Document() Document {
-	if o.source == nil {
+	if o.IsStub() {
+		return *o.unparsed
+	} else if o.source == nil {
 		return Document{File: o.File}
 	}
 	return o.source.document

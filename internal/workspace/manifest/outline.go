@@ -153,14 +153,20 @@ func flowTokenLength(text []byte) int {
 	return len(text)
 }
 
-var leadingWord = regexp.MustCompile(`^\s*["']?([\w./:-]{1,253})(["'\s,}]|$)`)
+var leadingWord = regexp.MustCompile(`^\s*["']?([\w./:-]+)(?:["'\s,}]|$)`)
 
 func firstWord(value []byte) string {
-	if match := leadingWord.FindSubmatch(value); match != nil {
+	const longestName = 253
+	if len(value) > 0 && len(value) <= longestName && len(bytes.TrimLeft(value, wordCharacters)) == 0 {
+		return string(value) // the usual case, which is asked for in each document
+	}
+	if match := leadingWord.FindSubmatch(value); match != nil && len(match[1]) <= longestName {
 		return string(match[1])
 	}
 	return ""
 }
+
+const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:-"
 
 // claimsToBeManifest is the rule for documents in a folder.
 func (o outline) claimsToBeManifest() bool {
