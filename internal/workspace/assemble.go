@@ -52,6 +52,9 @@ func (p *planner) assemble() {
 				n.Name = fmt.Sprintf("%s (%d)", n.Name, names[n.Name])
 			}
 			n.Render = nil // it holds much of the plan
+			if n.Declaration != nil && len(n.Documents) == 0 {
+				n.Declaration = n.Declaration.Stub()
+			}
 			n.Output.App, w.Files, w.Apps = n.Name, append(w.Files, n.Output), append(w.Apps, n.App)
 		}
 	}

@@ -16,8 +16,10 @@ type index struct {
 	files []*manifest.File
 	// expected are the kinds that the first reading looks for, whichever of them is asked for first.
 	expected []string
-	// whole are the kinds whose objects are kept parsed. Of others, which may be many, only stubs are kept.
-	whole []string
+	// lasting are the kinds that are asked for after the apps are rendered. Their objects are always kept parsed.
+	lasting []string
+	// parsedBytes counts the text of the other objects.
+	parsedBytes int
 	// used holds the real paths that went into the files, if they are an app's output.
 	used []string
 	// apis is what the CRDs among the files serve, once that has been asked for.
@@ -29,6 +31,19 @@ type index struct {
 
 func newIndex(files []*manifest.File, expected []string) *index {
 	return &index{files: files, expected: expected}
+}
+
+// maxParsedBytes is how much text is kept parsed for the renderers. Past it there are only stubs, which are parsed again when needed.
+const maxParsedBytes = 8 << 20
+
+func (x *index) isLasting(kind string) bool {
+	return kind == manifest.CRDKind.Kind || slices.Contains(x.lasting, kind)
+}
+
+// shrink forgets what only the renderers asked for.
+func (x *index) shrink() {
+	maps.DeleteFunc(x.byKind, func(kind string, _ map[*manifest.File][]*manifest.Object) bool { return !x.isLasting(kind) })
+	x.expected = slices.DeleteFunc(slices.Clone(x.expected), func(kind string) bool { return !x.isLasting(kind) })
 }
 
 // get returns the objects of a kind, by file.
@@ -53,8 +68,10 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 		for kind, byFile := range found {
 			if object.Kind == kind || object.Unreadable || object.Kind == "" && len(object.Findings) > 0 && object.Document().Mentions(kind) {
 				kept := object
-				if kind != manifest.CRDKind.Kind && !slices.Contains(x.whole, kind) {
-					kept = object.Stub()
+				if !x.isLasting(kind) {
+					if x.parsedBytes += len(object.Document().Text); x.parsedBytes > maxParsedBytes {
+						kept = object.Stub()
+					}
 				}
 				byFile[object.File] = append(byFile[object.File], kept)
 			}

@@ -98,7 +98,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 	}
 	in := newInput(w.Files, paths, options, w.snapshot)
 	w.listing = newIndex(w.Files, in.indexedKinds())
-	w.listing.whole = options.Index
+	w.listing.lasting = options.Index
 	if options.Depth == NoApps {
 		return w, nil
 	}
@@ -112,6 +112,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 		return nil, err
 	}
 	p.assemble()
+	w.listing.shrink()
 	return w, nil
 }
 

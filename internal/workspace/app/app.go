@@ -28,6 +28,7 @@ type App struct {
 	// A renderer sets Kind and Name. The workspace makes the name unique, and sets the rest.
 	report.App
 	// Declaration is the object that declares the app. It is nil if a file does.
+	// It may be a stub if the app has no objects.
 	Declaration *manifest.Object
 	// Anchor is the real path of the file that declares the app. The workspace sets it for a Declaration.
 	Anchor string

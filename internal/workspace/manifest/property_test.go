@@ -189,3 +189,14 @@ func BenchmarkObjects(b *testing.B) {
 		read(b, text)
 	}
 }
+
+func TestAStubLoadsAsItsObject(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, object := range read(t, drawStream(t)) {
+			stub := object.Stub()
+			if loaded := stub.Load(); stub.Key() != object.Key() || stub.Digest() != object.Digest() || loaded.Line != object.Line || !cmp.Equal(loaded.Content, object.Content) {
+				t.Fatalf("got %+v, want %+v", loaded, object)
+			}
+		}
+	})
+}
