@@ -96,7 +96,7 @@ func (c chartSpec) add(ctx context.Context, env *app.Env, chart *helm.Release, n
 			return result, nil
 		}
 	}
-	chart.Defaults, chart.Sources = defaults.Values, append(defaults.Sources, chart.Sources...)
+	chart.Defaults, chart.DefaultSources = defaults.Values, defaults.Sources
 	chart.Files, chart.Chart = artifact.Files, path
 	return app.Result{}, nil
 }

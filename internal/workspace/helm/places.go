@@ -171,6 +171,13 @@ func (p places) inDefaults(path []string) manifest.Node {
 		owner, names := p.top.owner(path[:depth]), []string{valuesFile}
 		if depth == 0 && len(p.DefaultsFrom) > 0 {
 			names = p.DefaultsFrom
+		} else if depth == 0 && p.Defaults != nil {
+			names = nil
+			for _, source := range slices.Backward(p.DefaultSources) {
+				if node := follow(source.Node, path); node.Exists() {
+					return node
+				}
+			}
 		}
 		for _, name := range slices.Backward(names) {
 			for _, document := range slices.Backward(p.nodes(p.written(owner, filepath.ToSlash(filepath.Clean(name))))) {

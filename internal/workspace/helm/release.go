@@ -31,8 +31,9 @@ type Release struct {
 	Sources []ValueSource `json:"-"`
 	// DefaultsFrom, if set, takes the place of the chart's values.yaml. They are names within the chart.
 	DefaultsFrom []string
-	// Defaults does the same for values from outside the chart. Their Sources come first.
-	Defaults map[string]any
+	// Defaults does the same for values from outside the chart, which are written in DefaultSources.
+	Defaults       map[string]any
+	DefaultSources []ValueSource `json:"-"`
 	// IgnoreMissingDefaults passes over those that the chart lacks.
 	IgnoreMissingDefaults bool
 	// ValuesIncomplete, when not empty, says which values are missing. Errors may then be ours alone.
