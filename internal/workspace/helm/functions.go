@@ -64,7 +64,7 @@ func (s *sandbox) wrap(name string, function reflect.Value) any {
 			results = function.Call(args[:1])
 			for _, from := range args[1:] {
 				if into := results[0].Elem(); into.Kind() == reflect.Map {
-					s.chargeMerge(into, from, 0)
+					s.checkNesting(s.chargeMerge(into, from, 0))
 					results = function.Call([]reflect.Value{into, from})
 				}
 			}
@@ -105,7 +105,7 @@ func (s *sandbox) chargeCall(name string, args []reflect.Value) {
 	var total size
 	for _, arg := range args {
 		one := s.measure(arg)
-		total = size{total.values + one.values, total.bytes + one.bytes}
+		total = size{values: total.values + one.values, bytes: total.bytes + one.bytes}
 		s.expect(total.bytes)
 	}
 	steps, bytes := s.predict(name, args, total)

@@ -8,21 +8,21 @@ import (
 )
 
 // size is that of a value when it is written out. A part that occurs twice counts twice.
-type size struct{ values, bytes int }
+type size struct{ values, bytes, depth int }
 
 // measure stops the run if a value holds itself or is too large to write out.
 func (s *sandbox) measure(v reflect.Value) (total size) {
 	s.add(&total, v, 0)
+	s.checkNesting(total.depth)
 	s.expect(total.bytes)
 	s.work(total.values + total.bytes/64)
 	return total
 }
 
 func (s *sandbox) add(total *size, v reflect.Value, depth int) {
-	if total.bytes > maxValue {
+	if total.depth = max(total.depth, depth); total.bytes > maxValue || total.depth > manifest.MaxDepth {
 		return
 	}
-	s.checkNesting(depth)
 	for v.Kind() == reflect.Interface || v.Kind() == reflect.Pointer {
 		v = v.Elem()
 	}
@@ -80,16 +80,21 @@ func shallowBytes(v reflect.Value) int {
 	}
 }
 
-// chargeMerge follows a merge, which enters only the dicts that both sides have.
-func (s *sandbox) chargeMerge(into, from reflect.Value, depth int) {
-	s.checkNesting(depth)
+// chargeMerge follows a merge, which enters only the dicts that both sides have. It returns how deep that goes.
+func (s *sandbox) chargeMerge(into, from reflect.Value, depth int) int {
 	s.work(2 * from.Len())
-	for entries := from.MapRange(); entries.Next(); {
+	deepest := depth
+	for entries := from.MapRange(); deepest <= manifest.MaxDepth && entries.Next(); {
 		old, given := into.MapIndex(entries.Key()), entries.Value()
 		if !old.IsValid() {
 			s.allocate(64)
-		} else if old.Kind() == reflect.Interface && given.Kind() == reflect.Interface && old.Elem().Kind() == reflect.Map && given.Elem().Kind() == reflect.Map {
-			s.chargeMerge(old.Elem(), given.Elem(), depth+1)
+		} else if holdsMap(old) && holdsMap(given) {
+			deepest = max(deepest, s.chargeMerge(old.Elem(), given.Elem(), depth+1))
 		}
 	}
+	return deepest
+}
+
+func holdsMap(v reflect.Value) bool {
+	return v.Kind() == reflect.Interface && v.Elem().Kind() == reflect.Map
 }

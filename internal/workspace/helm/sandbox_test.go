@@ -113,7 +113,7 @@ func TestEndlessTemplatesStop(t *testing.T) {
 		`{{ tpl (repeat 1000000 "{{if 1}}") . }}`,
 	} {
 		t.Run(fmt.Sprintf("%.70s", strings.NewReplacer(cyclic, "cyclic", doubled, "doubled").Replace(text)), func(t *testing.T) {
-			_, err := executeWith(t.Context(), true, "\n"+text)
+			_, err := executeWith(t.Context(), true, "{{/*\n*/}}"+text)
 			if limit, ok := errors.AsType[*limitError](err); !ok || limit.template != "shop/templates/a.yaml" || limit.line != 2 {
 				t.Errorf("got %.300s: %.300v", fmt.Sprintf("%#v", limit), err)
 			}
