@@ -152,8 +152,7 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 	object := j.source
 	if j.write.NeedsNamespace && resource.Namespaced() && object.Namespace == "" {
 		j.add(Error, dryrun.Cause{
-			Rule: "required", Field: "metadata.namespace", Message: "Required value: Flux has no default namespace",
-			Hint: "set it here, in the kustomization, or with the Flux Kustomization's targetNamespace",
+			Rule: "required", Field: "metadata.namespace", Message: "Required value: " + j.write.Program + " has no default namespace", Hint: j.write.NamespaceHint,
 		}, nil)
 	}
 	var previous map[string]any
@@ -180,8 +179,15 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 	if err != nil {
 		return err
 	}
+	if j.write.AllowsUnknownFields && !j.options.ServerSide {
+		answer.Causes = append(answer.Causes, answer.FollowOn...)
+	}
 	for _, cause := range answer.Causes {
-		j.add(Error, cause, secrets)
+		if cause.Rule == dryrun.UnknownField && j.write.AllowsUnknownFields && !j.options.ServerSide {
+			j.add(Warning, cause, secrets)
+		} else {
+			j.add(Error, cause, secrets)
+		}
 	}
 	if object.Kind == manifest.CRDKind.Kind && len(answer.Causes) == 0 {
 		answer.Warnings = append(answer.Warnings, j.clusters.warnings[object.Key()]...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/argocd"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -43,7 +44,11 @@ func (p *planner) assemble() {
 			if n.Declaration != nil {
 				n.File = n.Declaration.Position().File
 			}
-			for _, key := range n.env.Noted() {
+			holders := slices.Clip(n.env.Noted())
+			if n.Parent != nil && n.Parent.Kind == argocd.SetKind { // its template has the values
+				holders = append(holders, n.Parent.Declaration.Key())
+			}
+			for _, key := range holders {
 				if n.Secrets != nil {
 					w.secrets[key] = append(w.secrets[key], n.Secrets)
 				}

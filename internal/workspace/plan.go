@@ -28,6 +28,10 @@ type planner struct {
 	// readers counts the apps that have read a file.
 	readers map[string]int
 	lookups lookups
+	// recurring is held against MaxRecurring.
+	recurring int
+	// refused is the app that was found to be past a limit, if any.
+	refused *node
 }
 
 // node is an app, with the state of its rendering.

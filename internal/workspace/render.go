@@ -17,6 +17,9 @@ const (
 	MaxDepth = 20
 	// MaxApps bounds the apps of one workspace.
 	MaxApps = 20_000
+	// MaxRecurring bounds the apps that have the source of two of those that led to them. A chart
+	// that declares two more apps of itself would take minutes to come to the other limits.
+	MaxRecurring = 500
 	// maxRenders bounds how often one app is rendered, as its cluster becomes known.
 	maxRenders = 4
 )
@@ -182,15 +185,23 @@ func (p *planner) startChildren(ctx context.Context, parents []*node) (wave []*n
 			continue
 		}
 		for _, child := range children {
-			depth, repeats := 0, false
+			depth, alike, repeats := 0, 0, false
 			for ancestor := parent.App; ancestor != nil; ancestor = ancestor.Parent {
 				depth, repeats = depth+1, repeats || sameApp(child, ancestor)
+				if child.Source != "" && child.Source == ancestor.Source {
+					alike++
+				}
 			}
-			if depth >= MaxDepth || len(p.nodes) >= MaxApps {
-				child.Render = pastLimit
+			if alike >= 2 && !repeats {
+				p.recurring++
 			}
-			if !repeats {
-				wave = append(wave, p.start(child, parent))
+			isPast := depth >= MaxDepth || len(p.nodes) >= MaxApps || alike >= 2 && p.recurring > MaxRecurring
+			if repeats || isPast && p.refused != nil && !p.refused.dropped {
+				continue // one error stands for all that are past the limit
+			}
+			wave = append(wave, p.start(child, parent))
+			if isPast {
+				child.Render, p.refused = pastLimit, p.byApp[child]
 			}
 		}
 	}
@@ -206,7 +217,7 @@ func sameApp(a, b *app.App) bool {
 func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
 
 func pastLimit(_ context.Context, env *app.Env) (app.Result, error) {
-	message := fmt.Sprintf("apps lead to more apps, past the limit of %d in a chain or %d in all", MaxDepth, MaxApps)
+	message := fmt.Sprintf("apps lead to more apps, past the limit of %d in a chain, %d from a source that leads to itself, or %d in all", MaxDepth, MaxRecurring, MaxApps)
 	result := app.Failure(env.App.Declaration.Node(), message, "")
 	result.Findings[0].Rule = manifest.RuleLimit
 	return result, nil

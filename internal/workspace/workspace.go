@@ -13,6 +13,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/argocd"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/flux"
@@ -56,7 +57,7 @@ const (
 	NoApps
 )
 
-var renderers = []app.Renderer{kustomize.Renderer{}, flux.Renderer{}, helm.Renderer{}}
+var renderers = []app.Renderer{kustomize.Renderer{}, flux.Renderer{}, helm.Renderer{}, argocd.Renderer{}}
 
 // Workspace is a view of files and of all that they render to. It does not change, and is safe for concurrent use.
 type Workspace struct {

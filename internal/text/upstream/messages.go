@@ -245,6 +245,16 @@ func FluxSubstitutionCause(message string) string {
 	return KustomizeCause(fluxWrappers.ReplaceAllString(message, ""))
 }
 
+var templatePlace = regexp.MustCompile(`^template: [^:]*:[\d:]* (executing "[^"]*" )?`)
+
+// TemplateCause returns an error of text/template without its place in the template.
+func TemplateCause(message string) string { return templatePlace.ReplaceAllString(message, "") }
+
+// TemplateLacksKey recognises a template that asks its data for what that does not have.
+func TemplateLacksKey(message string) bool {
+	return strings.Contains(message, "map has no entry for key") || strings.Contains(message, "can't evaluate field")
+}
+
 func firstGroup(pattern *regexp.Regexp, message string) string {
 	if match := pattern.FindStringSubmatch(message); match != nil {
 		return match[1]

@@ -36,6 +36,8 @@ type App struct {
 	Variant string
 	// Folder is the real path of the folder that the app is likely to read, if that is known.
 	Folder string
+	// Source, if set, is the same for apps that are made from the same files. It shows a chain that goes in circles.
+	Source string
 	// Fallback marks an app that counts only if no other app reads its Anchor, and that replaces no other.
 	Fallback bool
 	// Cluster names the apps that land together. The default is the Parent's.

@@ -24,6 +24,8 @@ type Write struct {
 	ServerSide, LastApplied bool
 	// NeedsNamespace is set if the deployer has no default namespace.
 	NeedsNamespace bool
+	// Program then names the deployer, and NamespaceHint says where to set one.
+	Program, NamespaceHint string
 	// NeverUpdated is set if an earlier object is deleted first, or left as it is.
 	NeverUpdated bool
 	// Force is set if the object is deleted and created again when an update is refused.
@@ -34,6 +36,8 @@ type Write struct {
 	AllowsRepeatedKeys bool
 	// Labels and Annotations are set as the object is sent. They are no part of what is rendered.
 	Labels, Annotations map[string]string
+	// AllowsUnknownFields is set if the deployer lets the server drop them.
+	AllowsUnknownFields bool
 	// Unknown lists the fields that hold a variable whose value is not known.
 	Unknown []Unknown
 }

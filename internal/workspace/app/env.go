@@ -125,6 +125,12 @@ func (e *Env) Note(object *manifest.Object) {
 // Noted returns the objects that the app has read, its declaration among them.
 func (e *Env) Noted() []manifest.Key { return e.noted }
 
+// NoteText adds to what the app has read, and makes no file part of it.
+func (e *Env) NoteText(text []byte) {
+	digest := sha256.Sum256(text)
+	e.digest.Write(digest[:])
+}
+
 // RenderAgainIf has the app rendered again if a condition holds once other apps are rendered.
 func (e *Env) RenderAgainIf(changed func(context.Context) bool) {
 	e.changed = append(e.changed, changed)

@@ -26,6 +26,7 @@ func (d *deployer) Prepare(object *manifest.Object) app.Write {
 	w := app.Write{
 		ServerSide: true, NeedsNamespace: true, Unknown: d.unknown[object.Document().Number()],
 		Force: d.Spec.Force || marked("force", "enabled"), NeverUpdated: marked("ssa", "IfNotPresent"),
+		Program: "Flux", NamespaceHint: "set it here, in the kustomization, or with the Flux Kustomization's targetNamespace",
 		ForcedBy: func(previous map[string]any) bool {
 			return isMarked(&manifest.Object{Content: previous}, "force", "enabled")
 		},

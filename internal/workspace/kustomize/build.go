@@ -29,6 +29,8 @@ type Request struct {
 	Settings manifest.Node
 	// AsFlux lets the build read outside its folders, and makes plugins and charts errors.
 	AsFlux bool
+	// Unrestricted only lets it read outside its folders.
+	Unrestricted bool
 }
 
 // Build builds as much of a kustomization as it can. What it must leave out is an error
@@ -46,7 +48,7 @@ func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app
 	}
 	t := tree{env: env, source: request.Files, madeUp: s.nodes}
 	for {
-		key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q %q", request.Folder, t.display(request.Folder), request.TopPath, request.AsFlux, request.Top, s.standIns))
+		key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %t %q %q", request.Folder, t.display(request.Folder), request.TopPath, request.AsFlux, request.Unrestricted, request.Top, s.standIns))
 		out, err := app.Cached(env, request.Files, string(key[:]), func(source files.Source) (*built, error) {
 			b := &builder{
 				request: request, source: files.Overlay(source, s.contents()), display: t.display, loaded: map[string]*kustomization{}, isData: map[string]bool{},

@@ -233,6 +233,9 @@ func (b *builder) run(ctx context.Context, folder string) (_ []object, err error
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified // as the kustomize command has it
+	if b.request.Unrestricted {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
 	if b.request.AsFlux {
 		options = &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
 	}

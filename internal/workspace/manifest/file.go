@@ -53,6 +53,11 @@ func FromBytes(name string, content []byte) *File {
 	return &File{Path: name, Relative: name, Size: int64(len(content)), buffered: content}
 }
 
+// Split returns the documents of a text, whatever they hold.
+func Split(name string, content []byte) []Document {
+	return split(&File{Path: name, Relative: name, named: true}, DecodeText(content))
+}
+
 // Named says whether the file was itself an argument.
 func (f *File) Named() bool { return f.named && !f.IsRendered() }
 

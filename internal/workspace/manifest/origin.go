@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
@@ -25,9 +26,24 @@ func Rendered(path, relative string, documents [][]byte, origin Origin) *File {
 	f.documents = []Document{{File: f, Line: 1, number: -1}}
 	for i, text := range documents {
 		f.Size += int64(len(text))
-		f.documents = append(f.documents, Document{File: f, Text: text, Line: 1, number: i})
+		f.documents = append(f.documents, Document{File: f, Text: text, Line: 1, number: i, isJSON: jsonObjectStart.Match(text) && json.Valid(text)})
 	}
 	return f
+}
+
+// Copies is the Origin of documents that were taken as they are from other files, which may be rendered.
+type Copies []Document
+
+// Trace implements Origin.
+func (c Copies) Trace(field Node, _ string) Node {
+	original := newSource(c[field.Document()])
+	original.secret = field.source.secret
+	var parent *Node
+	for _, step := range field.Path() {
+		step.source, step.parent = original, parent
+		parent = &step
+	}
+	return *parent
 }
 
 // NodeAt stands for a place that is not YAML, such as a line of a template.
