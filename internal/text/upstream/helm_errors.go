@@ -96,7 +96,13 @@ func WithoutSchemaValue(message string) string {
 
 // BlamesKey recognises a finding about a field's name, as opposed to its value.
 func BlamesKey(message string) bool {
-	return strings.Contains(message, "unknown field") || strings.Contains(message, "field not declared in schema") || strings.Contains(message, "duplicate")
+	return strings.HasPrefix(message, "unknown field") || strings.HasPrefix(message, "duplicate field")
+}
+
+// QuotesValue recognises an "Invalid value" error for a string or a number.
+func QuotesValue(message, value string) bool {
+	quoted, _ := InvalidString(message)
+	return quoted == value || strings.HasPrefix(message, "Invalid value: "+value+":")
 }
 
 // WrongType recognises a value that is not of its field's type.

@@ -37,6 +37,10 @@ func TestUpstreamMessages(t *testing.T) {
 			return ok && value == "b c"
 		}},
 		"WantsString, built in": {"", pod("hostname: 1"), upstream.WantsString},
+		"WrongType, built in":   {"", pod("hostname: 1"), upstream.WrongType},
+		"WrongType, schema":     {"", kiln("{text: 1}"), upstream.WrongType},
+		"BlamesKey":             {"", pod("hostnam: a"), upstream.BlamesKey},
+		"QuotesValue":           {"", pod("activeDeadlineSeconds: -7"), func(message string) bool { return upstream.QuotesValue(message, "-7") }},
 		"WantsString, schema":   {"", kiln("{text: 1}"), upstream.WantsString},
 		"WantsString, embedded": {"", kiln("{load: {apiVersion: 1, kind: A}}"), upstream.WantsString},
 		"GotBoolean, built in":  {"", pod("hostname: true"), upstream.GotBoolean},

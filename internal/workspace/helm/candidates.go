@@ -39,7 +39,7 @@ func (c candidate) identity() string { return fmt.Sprintf("%q %#v", c.path, c.ch
 func (c candidate) explains(field, document manifest.Node) bool {
 	path := pathOf(field)
 	after := follow(document, path)
-	if _, gone := c.changed.(removed); !after.Exists() {
+	if gone := c.changed == (removed{}) || c.changed == (renamed{}); !after.Exists() {
 		// A switch that takes the field out did not write it.
 		return document.Exists() && (gone || c.line != "")
 	}
@@ -64,6 +64,8 @@ func (c candidate) isMisused(field manifest.Node, message string, isSet bool) bo
 	return rest != field.Text() && rest != "" && !oddCharacter.MatchString(text) && (oddCharacter.MatchString(rest) || !isSet && text != "")
 }
 
+type readsKey string
+
 // candidates lists the values that may have made a field, the likeliest first.
 func (o *origin) candidates(template string, field manifest.Node, w writer, message string) (found []candidate) {
 	if w.literal && len(w.actions) == 0 {
@@ -81,6 +83,12 @@ func (o *origin) candidates(template string, field manifest.Node, w writer, mess
 	if steps := field.Path(); len(steps) > 1 && steps[len(steps)-2].IsMap() && !w.literal {
 		line = field.Key() + ":"
 	}
+	nearby := o.referenced(template, o.linesBefore(w.spot)...)
+	inFile := once(o.loaded, readsKey(template), func() *reads {
+		r := newReads()
+		r.add(o.top.source(template), holder.scope)
+		return r
+	})
 	lower, blamesKey := strings.ToLower(text), upstream.BlamesKey(message)
 	for _, v := range o.values {
 		if !hasPrefix(v.path, holder.scope) {
@@ -92,7 +100,7 @@ func (o *origin) candidates(template string, field manifest.Node, w writer, mess
 		c.exact = sameValue(field, v.content, 0) && (own != "" || !isScalar || shared > 0 || isNamed)
 		switch {
 		case blamesKey && shared > 0:
-			c.score = 40
+			c.score, c.changed = 40, renamed{}
 		case line != "" && strings.Contains(own, line) && strings.Contains(own, field.Text()):
 			c.score, c.line, c.changed = 20, line, strings.ReplaceAll(own, line, "x"+line)
 			if whole := line + " " + field.Text(); strings.Contains(own, whole) {
@@ -115,6 +123,12 @@ func (o *origin) candidates(template string, field manifest.Node, w writer, mess
 		}
 		if c.score += 4 * min(shared, 5); isNamed || slices.ContainsFunc(named, func(p []string) bool { return hasPrefix(v.path, p) }) {
 			c.score += 10
+		}
+		// Large charts repeat a block for each component, with the same defaults.
+		if overlaps(v.path, nearby) {
+			c.score += 6
+		} else if inFile.paths[strings.Join(v.path[:min(len(v.path), len(holder.scope)+2)], ".")] {
+			c.score += 3
 		}
 		if o.isSet(v.path) {
 			c.score += 11

@@ -155,9 +155,6 @@ func usesMissingValue(out *output) (expression string, ok bool) {
 	return expression, strings.Contains(expression, ".Values") || !builtIn.MatchString(expression)
 }
 
-// conditionReach is how many lines before a fail are searched for the values that it is about.
-const conditionReach = 3
-
 func (o *origin) notExecuted(e upstream.HelmTemplateError) app.Result {
 	// A string that tpl was given has no file.
 	calls := slices.DeleteFunc(slices.Clone(e.Calls), func(c upstream.HelmCall) bool { return o.top.source(c.Template) == "" })
@@ -186,9 +183,8 @@ func (o *origin) notExecuted(e upstream.HelmTemplateError) app.Result {
 		}
 	}
 	near := []spot{at}
-	for i := 1; e.Refused && i <= conditionReach; i++ {
-		position, _ := o.position(at)
-		near = append(near, o.spotAt(at.file, position.Line-i, 0))
+	if e.Refused {
+		near = append(near, o.linesBefore(at)...)
 	}
 	named := o.referenced(calls[0].Template, near...)
 	place := o.inChart(at)

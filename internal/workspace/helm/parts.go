@@ -30,9 +30,12 @@ func partsOf(c *chart.Chart) *part { return newPart(c, c.Name(), nil) }
 const maxPartDepth = 6
 
 func newPart(c *chart.Chart, key string, parent *part) *part {
-	p := &part{name: key, parent: parent, subcharts: map[string]*part{}, defaults: c.Values, templates: slices.Clone(c.Templates), raw: c.Raw}
+	p := &part{name: key, parent: parent, subcharts: map[string]*part{}, defaults: c.Values, raw: c.Raw}
 	if parent != nil {
 		p.name, p.scope = parent.name+"/charts/"+key, below(parent.scope, key)
+	}
+	for _, template := range c.Templates {
+		p.templates = append(p.templates, new(*template)) // a run changes its own
 	}
 	for _, dependency := range c.Metadata.Dependencies {
 		p.dependencies = append(p.dependencies, *dependency)

@@ -73,6 +73,9 @@ func walkValues(value any, path []string, visit func(path []string, value any)) 
 // removed, as the replacement of a value, takes it out.
 type removed struct{}
 
+// renamed, as the replacement of a map's entry, gives it another key. The map does not become empty.
+type renamed struct{}
+
 // replaced returns a value with another at a path. It copies only the maps and lists on the way there.
 func replaced(value any, path []string, replacement any) any {
 	if len(path) == 0 {
@@ -82,18 +85,22 @@ func replaced(value any, path []string, replacement any) any {
 	if !found {
 		return value
 	}
-	child = replaced(child, path[1:], replacement)
-	_, remove := child.(removed)
+	changed := replaced(child, path[1:], replacement)
+	_, rename := changed.(renamed)
+	_, remove := changed.(removed)
 	if entries, ok := asMap(value); ok {
 		entries = maps.Clone(entries)
-		if entries[path[0]] = child; remove {
+		if entries[path[0]] = changed; remove || rename {
 			delete(entries, path[0])
+		}
+		if rename {
+			entries[path[0]+"x"] = child
 		}
 		return entries
 	}
 	items := slices.Clone(value.([]any))
 	i, _ := strconv.Atoi(path[0])
-	if items[i] = child; remove {
+	if items[i] = changed; remove || rename {
 		return slices.Delete(items, i, i+1)
 	}
 	return items

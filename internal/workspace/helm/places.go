@@ -44,6 +44,16 @@ func (p places) spotAt(file string, line, column int) spot {
 	return spot{file: file, offset: len(text) - len(strings.TrimLeft(text[offset:], " \t"))}
 }
 
+// linesBefore returns the few lines in which the if, with or range around a spot is likely to be.
+func (p places) linesBefore(s spot) (lines []spot) {
+	text := p.top.source(s.file)
+	for _, start := lineAround(text, min(s.offset, len(text))); start > 0 && len(lines) < 3; {
+		_, start = lineAround(text, start-1)
+		lines = append(lines, spot{file: s.file, offset: start})
+	}
+	return lines
+}
+
 // lineAround returns the line that holds an offset, and where it starts.
 func lineAround(text string, offset int) (line string, start int) {
 	start = strings.LastIndexByte(text[:offset], '\n') + 1

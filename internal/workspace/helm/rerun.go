@@ -16,8 +16,11 @@ import (
 // Past either limit, the further findings of a release get rougher positions.
 const (
 	maxReruns    = 300
-	maxRerunTime = 20 * time.Second
+	maxRerunTime = 10 * time.Second
 )
+
+// maxProbeBytes bounds the output that is kept for other findings.
+const maxProbeBytes = 4 << 20
 
 // reruns renders a release again in order to trace its findings, and remembers the answers.
 type reruns struct {
@@ -28,9 +31,10 @@ type reruns struct {
 	count int
 	spent time.Duration
 
-	narrow map[string]edit
-	lines  map[string][]markedLine
-	probes map[[2]string][]manifest.Node
+	narrow     map[string]edit
+	lines      map[string][]markedLine
+	probes     map[[2]string][]manifest.Node
+	probeBytes int
 }
 
 func newReruns(ctx context.Context, in *install, out *output) *reruns {
@@ -40,7 +44,12 @@ func newReruns(ctx context.Context, in *install, out *output) *reruns {
 	}
 }
 
-func (r *reruns) exhausted() bool { return r.count >= maxReruns || r.spent >= maxRerunTime }
+func (r *reruns) exhausted() bool { return r.count >= maxReruns || r.outOfTime() }
+
+func (r *reruns) outOfTime() bool { return r.spent >= maxRerunTime }
+
+// charge counts the time since start, in place of that of the runs within it.
+func (r *reruns) charge(start time.Time, before time.Duration) { r.spent = before + time.Since(start) }
 
 func (r *reruns) again(values map[string]any, edits ...edit) *output {
 	if r.exhausted() {
@@ -118,6 +127,10 @@ func (r *reruns) probe(template string, c candidate) []manifest.Node {
 		if d.template == template && out.failure == nil {
 			documents = append(documents, append(manifest.FromBytes(template, []byte(d.text)).Nodes(), manifest.Node{})[0])
 		}
+	}
+	if r.probeBytes += len(out.texts[template]); r.probeBytes > maxProbeBytes {
+		r.probeBytes = 0
+		clear(r.probes)
 	}
 	r.probes[key] = documents
 	return documents

@@ -39,8 +39,12 @@ type secretFinder struct {
 	data   []secretEntry
 	public []string
 	// common holds words that show anyway, such as the release's name.
-	common map[string]bool
+	common   map[string]bool
+	searched int
 }
+
+// maxSearchedBytes bounds the search of large Secrets for many values. The rest are taken to land there.
+const maxSearchedBytes = 1 << 30
 
 type secretEntry struct{ key, text string }
 
@@ -157,6 +161,12 @@ func (f *secretFinder) readSecrets(root manifest.Node) {
 
 // lands reports whether a Secret holds a value, and returns the key of an entry that is nothing else.
 func (f *secretFinder) lands(text string) (lands bool, whole string) {
+	for _, entry := range f.data {
+		f.searched += len(entry.text) + 1
+	}
+	if f.searched > maxSearchedBytes {
+		return true, ""
+	}
 	text = strings.TrimSpace(text)
 	// A template may indent a value's lines, or fill in parts of it.
 	parts := []string{text}

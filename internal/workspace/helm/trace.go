@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -46,6 +47,7 @@ func (o *origin) Trace(field manifest.Node, message string) manifest.Node {
 	if field.Document() < 0 || field.Document() >= len(o.documents) {
 		return o.Declared
 	}
+	field = quotedWithin(field, message)
 	w, c, found := o.trace(field, message)
 	if !found {
 		return o.inChart(w.spot)
@@ -65,10 +67,25 @@ func (o *origin) Trace(field manifest.Node, message string) manifest.Node {
 	return o.usedAt(node, w.spot)
 }
 
+// quotedWithin narrows a map down to the entry whose value a message quotes. The server may
+// have copied that to a field which the map lacks, as it does from port to targetPort.
+func quotedWithin(field manifest.Node, message string) manifest.Node {
+	for _, entry := range field.Fields() {
+		if entry.Text() != "" && upstream.QuotesValue(message, entry.Text()) {
+			return entry
+		}
+	}
+	return field
+}
+
 func (o *origin) trace(field manifest.Node, message string) (w writer, c candidate, found bool) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	d := o.documents[field.Document()]
+	if o.reruns.outOfTime() {
+		return writer{spot: spot{file: d.template}}, c, false
+	}
+	defer o.reruns.charge(time.Now(), o.reruns.spent)
 	w = o.writerOf(d, field.Line()-1, field)
 	if _, isTemplate := o.out.texts[d.template]; !isTemplate || w.literal && (upstream.BlamesKey(message) || field.IsMap() && len(pathOf(field)) == 0) {
 		return w, c, false

@@ -115,8 +115,12 @@ func TestPositions(t *testing.T) {
 			"  a:\n    {{- toYaml .Values.resources | nindent 4 }}\n", "spare:\n  limit: {cpu: 1}\nresources:\n  limit: {cpu: 1}\n",
 			"spec.a.limit", unknownField, "mine.yaml:4 < c/templates/t.yaml:5",
 		},
-		"whole block":       {"  a:\n    {{- toYaml .Values.resources | nindent 4 }}\n", "name: a\nresources:\n  b: 1\n", "spec.a", invalidValue, "mine.yaml:2 < c/templates/t.yaml:5"},
-		"number in a block": {"  a: {{ toJson .Values.resources }}\n", "resources:\n  b: 1\n  c: 1\n", "spec.a.c", stringWanted, "mine.yaml:3 < c/templates/t.yaml:4"},
+		"block with a fallback": {
+			"  a: {{ default .Values.spare .Values.resources | toJson }}\n", "spare: {b: 1}\nresources: {b: 1}\n", "spec.a.b", unknownField, "mine.yaml:2 < c/templates/t.yaml:4",
+		},
+		"copied by the server": {"  a: 1\n  b: {{ .Values.port }}\n", "port: 7\n", "spec", "Invalid value: 7: too low", "mine.yaml:1 < c/templates/t.yaml:5"},
+		"whole block":          {"  a:\n    {{- toYaml .Values.resources | nindent 4 }}\n", "name: a\nresources:\n  b: 1\n", "spec.a", invalidValue, "mine.yaml:2 < c/templates/t.yaml:5"},
+		"number in a block":    {"  a: {{ toJson .Values.resources }}\n", "resources:\n  b: 1\n  c: 1\n", "spec.a.c", stringWanted, "mine.yaml:3 < c/templates/t.yaml:4"},
 		"item after the template's own": {
 			"  a:\n  - name: own\n  {{- toYaml .Values.env | nindent 2 }}\n", "env:\n- name: x\n- value: z\n", "spec.a[2]", "Required value", "mine.yaml:3 < c/templates/t.yaml:6",
 		},
