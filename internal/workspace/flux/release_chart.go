@@ -48,7 +48,7 @@ func (r *release) addChart(ctx context.Context, env *app.Env, chart *helm.Releas
 		return helmChart.Spec.add(ctx, env, chart, ref.Namespace, found.Node().Nearest("spec"))
 	case found.Object != nil && ref.Kind == ociRepository && found.Decode(&s) == nil:
 		chart.Files = env.Files
-		chart.Chart, result, err = env.Fetch(ctx, s.remote(remote.Chart), found.Node().Nearest("spec", "ref"))
+		chart.Chart, result, err = env.Fetch(ctx, s.remote(remote.Chart), revisionIn(found.Object))
 		return result, err
 	}
 	return sourceIsNotHere(ref), nil

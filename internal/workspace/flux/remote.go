@@ -33,6 +33,15 @@ func (s source) remote(kind remote.Kind) remote.Source {
 	return wanted
 }
 
+// revisionIn returns where a source's object picks its revision.
+func revisionIn(object *manifest.Object) manifest.Node {
+	ref := object.Node().Nearest("spec", "ref")
+	if fields := ref.Fields(); ref.Key() == "ref" && len(fields) == 1 {
+		return fields[0]
+	}
+	return ref
+}
+
 // fetch returns the artifact of a GitRepository or OCIRepository that is not this repository.
 func (s source) fetch(ctx context.Context, env *app.Env, ref SourceRef, written manifest.Node) (*Artifact, app.Result, error) {
 	kind := remote.Git

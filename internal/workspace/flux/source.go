@@ -133,7 +133,7 @@ func resolve(ctx context.Context, env *app.Env, ref SourceRef, path string, dept
 	a.isFetchable = a.assumed && s.Spec.URL != "" && (ref.Kind == gitRepository || ref.Kind == ociRepository)
 	isAbsent := path != "" && a.pathOf(path) != root && !files.Exists(env.Files, a.pathOf(path))
 	if env.Fetcher != nil && a.isFetchable && (isRemote || isAbsent || depth == maxSourceDepth && a.pathOf(path) == root) {
-		return s.fetch(ctx, env, ref, found.Node().Nearest("spec", "ref"))
+		return s.fetch(ctx, env, ref, revisionIn(found.Object))
 	}
 	c := checkout{
 		root: root, ignore: s.Spec.Ignore, sparse: strings.Join(s.Spec.SparseCheckout, "\n"),
