@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
@@ -18,6 +20,7 @@ func capabilitiesFor(ctx context.Context, env *app.Env, in *install) (*common.Ca
 	if version, err := common.ParseKubeVersion(cmp.Or(in.KubeVersion, env.KubernetesVersion)); err == nil {
 		capabilities.KubeVersion = *version
 	}
+	capabilities.HelmVersion.Version = cmp.Or(helmVersion(), capabilities.HelmVersion.Version)
 	values := fmt.Sprint(in.Values)
 	mentions := func(text string) bool { return strings.Contains(values, text) || in.loaded.mentions(text) }
 	// Discovery is costly, and a new CRD would have the chart rendered again.
@@ -47,3 +50,15 @@ func capabilitiesFor(ctx context.Context, env *app.Env, in *install) (*common.Ca
 	})
 	return capabilities, nil
 }
+
+// helmVersion is that of the linked module. Helm's own variable is set only in its releases.
+var helmVersion = sync.OnceValue(func() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			if module.Path == "helm.sh/helm/v4" {
+				return module.Version
+			}
+		}
+	}
+	return ""
+})

@@ -128,7 +128,8 @@ func (in *install) fill(ctx context.Context, out *output, values map[string]any,
 	for _, edit := range edits {
 		edit(chart, out.values)
 	}
-	out.step = executing
+	// Templates can change the values, and even make them hold themselves.
+	out.step, out.values = executing, copyValue(out.values).(map[string]any)
 	if out.texts, err = in.execute(ctx, out, chart, top); err != nil {
 		return err
 	}

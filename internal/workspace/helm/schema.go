@@ -2,10 +2,13 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
@@ -54,14 +57,17 @@ func (in *install) checkSchemas(out *output, c *chart.Chart, values map[string]a
 	var check func(c *chart.Chart, values map[string]any, path []string) error
 	check = func(c *chart.Chart, values map[string]any, path []string) error {
 		if name := in.loaded.nameOf(c.Schema); name != "" {
-			switch schema := once(in.loaded, schemaKey(name), func() compiled { return compile(c.Schema) }); {
+			switch schema := once(in.loaded, schemaKey(name), func() *compiled { return compile(c.Schema) }); {
 			case schema.unchecked != "":
 				out.notes = append(out.notes, fmt.Sprintf("the %s of chart %s was not checked, since %s", schemaFile, c.Name(), schema.unchecked))
 			case schema.err != nil:
 				return &fileError{name, schema.err}
 			default:
-				if refusal, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(values)); ok {
+				err := schema.validate(values)
+				if refusal, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 					found.add(path, refusal)
+				} else if err != nil {
+					return err
 				}
 			}
 		}
@@ -117,27 +123,78 @@ func (e *schemaError) add(prefix []string, refusal *jsonschema.ValidationError) 
 	}
 }
 
+const schemaAddress = "file:///" + schemaFile
+
 type schemaKey string
 
 type compiled struct {
-	*jsonschema.Schema
-	// unchecked, if not empty, says why there is no Schema.
+	schema *jsonschema.Schema
+	// unchecked, if not empty, says why there is no schema.
 	unchecked string
 	err       error
+
+	mutex  sync.Mutex
+	visits int
 }
 
-func compile(text []byte) (c compiled) {
-	const address = "file:///" + schemaFile
+func compile(text []byte) *compiled {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
-		return compiled{err: err}
+		return &compiled{err: err}
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(&c)
-	if c.err = compiler.AddResource(address, document); c.err == nil {
-		c.Schema, c.err = compiler.Compile(address)
+	c, compiler := new(compiled), jsonschema.NewCompiler()
+	compiler.UseLoader(c)
+	if c.err = compiler.AddResource(schemaAddress, document); c.err == nil {
+		c.schema, c.err = compiler.Compile(schemaAddress)
 	}
+	c.countVisits(reflect.ValueOf(c.schema), map[*jsonschema.Schema]bool{})
 	return c
+}
+
+// maxVisits bounds how often a part of a schema is applied to a value. Parts that refer to each other can double that at each level.
+const maxVisits = 500_000
+
+var errTooManyVisits = &limitError{message: fmt.Sprintf("the chart's %s takes more than the limit of %d steps", schemaFile, maxVisits)}
+
+// countVisits hooks into each part's format, which the validator checks before it goes deeper.
+func (c *compiled) countVisits(v reflect.Value, seen map[*jsonschema.Schema]bool) {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if schema, ok := v.Interface().(*jsonschema.Schema); ok && schema != nil && v.Kind() == reflect.Pointer {
+			if seen[schema] || !strings.HasPrefix(schema.Location, schemaAddress) {
+				return
+			}
+			format := *cmp.Or(schema.Format, &jsonschema.Format{Validate: func(any) error { return nil }})
+			seen[schema], schema.Format = true, &jsonschema.Format{Name: format.Name, Validate: func(value any) error {
+				if c.visits++; c.visits > maxVisits {
+					return errTooManyVisits // the validator then skips what is beneath
+				}
+				return format.Validate(value)
+			}}
+		}
+		c.countVisits(v.Elem(), seen)
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if field.CanInterface() {
+				c.countVisits(field, seen)
+			}
+		}
+	case reflect.Map, reflect.Slice:
+		for _, item := range v.Seq2() {
+			c.countVisits(item, seen)
+		}
+	default:
+	}
+}
+
+func (c *compiled) validate(values map[string]any) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.visits = 0
+	if err := c.schema.Validate(values); c.visits <= maxVisits {
+		return err
+	}
+	return errTooManyVisits
 }
 
 // Load implements jsonschema.URLLoader, and loads nothing. Like Helm, it takes a URN to allow any value.

@@ -3,6 +3,8 @@ package helm
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
@@ -73,4 +75,23 @@ func checkLimits(content []byte) *report.Finding {
 		}
 	}
 	return nil
+}
+
+// copyValue copies the maps and lists of a value.
+func copyValue(value any) any {
+	if entries, ok := asMap(value); ok {
+		entries = maps.Clone(entries)
+		for key, entry := range entries {
+			entries[key] = copyValue(entry)
+		}
+		return entries
+	}
+	if items, ok := value.([]any); ok {
+		items = slices.Clone(items)
+		for i, item := range items {
+			items[i] = copyValue(item)
+		}
+		return items
+	}
+	return value
 }
