@@ -6,32 +6,21 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
-
-	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// functions returns those of an ApplicationSet's templates.
-func functions() template.FuncMap {
-	all := sprig.TxtFuncMap()
-	for _, name := range []string{"env", "expandenv", "getHostByName"} {
-		delete(all, name)
-	}
-	all["normalize"], all["slugify"] = normalize, slugify
-	all["fromYaml"] = func(text string) (map[string]any, error) { return fromYAML(text, map[string]any{}) }
-	all["fromYamlArray"] = func(text string) ([]any, error) { return fromYAML(text, []any{}) }
-	all["toYaml"] = func(value any) (string, error) {
+// functions are those that Argo CD adds to sprig's.
+var functions = template.FuncMap{
+	"normalize": normalize, "slugify": slugify,
+	"fromYaml":      func(text string) (map[string]any, error) { return fromYAML(text, map[string]any{}) },
+	"fromYamlArray": func(text string) ([]any, error) { return fromYAML(text, []any{}) },
+	"toYaml": func(value any) (string, error) {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
-	}
-	return all
+	},
 }
 
 func fromYAML[T any](text string, value T) (T, error) {
-	if finding := manifest.CheckLimits([]byte(text)); finding != nil {
-		return value, errors.New(finding.Message)
-	}
 	err := yaml.Unmarshal([]byte(text), &value)
 	return value, err
 }

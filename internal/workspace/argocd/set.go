@@ -61,6 +61,7 @@ func (s *applicationSet) render(ctx context.Context, env *app.Env) (app.Result, 
 	if g.templates, err = newTemplates(ctx, s.Spec.GoTemplate, s.Spec.GoTemplateOptions, g.spec.Get("goTemplateOptions")); err != nil {
 		return app.Result{}, err
 	}
+	defer g.templates.close()
 	for i, content := range s.Spec.Generators {
 		stopped, err := resultOf(app.Result{}, g.addApplications(ctx, generator{content, g.spec.Get("generators").Item(i)}))
 		if err != nil {

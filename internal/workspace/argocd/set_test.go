@@ -87,7 +87,12 @@ func TestTemplates(t *testing.T) {
 			files: one(``, "templatePatch: |", "  spec:", "    project: other", "    {{- if .id }}", "    source:", "      path: apps/My_DB", "    {{- end }}"),
 			want:  "project=default.*path=apps/My_DB @a.yaml:15.*repoURL=[^\n]*:9.*@apps/My_DB/b.yaml",
 		},
-		"bad patch": {files: one(``, "templatePatch: 'spec: {{.id}}'"), want: "error build a.yaml:10 templatePatch does not fit"},
-		"too many":  {files: fleet(set("{matrix: {generators: ["+many+", "+many+"]}}", "x", "")), want: "error limit a.yaml:5"},
+		"bad patch":    {files: one(``, "templatePatch: 'spec: {{.id}}'"), want: "error build a.yaml:10 templatePatch does not fit"},
+		"loop":         {files: one(`{{range 99999999999}}{{end}}`), want: "error limit a.yaml:8"},
+		"growth":       {files: one(`{{$s := "x"}}{{range 99}}{{$s = cat $s $s}}{{end}}`), want: "error limit a.yaml:8"},
+		"recursion":    {files: one(`{{define "a"}}{{template "a"}}{{end}}{{template "a"}}`), want: "error limit a.yaml:8"},
+		"holds itself": {files: one(`{{$_ := set .more "self" .}}`), want: "error limit a.yaml:8"},
+		"random names": {files: fleet(set(two, "{{randAlpha 8 | lower}}", "", goTemplate)), want: "shops rendered", never: "error"},
+		"too many":     {files: fleet(set("{matrix: {generators: ["+many+", "+many+"]}}", "x", "")), want: "error limit a.yaml:5"},
 	})
 }

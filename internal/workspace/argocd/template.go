@@ -9,72 +9,60 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/text/upstream"
+	"github.com/crdkit/crdkit/internal/workspace/helm"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // templates fills the strings of one set, in either of Argo CD's styles.
 type templates struct {
 	ctx context.Context
-	// base is nil for the older style, which has only names in braces.
-	base   *template.Template
-	parsed map[parseKey]*template.Template
+	// texts is nil for the older style, which has only names in braces.
+	texts  *helm.Texts
+	option string
 	size   int
 }
 
-type parseKey struct {
-	text   string
-	strict bool
-}
+const strict = "missingkey=error"
 
-var templateOptions = []string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}
+var templateOptions = []string{"missingkey=default", "missingkey=invalid", "missingkey=zero", strict}
 
 func newTemplates(ctx context.Context, goTemplate bool, options []string, field manifest.Node) (*templates, error) {
-	t := &templates{ctx: ctx, parsed: map[parseKey]*template.Template{}}
+	t := &templates{ctx: ctx, option: templateOptions[0]}
 	if !goTemplate {
 		return t, nil
 	}
 	if i := slices.IndexFunc(options, func(option string) bool { return !slices.Contains(templateOptions, option) }); i >= 0 {
 		return nil, refuse(field.Item(i), spelling.Hint(options[i], templateOptions), "Go's templates have no option %q", options[i])
 	}
-	t.base = template.New("base").Funcs(functions()).Option(options...)
+	if t.texts = helm.NewTexts(ctx, functions); len(options) > 0 {
+		t.option = options[len(options)-1]
+	}
 	return t, nil
+}
+
+func (t *templates) close() {
+	if t.texts != nil {
+		t.texts.Close()
+	}
 }
 
 // replace fills one string.
 func (t *templates) replace(text string, values map[string]any) (string, error) {
-	return t.execute(parseKey{text: text}, values)
+	return t.execute(text, t.option, values)
 }
 
-func (t *templates) execute(key parseKey, values map[string]any) (string, error) {
-	if !strings.Contains(key.text, "{{") {
-		return key.text, t.grow(len(key.text))
+func (t *templates) execute(text, option string, values map[string]any) (string, error) {
+	if t.texts == nil || !strings.Contains(text, "{{") {
+		return t.replaceNames(text, values)
 	}
-	if t.base == nil {
-		return t.replaceNames(key.text, values)
-	}
-	parsed := t.parsed[key]
-	if parsed == nil {
-		clone, err := t.base.Clone()
-		if err != nil {
-			return "", err
-		}
-		if key.strict {
-			clone.Option("missingkey=error")
-		}
-		if parsed, err = clone.Parse(key.text); err != nil {
-			return "", err
-		}
-		t.parsed[key] = parsed
-	}
-	var out strings.Builder
-	if err := parsed.Execute(&out, values); err != nil {
+	filled, err := t.texts.Execute(text, option, values)
+	if err != nil {
 		return "", err
 	}
-	return out.String(), t.grow(out.Len())
+	return filled, t.grow(len(filled))
 }
 
 var errTooLarge = fmt.Errorf("the set's templates give more than the limit of %d MiB", MaxGeneratedBytes>>20)
@@ -120,7 +108,7 @@ func (t *templates) failure(err error, at manifest.Node, with parameters) error 
 	switch {
 	case t.ctx.Err() != nil:
 		return t.ctx.Err()
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge) || helm.IsLimit(err):
 		return pastLimit(at, "%v", err)
 	}
 	return refuse(with.related(at), "", "the template fails: %s", upstream.TemplateCause(err.Error()))
@@ -142,7 +130,11 @@ func (t *templates) fill(value any, with parameters, layers []manifest.Node) (an
 func (t *templates) fillGenerator(value any, with parameters, at manifest.Node) (any, error) {
 	return t.walk(value, nil, func(text string, path []string) (string, error) {
 		isValue := len(path) >= 2 && path[len(path)-2] == "values" && !slices.Contains(path, "elements")
-		filled, err := t.execute(parseKey{text, isValue}, with.values)
+		option := t.option
+		if isValue {
+			option = strict
+		}
+		filled, err := t.execute(text, option, with.values)
 		switch {
 		case err == nil:
 			return filled, nil
