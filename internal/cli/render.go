@@ -68,6 +68,7 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	options.AsHelmTemplate = c.Previous == ""
 	w, err := workspace.Open(cmd.Context(), inputPaths(args), options)
 	if err != nil {
 		return err

@@ -72,7 +72,7 @@ func (p *planner) asLoose(file *manifest.File, unfinished map[string]bool) *mani
 		return file
 	case file.Named() && len(p.tops[file.Real]) == 0, file.Named() && p.tops[file.Real][0].Declaration != nil:
 		return file // what the user names is always judged
-	case p.readers[file.Real] > 0:
+	case p.readers[file.Real] > 0, p.AsHelmTemplate && p.inNamedChart(file.Real):
 		return nil
 	}
 	folder := p.kustomizationAbove(file.Real)
@@ -84,4 +84,14 @@ func (p *planner) asLoose(file *manifest.File, unfinished map[string]bool) *mani
 		skipped.Skip = "its kustomization was not built in full"
 	}
 	return skipped
+}
+
+// inNamedChart reports whether a file is in the folder of a chart that was an argument, and that gave objects.
+func (p *planner) inNamedChart(real string) bool {
+	for folder := filepath.Dir(real); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if tops := p.tops[filepath.Join(folder, manifest.ChartFile)]; len(tops) > 0 && !tops[0].dropped && len(tops[0].Documents) > 0 && p.Named(folder) {
+			return true
+		}
+	}
+	return false
 }

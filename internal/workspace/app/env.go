@@ -25,6 +25,8 @@ type Settings struct {
 	Namespace string
 	// ValuesFiles replace the own sets of values of the charts that were named.
 	ValuesFiles []string
+	// AsHelmTemplate gives a chart that was named one set of values, and leaves out the loose files in its folder.
+	AsHelmTemplate bool
 	// KubernetesVersion is the cluster's, such as v1.37.2. The default is Helm's.
 	KubernetesVersion string
 	// Discover lists the cluster's APIs, as group/version and group/version/Kind. The default is Helm's list.

@@ -45,7 +45,7 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 		sets := []valueSet{own}
 		if named && len(env.ValuesFiles) > 0 {
 			sets[0].files, sets[0].release.Standalone = env.ValuesFiles, false
-		} else {
+		} else if !named || !env.AsHelmTemplate {
 			for _, name := range valueSetsIn(env, at) {
 				set := own
 				set.variant, set.files, set.release.ValuesComplete = name, []string{filepath.Join(at, name)}, path.Dir(name) == "ci"
