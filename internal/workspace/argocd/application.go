@@ -80,13 +80,12 @@ var validRef = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
 
 // checkSources makes the controller's checks of a spec.
 func (a *application) checkSources() error {
-	if len(a.sources) == 0 {
-		return unavailable("", "it has no source")
+	// Such a fragment may be a patch. Its CRD says what it lacks.
+	if len(a.sources) == 0 || a.Spec.Destination == (destination{}) || slices.ContainsFunc(a.sources, func(s source) bool { return s.RepoURL == "" }) {
+		return unavailable("", "it lacks a destination or a source's repoURL")
 	}
 	for i, s := range a.sources {
 		switch {
-		case s.RepoURL == "":
-			return refuse(s.field("repoURL"), "", "the source has no repoURL")
 		case s.Path == "" && s.Chart == "" && (s.Ref == "" || !a.hasSeveralSources()):
 			return refuse(s.field("path"), `for the top folder, write path: "."`, "the source has neither a path nor a chart")
 		case s.Chart != "" && s.TargetRevision == "":

@@ -133,6 +133,9 @@ func (o *Object) Report() report.Object {
 	}
 	if o.File.IsRendered() {
 		entry.App, entry.Line = o.File.App, 1
+		if original := o.Document().original(); !original.File.IsRendered() {
+			entry.File, entry.Line = original.File.Path, max(original.Line, 1)+o.Line-1
+		}
 	}
 	return entry
 }

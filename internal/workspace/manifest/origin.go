@@ -46,6 +46,14 @@ func (c Copies) Trace(field Node, _ string) Node {
 	return *parent
 }
 
+// original follows Copies as far as they lead.
+func (d Document) original() Document {
+	if copies, ok := d.File.origin.(Copies); ok && d.Text != nil {
+		return copies[d.number].original()
+	}
+	return d
+}
+
 // NodeAt stands for a place that is not YAML, such as a line of a template.
 func NodeAt(position report.Position) Node { return Node{position: &position} }
 
