@@ -32,9 +32,6 @@ type applicationSet struct {
 		Generators        []map[string]any `json:"generators"`
 		Template          map[string]any   `json:"template"`
 		TemplatePatch     string           `json:"templatePatch"`
-		SyncPolicy        struct {
-			PreserveResourcesOnDeletion bool `json:"preserveResourcesOnDeletion"`
-		} `json:"syncPolicy"`
 	} `json:"spec"`
 }
 
@@ -121,17 +118,14 @@ func (g *generation) addApplication(template map[string]any, from generated) err
 		}
 		content = filled.(map[string]any)
 	}
-	metadata := mapIn(content, "metadata")
-	if len(from.values) > 0 && isEmpty(metadata["finalizers"]) && !g.Spec.SyncPolicy.PreserveResourcesOnDeletion {
-		metadata["finalizers"] = []any{"resources-finalizer.argocd.argoproj.io"}
-	}
 	if g.Spec.TemplatePatch != "" {
 		var err error
 		if content, err = g.patch(content, &from); err != nil {
 			return err
 		}
 	}
-	metadata = mapIn(content, "metadata")
+	// The controller also adds its finalizer. The server would warn of that name, which the user cannot change.
+	metadata := mapIn(content, "metadata")
 	if delete(metadata, "namespace"); g.object.Namespace != "" {
 		metadata["namespace"] = g.object.Namespace
 	}
