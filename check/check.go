@@ -12,6 +12,7 @@ import (
 	"io"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/report/waiver"
 )
 
 // Options tune a check. The zero value judges each object as a create on the
@@ -64,6 +65,10 @@ type Options struct {
 	// IgnoreFields lists, as KIND:PATH, fields whose errors do not count, such as
 	// those that a webhook fills in. In PATH, [*] stands for any index.
 	IgnoreFields []string
+	// Rules sets the levels of warnings, by rule: Off, Info, Warning or Error.
+	Rules map[string]Severity
+	// Waivers take out findings that the project has accepted, errors too.
+	Waivers []Waiver
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// Progress, if set, is told how many of the input's bytes have been judged.
@@ -100,9 +105,11 @@ type (
 	Related = report.Related
 	// Location is a place in a file, with a message.
 	Location = report.Location
+	// Waiver has the keys of one in crdkit.yaml, which docs/rules.md describes.
+	Waiver = waiver.Waiver
 	// Status is Valid, Invalid, Unchecked or Skipped.
 	Status = report.Status
-	// Severity is Error or Warning.
+	// Severity is Error, Warning or, if Options.Rules say so, Info.
 	Severity = report.Severity
 )
 
@@ -130,6 +137,10 @@ const (
 	Error = report.Error
 	// Warning marks one that leaves the status alone.
 	Warning = report.Warning
+	// Info marks one that is not counted as a warning.
+	Info = report.Info
+	// Off is the level of a rule whose warnings are left out.
+	Off = report.Off
 )
 
 // ErrNoObjects is returned if nothing was judged. Empty input is usually a failed render.

@@ -40,6 +40,12 @@ func LoadOptions(fsys fs.FS, given Options) (Options, error) {
 			*list = configured
 		}
 	}
+	if o.Rules == nil {
+		o.Rules = file.Rules
+	}
+	if o.Waivers == nil {
+		o.Waivers = file.Waivers
+	}
 	var gatesErr, apisErr error
 	if len(o.FeatureGates) == 0 && len(c.FeatureGates) > 0 {
 		o.FeatureGates = nil

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/crdkit/crdkit/internal/release"
+	"github.com/crdkit/crdkit/internal/report/waiver"
 	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/verdict/discovery"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
@@ -31,6 +32,7 @@ type run struct {
 	workspace *workspace.Workspace
 	server    *dryrun.Server
 	schemas   *schemastore.Store
+	waivers   *waiver.Set
 	ignored   []ignoredField
 	clusters  clusters
 	// previous is nil without Options.Previous.
@@ -83,6 +85,10 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 		}
 	}
 	if r.ignored, err = parseIgnoredFields(options.IgnoreFields); err != nil {
+		return err
+	}
+	working, _ := files.OrDisk(r.files).WorkingFolder() // without one, listing the files fails
+	if r.waivers, err = waiver.NewSet(options.Waivers, working); err != nil {
 		return err
 	}
 	if err = r.startServer(); err != nil {

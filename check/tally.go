@@ -49,6 +49,10 @@ func (t *tally) add(result judged) error {
 			v.asTemplate(t.file, !t.hasTemplates)
 			t.hasTemplates = true
 		}
+		isRemark := v.Status == Skipped && len(v.Findings) > 0
+		if v.Object = t.weigh(v.Object); isRemark && v.Status == Skipped {
+			t.summary.Remarks++
+		}
 		t.count(v)
 		t.held = append(t.held, v.Object)
 		t.started = t.started || v.Status != Skipped || v.Reason == kindSkipped || t.file.Excluded && t.file.Named()
@@ -80,6 +84,9 @@ func (t *tally) advance(document manifest.Document) {
 
 func (t *tally) count(v verdict) {
 	report.Count(&t.summary, v.Object)
+	if v.Status == Skipped && manifest.IsNoManifest(v.Reason) {
+		t.summary.NotManifests++
+	}
 	if !t.countedFile && v.Status != Skipped {
 		t.summary.Files++
 		t.countedFile = true
@@ -97,7 +104,7 @@ func (t *tally) count(v verdict) {
 func (t *tally) outcome() (Outcome, error) {
 	switch {
 	case t.started:
-		reviews := append(t.run.runReviews, reviewLines(t.reviews, t.projects)...)
+		reviews := slices.Concat(t.run.runReviews, reviewLines(t.reviews, t.projects), t.run.waivers.Reviews(mayMatch))
 		return Outcome{Reviews: reviews, Apps: t.run.workspace.Report(), Summary: t.summary}, nil
 	case len(t.run.runReviews) > 0:
 		return Outcome{}, fmt.Errorf("%w in the input: %s", ErrNoObjects, t.run.runReviews[0].Message)

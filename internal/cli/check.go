@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,8 @@ type checkCommand struct {
 	input
 	output
 	requireChecked, requireRendered, warningsAsErrors bool
+	// badLevel is only named, since check has always run in spite of one.
+	badLevel error
 }
 
 func newCheck() *cobra.Command {
@@ -48,6 +51,7 @@ defaults for the flags.`,
 	flags.BoolVar(&c.warningsAsErrors, "warnings-as-errors", false, "exit 1 if there are warnings")
 	addRequireRendered(cmd, &c.requireRendered)
 	c.output.addFlags(cmd)
+	c.addAllFlag(cmd)
 	return cmd
 }
 
@@ -60,6 +64,7 @@ func (c *checkCommand) configure(cmd *cobra.Command) error {
 	byDefault(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
 	byDefault(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
 	byDefault(cmd, "output", &c.format, file.Check.Output)
+	c.badLevel = checkLevels(file)
 	return c.load(cmd)
 }
 
@@ -75,6 +80,9 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 	c.Progress, c.FetchProgress = progress.Set, showDownloads(progress)
 	defer muteKustomize()()
 	outcome, err := check.Stream(cmd.Context(), inputPaths(args), c.Options, func(object check.Object) error {
+		if !c.all {
+			object.Findings = slices.DeleteFunc(object.Findings, func(f check.Finding) bool { return f.Severity == check.Info })
+		}
 		if len(object.Findings) > 0 || c.verbose || c.format != "text" && isTerminal(os.Stdout) {
 			progress.Clear()
 		}
@@ -83,6 +91,9 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 	progress.Clear()
 	if err != nil {
 		return err
+	}
+	if c.badLevel != nil {
+		outcome.Reviews = append(outcome.Reviews, check.Review{Message: c.badLevel.Error()})
 	}
 	if err := writer.Close(outcome); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 
 func newDiff() *cobra.Command {
 	var objects against.Options
-	var out output
+	out := output{headings: true}
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Find the breaking changes between two sets of CRDs",
@@ -37,7 +37,7 @@ cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
 			return err
 		}
 		byDefault(cmd, "kubernetes-version", &objects.KubernetesVersion, file.KubernetesVersion)
-		writer, err := out.newRuleWriter(file)
+		writer, err := out.newRuleWriter(file, diff.Rules())
 		if err != nil {
 			return err
 		}

@@ -73,7 +73,7 @@ func showChanges(changes []report.Object) error {
 	if err != nil {
 		return err
 	}
-	writer, err := (&output{format: "text"}).newRuleWriter(file)
+	writer, err := (&output{format: "text"}).newRuleWriter(file, nil)
 	if err != nil || !slices.ContainsFunc(changes, func(o report.Object) bool { return len(file.Rules.Apply(o, false).Findings) > 0 }) {
 		return err
 	}

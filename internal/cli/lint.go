@@ -27,7 +27,7 @@ of crdkit.yaml set a rule's level, or turn it off.`,
 				return err
 			}
 			byDefault(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
-			writer, err := out.newRuleWriter(file)
+			writer, err := out.newRuleWriter(file, lint.Rules())
 			if err != nil {
 				return err
 			}

@@ -16,6 +16,8 @@ type output struct {
 	verbose bool
 	// all shows findings of level info.
 	all bool
+	// headings groups the findings by object.
+	headings bool
 }
 
 func (o *output) addFlags(cmd *cobra.Command) {
@@ -31,6 +33,7 @@ func (o *output) addFormatFlag(cmd *cobra.Command) {
 func (o *output) newWriter() (report.Writer, error) {
 	return report.NewWriter(o.format, os.Stdout, report.Options{
 		Color:       isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "",
+		Headings:    o.headings,
 		Verbose:     o.verbose,
 		ToolVersion: version(),
 	})

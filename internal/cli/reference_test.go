@@ -19,6 +19,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/lint"
 	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/verdict/rules"
 )
 
 // The page is also the record of the commands and flags that are promised.
@@ -93,10 +94,15 @@ func TestSchemaOfConfig(t *testing.T) {
 	for _, version := range []*jsonSchema{s.Properties["kubernetes-version"], s.Properties["vendor"].Others.(*jsonSchema).Properties["version"]} {
 		version.Type = append(version.Type, "number")
 	}
-	rules := s.Properties["rules"]
-	rules.Description, rules.Properties, rules.Others = "the levels of lint's and diff's rules", map[string]*jsonSchema{}, false
-	for _, rule := range slices.Concat(lint.Rules(), diff.Rules()) {
-		rules.Properties[rule.Name] = &jsonSchema{Description: "by default: " + string(rule.Level), Enum: []string{"error", "warning", "info", "off"}}
+	waivers := s.Properties["waivers"]
+	waivers.Description, waivers.Type = "findings to leave out; each needs a reason and one other key", []string{"array", "null"}
+	for _, key := range waivers.Items.Properties {
+		key.Description = "" // they are not check's flags
+	}
+	levels := s.Properties["rules"]
+	levels.Description, levels.Properties, levels.Others = "the levels of lint's and diff's rules, and of check's warnings", map[string]*jsonSchema{}, false
+	for _, rule := range slices.Concat(rules.All(), lint.Rules(), diff.Rules()) {
+		levels.Properties[rule.Name] = &jsonSchema{Description: "by default: " + string(rule.Level), Enum: []string{"error", "warning", "info", "off"}}
 	}
 	path := root + "/docs/crdkit.schema.json"
 	sameAsFile(t, path, string(Must(json.MarshalIndent(s, "", "  "))(t))+"\n")

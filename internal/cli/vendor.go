@@ -151,7 +151,7 @@ changes are reported, and do not affect the exit status.`,
 		if len(names) == 0 || options.Version != "" && len(names) != 1 {
 			return errors.New("name one source with --version, and add one with crdkit vendor add if there is none")
 		}
-		writer, err := out.newRuleWriter(r.file)
+		writer, err := out.newRuleWriter(r.file, nil)
 		if err != nil {
 			return err
 		}

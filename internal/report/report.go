@@ -87,6 +87,12 @@ type Summary struct {
 	Invalid   int `json:"invalid"`
 	Unchecked int `json:"unchecked"`
 	Skipped   int `json:"skipped"`
+	// NotManifests counts those of the Skipped that are files or folders with no manifest.
+	NotManifests int `json:"notManifests,omitempty"`
+	// Waived counts the findings that a waiver took out.
+	Waived int `json:"waived,omitempty"`
+	// Remarks counts those of the Skipped that are only there for their findings, such as an app's.
+	Remarks int `json:"-"`
 	// Warnings counts findings, not objects.
 	Warnings int `json:"-"`
 	// Files counts the files that the objects came from.

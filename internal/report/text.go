@@ -21,9 +21,10 @@ const (
 
 // textWriter writes for people: each finding with its source line and a caret.
 type textWriter struct {
-	out     io.Writer
-	color   bool
-	verbose bool
+	out      io.Writer
+	color    bool
+	verbose  bool
+	headings bool
 }
 
 func (w *textWriter) Write(object Object) error {
@@ -31,6 +32,10 @@ func (w *textWriter) Write(object Object) error {
 	if w.verbose && (object.Status == Skipped || object.Status == Unchecked || object.Reason != "") {
 		lines = append(lines, w.headline(location(object, Finding{}), faint, string(object.Status),
 			joinPresent(": ", subject(object), object.Reason)))
+	}
+	if w.headings && len(object.Findings) > 0 {
+		lines = append(lines, w.paint(bold, escapeWithinLine(joinPresent(": ", subject(object), countFindings(object)))), "")
+		object = Object{File: object.File, Line: object.Line, Findings: object.Findings}
 	}
 	for _, finding := range object.Findings {
 		lines = append(lines, w.findingLines(object, finding)...)

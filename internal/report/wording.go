@@ -67,17 +67,40 @@ func startsWithField(message, field string) bool {
 func summaryLine(outcome Outcome) string {
 	summary := outcome.Summary
 	line := fmt.Sprintf("%d valid, %d invalid, %d unchecked", summary.Valid, summary.Invalid, summary.Unchecked)
-	if summary.Skipped > 0 {
-		line += fmt.Sprintf(", %d skipped", summary.Skipped)
+	if skipped := summary.Skipped - summary.NotManifests - summary.Remarks; skipped > 0 {
+		line += fmt.Sprintf(", %d skipped", skipped)
 	}
 	if summary.Warnings > 0 {
 		line += ", " + Counted(summary.Warnings, "warning")
 	}
+	if summary.Waived > 0 {
+		line += fmt.Sprintf(", %d waived", summary.Waived)
+	}
 	line += " in " + Counted(summary.Files, "file")
+	if summary.NotManifests == 1 {
+		line += ", beside 1 that is no manifest"
+	} else if summary.NotManifests > 1 {
+		line += fmt.Sprintf(", beside %d that are no manifests", summary.NotManifests)
+	}
 	if len(outcome.Apps) > 0 {
 		line += fmt.Sprintf("; %d of %s rendered", CountRendered(outcome.Apps), Counted(len(outcome.Apps), "app"))
 	}
 	return line
+}
+
+// countFindings is as in "2 errors, 1 warning".
+func countFindings(object Object) string {
+	counts := map[Severity]int{}
+	for _, finding := range object.Findings {
+		counts[finding.Severity]++
+	}
+	var parts []string
+	for _, severity := range []Severity{Error, Warning, Info} {
+		if counts[severity] > 0 {
+			parts = append(parts, Counted(counts[severity], level(severity, "note")))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // describeRelated is one line for each of a finding's related places.

@@ -19,8 +19,10 @@ type Options struct {
 	// Color adds terminal colours to text.
 	Color bool
 	// Verbose makes text list each object that was not fully checked, and why. It also
-	// keeps the findings that repeat in builds.
+	// keeps the findings that repeat in builds, and the warnings that repeat in objects.
 	Verbose bool
+	// Headings makes text name each object once, above its findings.
+	Headings bool
 	// ToolVersion is crdkit's version, for SARIF.
 	ToolVersion string
 }
@@ -37,13 +39,16 @@ func NewWriter(format string, out io.Writer, opts Options) (Writer, error) {
 	if err != nil || opts.Verbose || format == "json" || format == "junit" { // those give each object's own result
 		return writer, err
 	}
+	if format == "text" || format == "markdown" { // the others mark each line in its file
+		writer = &groupWriter{Writer: writer, groups: map[warningKey]*group{}}
+	}
 	return &onceWriter{Writer: writer, shown: map[Finding]bool{}}, nil
 }
 
 func newFormat(format string, out io.Writer, opts Options) (Writer, error) {
 	switch format {
 	case "text":
-		return &textWriter{out: out, color: opts.Color, verbose: opts.Verbose}, nil
+		return &textWriter{out: out, color: opts.Color, verbose: opts.Verbose, headings: opts.Headings}, nil
 	case "json":
 		return newJSONWriter(out), nil
 	case "sarif":

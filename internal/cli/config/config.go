@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/report/waiver"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -28,8 +29,10 @@ type Config struct {
 	Version           int    `yaml:"version"`
 	KubernetesVersion string `yaml:"kubernetes-version"`
 	Check             Check  `yaml:"check"`
-	// Rules sets the levels of lint's and diff's rules.
+	// Rules sets the levels of lint's and diff's rules, and of check's warnings.
 	Rules report.Levels `yaml:"rules"`
+	// Waivers take out the findings that the project has accepted.
+	Waivers []waiver.Waiver `yaml:"waivers"`
 	// Vendor holds the vendored sources, by name.
 	Vendor map[string]Source `yaml:"vendor"`
 
@@ -110,6 +113,11 @@ func parse(text []byte) (config Config, err error) {
 	if config.Version > Format {
 		return Config{}, fmt.Errorf("format version %d is newer than this crdkit, which reads %d: upgrade crdkit", config.Version, Format)
 	}
+	for i, w := range config.Waivers {
+		if problem := w.Validate(); err == nil && problem != nil {
+			err = fmt.Errorf("waiver %d: %w", i+1, problem)
+		}
+	}
 	return config, err
 }
 
@@ -129,12 +137,20 @@ func (c *Config) anchor(folder, absolute string) {
 	if c.Check.Previous != "" && !strings.HasPrefix(c.Check.Previous, "git:") {
 		c.Check.Previous = c.Path(c.Check.Previous)
 	}
-	// A glob with a slash names a place in the project, from wherever crdkit is run.
 	for i, glob := range c.Check.Exclude {
-		if strings.Contains(strings.TrimSuffix(glob, "/"), "/") && !filepath.IsAbs(glob) {
-			c.Check.Exclude[i] = c.Glob(glob)
-		}
+		c.Check.Exclude[i] = c.anchored(glob)
 	}
+	for i, w := range c.Waivers {
+		c.Waivers[i].File = c.anchored(w.File)
+	}
+}
+
+// anchored makes a glob with a slash name a place in the project, from wherever crdkit is run.
+func (c *Config) anchored(glob string) string {
+	if strings.Contains(strings.TrimSuffix(glob, "/"), "/") && !filepath.IsAbs(glob) {
+		return c.Glob(glob)
+	}
+	return glob
 }
 
 // Glob turns a glob from the file's folder into one that holds from anywhere.

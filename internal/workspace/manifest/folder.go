@@ -13,6 +13,8 @@ import (
 const (
 	skipNoManifest = "not a manifest: no apiVersion and kind"
 	skipChart      = "part of a Helm chart, and not a manifest by itself"
+	skipHidden     = "a hidden folder"
+	skipSecondName = "the same file as "
 	skipLeftover   = "a leftover of an editor or a merge"
 	// SkipTemplate is the reason for a YAML file that does not parse until a tool has rendered it.
 	SkipTemplate = "a template with no chart: render it and check the output"
@@ -36,6 +38,12 @@ var (
 		".mustache", ".hbs", ".envsubst", ".in", ".jsonnet", ".libsonnet", ".cue",
 	}
 )
+
+// IsNoManifest tells from the reason for a skip whether there was nothing to judge.
+func IsNoManifest(reason string) bool {
+	return strings.HasPrefix(reason, "not a ") || strings.HasPrefix(reason, "a symbolic link") || strings.HasPrefix(reason, skipSecondName) ||
+		slices.Contains([]string{skipChart, skipLeftover, skipHidden, skipKustomize, skipSettings}, reason)
+}
 
 // leftover matches the names that editors, patch, sed and git mergetool give their copies, and that people give to files that they turn off.
 var leftover = regexp.MustCompile(`(?i:~|\.(orig|bak|rej|disabled|swp))$|^\.?#|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.\w+$`)

@@ -190,7 +190,7 @@ func (l *lister) addEntry(ctx context.Context, at visit, entry fs.DirEntry, root
 	case !info.IsDir():
 		l.skip(at, "not a regular file")
 	case strings.HasPrefix(entry.Name(), "."):
-		l.skip(at, "a hidden folder")
+		l.skip(at, skipHidden)
 	case !isLink:
 		return l.walk(ctx, at, root)
 	case files.Within(at.real, parent) || files.Within(at.real, root):
@@ -241,7 +241,7 @@ func (l *lister) skipSecondNames() {
 	}
 	for _, file := range l.files {
 		if first := chosen[file.Real]; file.Real != "" && file.Skip == "" && first != file {
-			file.Skip = "the same file as " + first.Path
+			file.Skip = skipSecondName + first.Path
 		}
 	}
 }
