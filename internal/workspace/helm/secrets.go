@@ -15,6 +15,7 @@ import (
 var (
 	secretKind    = regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?Secret\b`)
 	credentialKey = regexp.MustCompile(`(?i)pass(word|wd|phrase|code|$|[^a-z])|pwd|secret|token|credential|key($|[^a-z])|dsn$|salt$|^pin$|auth$|webhook.?url$`)
+	passwordKey   = regexp.MustCompile(`(?i)(password|passwd|token)$`)
 	referenceKey  = regexp.MustCompile(`(?i)^(existing|use|create|enable)|(name|names|ref|file|path|user|type|enabled|ttl|url_file)$|^key$|(topology|label|password|user)key$`)
 	plainWord     = regexp.MustCompile(`^(\pL{1,20}|\d{1,5}|[\pL\d]{1,4})$`)
 	wordPattern   = regexp.MustCompile(`[\pL\d]+`)
@@ -93,8 +94,8 @@ func (in *install) findSecrets(ctx context.Context, out *output) *report.Secrets
 			if landed = append(landed, landing{text, credential}); printed != text {
 				landed = append(landed, landing{printed, credential})
 			}
-		case credential:
-			f.secrets.AddWord(text)
+		case credential && passwordKey.MatchString(lastKey(path)):
+			f.secrets.AddWord(text) // another set of values may put it in a Secret
 		default:
 			f.addCommon(text)
 		}

@@ -260,7 +260,7 @@ func inComment(values string, path []string) bool {
 // unusedFindings leaves out the keys that only hold a YAML anchor.
 func (p places) unusedFindings(unused []unusedValue) (findings []report.Finding) {
 	for _, u := range unused {
-		if node := p.userValue(u.path); !slices.ContainsFunc(slices.Collect(node.All()), manifest.Node.HasAnchor) || u.nearest != "" && !node.HasAnchor() {
+		if node := p.userValue(u.path).Written(""); !slices.ContainsFunc(slices.Collect(node.All()), manifest.Node.HasAnchor) || u.nearest != "" && !node.HasAnchor() {
 			findings = append(findings, report.Finding{
 				Severity: report.Warning, Rule: RuleUnusedValue, Field: fieldOf(u.path),
 				Message: "the chart has no such value, and it changes nothing", Hint: spelling.Ask(u.nearest),
