@@ -105,6 +105,9 @@ func (s *Secrets) wordsIn(text string) (found []string) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	for _, other := range s.joined {
+		found = append(found, other.wordsIn(text)...)
+	}
 	for word := range s.words {
 		if HoldsWord(text, word) {
 			found = append(found, word)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/helm"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -80,6 +81,9 @@ func (p *planner) render(ctx context.Context, wave []*node) error {
 		r.env.Note(n.Declaration)
 		if r.result, err = n.Render(ctx, r.env); err != nil {
 			return r, fmt.Errorf("%s %s: %w", n.Kind, n.Name, err)
+		}
+		if n.Declaration != nil && r.result.Secrets == nil && len(r.result.Documents) == 0 {
+			r.result.Secrets = helm.Passwords(n.Declaration)
 		}
 		return r, nil
 	}, func(r rendering) error {

@@ -80,6 +80,16 @@ func HelmDecoding(message string) (field, cause string) {
 	return firstGroup(helmStructField, message), cause
 }
 
+var helmMetadata = regexp.MustCompile(`^validation: (?:chart\.metadata\.(\w+)|(maintainers)|.*(dependenc))?`)
+
+// HelmMetadata returns the key of a Chart.yaml that Helm refuses, if it names one, and why.
+func HelmMetadata(message string) (key, cause string) {
+	if match := helmMetadata.FindStringSubmatch(message); match != nil {
+		key = match[1] + match[2] + strings.Replace(match[3], "dependenc", "dependencies", 1)
+	}
+	return key, strings.TrimPrefix(message, "validation: ")
+}
+
 var schemaValue = regexp.MustCompile(`(?s)^'.*' (does not match pattern|is not valid \S+?)(: .*$| )|^(\w+): got [^ ]+, want`)
 
 // WithoutSchemaValue takes the value out of a JSON Schema's message, which may print it in a form of its own.

@@ -65,6 +65,18 @@ func TestHelmOutputErrors(t *testing.T) {
 	}
 }
 
+func TestHelmMetadataErrors(t *testing.T) {
+	for want, metadata := range map[string]chart.Metadata{
+		"version":      {APIVersion: "v2", Name: "c", Version: "x.y"},
+		"maintainers":  {APIVersion: "v2", Name: "c", Version: "1.0.0", Maintainers: []*chart.Maintainer{nil}},
+		"dependencies": {APIVersion: "v2", Name: "c", Version: "1.0.0", Dependencies: []*chart.Dependency{{Name: "a"}, {Name: "a"}}},
+	} {
+		if key, cause := HelmMetadata(fmt.Sprint(metadata.Validate())); key != want || strings.HasPrefix(cause, "validation") {
+			t.Errorf("%s: got %q and %q", want, key, cause)
+		}
+	}
+}
+
 func TestWithoutSchemaValue(t *testing.T) {
 	for _, c := range []struct {
 		schema string

@@ -20,10 +20,15 @@ import (
 func FromCause(object *manifest.Object, severity report.Severity, cause dryrun.Cause) report.Finding {
 	node, found := locate(object, cause)
 	finding := report.Finding{Severity: severity, Rule: cause.Rule, Field: cause.Field, Message: cause.Message, Hint: cause.Hint}
+	at := object.PositionOf(node, cause.Message)
 	if found && finding.Hint == "" {
 		finding.Hint = quotingHint(cause.Message, node.Unquoted())
+		// The hint must not name the value, which differs from one set of values to the next.
+		if finding.Hint != "" && object.File.IsRendered() && object.Template != "" && strings.Contains(at.Excerpt, "{{") {
+			finding.Hint = `quote it in the template, as in {{ .Values.name | quote }}`
+		}
 	}
-	return finding.At(object.PositionOf(node, cause.Message))
+	return finding.At(at)
 }
 
 // HideSecrets takes an object's secret values out of what the server said about it. Nil secrets hide nothing.

@@ -11,6 +11,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
@@ -30,14 +31,16 @@ func (r *reader) metadata(prefix string) (*chart.Metadata, error) {
 			if finding := manifest.CheckSyntax(file.Data); finding != nil {
 				return nil, r.refuseAt(name, *finding)
 			}
-			return nil, r.refuse(name, err.Error())
+			key, cause := upstream.HelmDecoding(err.Error())
+			return nil, r.refuseKey(name, key, strings.TrimSpace(key+" "+cause))
 		}
 	}
 	if metadata.APIVersion == "v3" {
 		return nil, stop{app.Unavailable("Helm does not yet install charts of apiVersion v3")}
 	}
 	if err := metadata.Validate(); err != nil {
-		return nil, r.refuse(prefix+manifest.ChartFile, err.Error())
+		key, cause := upstream.HelmMetadata(err.Error())
+		return nil, r.refuseKey(prefix+manifest.ChartFile, key, cause)
 	}
 	return metadata, nil
 }

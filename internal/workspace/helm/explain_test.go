@@ -46,6 +46,15 @@ func TestFailuresHaveALine(t *testing.T) {
 	}
 }
 
+func TestBrokenMetadataHasALine(t *testing.T) {
+	for _, last := range []string{"type: plugin", "keywords: word", "dependencies: [null]", "kubeVersion: <1.2", "home: a: b"} {
+		found := released(t, chartFiles{"Chart.yaml": chartNamed("shop") + last + "\n"}, "{}").Apps[0].Findings
+		if len(found) != 1 || placeOf(found[0].File, found[0].Line, found[0].Related) != "c/Chart.yaml:4" {
+			t.Errorf("%s: got %+v", last, found)
+		}
+	}
+}
+
 func TestAChartMayUseValuesThatItLacks(t *testing.T) {
 	for _, action := range []string{".Values.none.key", ".Values.none | b64enc", "len .Values.none", "index .Values.none 0"} {
 		a := released(t, chartFiles{"templates/t.yaml": thingHead + "  a: {{ " + action + " }}\n"}, "").Apps[0]

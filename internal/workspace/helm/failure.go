@@ -95,6 +95,15 @@ func (p *part) templatesHold(word string) bool {
 	return false
 }
 
+// refuseKey returns an error at a key of one of the chart's files, or as near as there is one.
+func (r *reader) refuseKey(name, key, message string) error {
+	nodes := manifest.FromBytes("", r.file(name).Data).Nodes()
+	if len(nodes) == 0 {
+		return r.refuse(name, message)
+	}
+	return r.refuseAt(name, app.BuildError(nodes[0].Nearest(strings.Split(key, ".")...), message, ""))
+}
+
 func (o *origin) brokenFile(broken *fileError) app.Result {
 	real := o.loaded.written[broken.name]
 	if real == "" {
@@ -111,6 +120,9 @@ func (o *origin) brokenFile(broken *fileError) app.Result {
 func (o *origin) wrongVersion(message string) app.Result {
 	before, _, _ := strings.Cut("\n"+string(o.top.file(manifest.ChartFile)), "\nkubeVersion")
 	at, _ := o.position(spot{file: o.top.name + "/" + manifest.ChartFile, offset: len(before)})
+	if at.File == o.Declared.Position().File {
+		return app.Failure(manifest.NodeAt(at), message, "")
+	}
 	return app.Failure(o.Declared.WithRelated(at, "the chart's kubeVersion"), message, "")
 }
 

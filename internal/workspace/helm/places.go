@@ -115,7 +115,7 @@ func (p places) inTemplate(s spot, path []string) manifest.Node {
 	if first := p.defaultValue(path); first.Exists() {
 		value = first
 	}
-	return manifest.NodeAt(at).WithRelated(value.Position(), "the value is "+fieldOf(path))
+	return manifest.NodeAt(at).WithRelated(value.Position(), "it prints the value of "+fieldOf(path))
 }
 
 // spellings lists the paths that can set a value, strongest first. A parent's global outranks a subchart's.

@@ -117,6 +117,34 @@ func (in *install) findSecrets(ctx context.Context, out *output) *report.Secrets
 	return f.secrets
 }
 
+// Passwords returns the values in a release's declaration that are named as passwords or tokens, or nil.
+// It is for a release that was not rendered, of which it is not known what lands in a Secret.
+func Passwords(declaration *manifest.Object) (secrets *report.Secrets) {
+	if !slices.ContainsFunc([]string{"assword", "asswd", "oken", "PASSW", "TOKEN"}, declaration.Document().Mentions) {
+		return nil
+	}
+	secrets = new(report.Secrets)
+	add := func(key string, content any) {
+		text, _ := scalarText(content)
+		if _, isBool := content.(bool); !isBool && passwordKey.MatchString(key) && namesCredential(key) && !strings.Contains(text, "${") && text != "true" && text != "false" {
+			secrets.AddWord(text)
+		}
+	}
+	walkValues(declaration.Content["spec"], nil, func(path []string, content any) {
+		add(lastKey(path), content)
+		if parameter, ok := asMap(content); ok {
+			add(fmt.Sprint(parameter["name"]), parameter["value"])
+		}
+		text, _ := content.(string)
+		for line := range strings.Lines(text) {
+			if match := setting.FindStringSubmatch(line); match != nil {
+				add(match[1], strings.Trim(match[2]+match[3], `"'`))
+			}
+		}
+	})
+	return secrets
+}
+
 func lastKey(path []string) string {
 	for _, key := range slices.Backward(path) {
 		if !isIndex(key) {
