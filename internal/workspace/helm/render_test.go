@@ -16,7 +16,9 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 	"github.com/crdkit/crdkit/internal/workspace"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -129,6 +131,38 @@ func TestWhatIsRendered(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestRemoteDependencies(t *testing.T) {
+	server := remotetest.New(t)
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		testkit.Check(t, server.AddChart(remotetest.Files{
+			"Chart.yaml": "apiVersion: v2\nname: db\nversion: " + version, "templates/a.yaml": mapNamed("{{ .Chart.Name }}-{{ .Chart.Version }}"),
+		}))
+	}
+	options := workspace.Options{}
+	options.Fetcher = testkit.Must(remote.New(remote.Options{Folder: t.TempDir()}))(t)
+	for _, repository := range []string{server.Charts, server.Registry + "/charts"} {
+		list := func(versions ...string) string {
+			text := "dependencies:\n"
+			for i, version := range versions {
+				text += fmt.Sprintf("- {name: db, alias: db%d, version: %s, repository: '%s'}\n", i, version, repository)
+			}
+			return text
+		}
+		for _, c := range []struct{ wanted, locked, want string }{
+			{list("1.x"), "", "c:db0-1.1.0"},
+			{list("1.x"), list("1.0.0"), "c:db0-1.0.0"},
+			{list("1.1.x"), list("1.0.0"), "c:db0-1.1.0"},
+			{list("1.0.0", "1.1.0"), "", "c:db0-1.0.0, c:db1-1.1.0"},
+			{list("1.x", "2.0.0"), "", "build at c/Chart.yaml:6"},
+		} {
+			inFolder(t, chartFiles{"c/Chart.yaml": chartNamed("shop") + c.wanted, "c/Chart.lock": c.locked + "digest: none\n"})
+			if got := outcome(t, testkit.Must(workspace.Open(t.Context(), []string{"."}, options))(t)); got != c.want {
+				t.Errorf("%s%s: got %q, want %q", c.wanted, c.locked, got, c.want)
+			}
+		}
 	}
 }
 

@@ -22,7 +22,8 @@ import (
 // A run of a chart's templates that passes one of these limits stops with a *limitError.
 const (
 	// maxSteps bounds the work. A step is about what one word of an action costs.
-	maxSteps = 25_000_000
+	// A large chart may take longer: each action in its files adds stepsPerAction.
+	maxSteps, stepsPerAction = 25_000_000, 1000
 	// maxAllocated bounds the bytes of all text, lists and dicts that are made, kept or not.
 	maxAllocated = 384 << 20
 	// maxValue bounds one of them, and maxOutput what all templates give together.
@@ -57,8 +58,8 @@ type sandbox struct {
 	ctx   context.Context
 	clock *time.Timer
 
-	steps, allocated, printed int
-	isHeavy                   bool
+	steps, extraSteps, allocated, printed int
+	isHeavy                               bool
 	// largest and largestTpl are the sizes of the longest text so far, and of the longest that tpl was given.
 	largest, largestTpl int
 	// entered counts calls of templates, and topFrames is the depth of the stack at the top of a file.
@@ -131,6 +132,7 @@ func (in *install) instrumentAll(s *sandbox, c *chart.Chart, sources map[string]
 		s.template, s.line = name, 1
 		text := string(file.Data)
 		s.chargeParsing(text)
+		s.extraSteps = min(s.extraSteps+stepsPerAction*strings.Count(text, "{{"), 4*maxSteps)
 		var source *instrumented
 		if own := in.loaded.nameOf(file.Data); own != "" {
 			source = once(in.loaded, instrumentKey{name, own}, func() *instrumented { return instrument(name, text) })
@@ -189,8 +191,9 @@ func deeperThan(frames int) bool {
 
 // work charges steps.
 func (s *sandbox) work(steps int) {
-	if s.steps += min(steps, maxSteps+1); s.steps > maxSteps {
-		s.stop("the templates loop too long: past the limit of %d million steps", maxSteps/1_000_000)
+	limit := maxSteps + s.extraSteps
+	if s.steps += min(steps, limit+1); s.steps > limit {
+		s.stop("the templates loop too long: past the limit of %d million steps", limit/1_000_000)
 	}
 	select {
 	case <-s.ctx.Done():
