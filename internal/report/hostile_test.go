@@ -73,7 +73,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	}
 }
 
-func countFindings(objects []Object) int {
+func totalFindings(objects []Object) int {
 	count := 0
 	for _, object := range objects {
 		count += len(object.Findings)
@@ -83,7 +83,7 @@ func countFindings(objects []Object) int {
 
 // checkText relies on the one empty line that ends each finding.
 func checkText(t *rapid.T, output string, objects []Object) {
-	if got := strings.Count(output, "\n\n"); got != countFindings(objects) {
+	if got := strings.Count(output, "\n\n"); got != totalFindings(objects) {
 		t.Fatalf("%d findings in %q", got, output)
 	}
 }
@@ -127,7 +127,7 @@ func checkSARIF(t *rapid.T, output string, objects []Object) {
 			sarifRunEnd
 		}
 	}
-	if err := json.Unmarshal([]byte(output), &log); err != nil || len(log.Runs) != 1 || len(log.Runs[0].Results) != countFindings(objects) {
+	if err := json.Unmarshal([]byte(output), &log); err != nil || len(log.Runs) != 1 || len(log.Runs[0].Results) != totalFindings(objects) {
 		t.Fatalf("%v in %q", err, output)
 	}
 	for _, result := range log.Runs[0].Results {
@@ -166,7 +166,7 @@ var ownCommand = regexp.MustCompile(`^::(error|warning|notice) (file=[^:,]*,(lin
 func checkGitHub(t *rapid.T, output string, objects []Object) {
 	lines := strings.Split(strings.TrimSuffix(output, "\n"), "\n")
 	commands := lines[:len(lines)-1]
-	if len(commands) != countFindings(objects)+1 {
+	if len(commands) != totalFindings(objects)+1 {
 		t.Fatalf("want a command for each finding and the review in %q", output)
 	}
 	for _, command := range commands {
