@@ -122,7 +122,7 @@ func unpack(env *app.Env, name string) *repository {
 	for _, member := range members {
 		tree.Add(filepath.Join(name, member.Name), member.Data)
 	}
-	repo := &repository{files: tree, top: name}
+	repo := &repository{files: tree, top: name, noun: "chart"}
 	if err != nil {
 		repo.doubt = "since the chart cannot be read"
 	}

@@ -25,6 +25,8 @@ type repository struct {
 	top   string
 	// doubt, when not empty, says why a file that is missing here may be there for Argo CD.
 	doubt string
+	// noun is what messages call it.
+	noun string
 	// pinned is the tag or commit for which the user's files stand in.
 	pinned string
 }
@@ -171,7 +173,7 @@ func (r *repository) require(env *app.Env, name, what string, field manifest.Nod
 	case r.doubt != "":
 		return unavailable("", "its %s is not in this checkout, %s", what, r.doubt)
 	default:
-		return refuse(field, r.hintFor(name), "%s is not in the repository", what)
+		return refuse(field, r.hintFor(name), "%s is not in the %s", what, r.noun)
 	}
 	return nil
 }
@@ -222,7 +224,7 @@ func newRepository(env *app.Env, top string) *repository {
 	if env.Fetcher != nil {
 		c.folders = append(c.folders, env.Fetcher.Folder()) // for remote bases and dependencies
 	}
-	return &repository{files: c, top: top}
+	return &repository{files: c, top: top, noun: "repository"}
 }
 
 // confined is a Source in which nothing exists outside some folders, wherever links lead.

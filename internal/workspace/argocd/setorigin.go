@@ -46,11 +46,23 @@ func (o setOrigin) Trace(field manifest.Node, _ string) manifest.Node {
 	for _, place := range from.written {
 		for node := range place().All() {
 			if node.Text() != "" && node.Text() == field.Text() && strings.Contains(template, node.Key()) {
-				return node.WithRelated(at.Position(), "the template uses it here")
+				return alone(node).WithRelated(at.Position(), "the template uses it here")
 			}
 		}
 	}
 	return from.related(at)
+}
+
+// alone drops the excerpt of a line that has several elements, since another app's secret may be among them.
+func alone(node manifest.Node) manifest.Node {
+	for _, step := range node.Path() {
+		if step.Item(1).Exists() && step.Item(0).Line() == step.Item(1).Line() {
+			position := node.Position()
+			position.Excerpt = ""
+			return manifest.NodeAt(position)
+		}
+	}
+	return node
 }
 
 // layerOf returns the layer that holds a node.
