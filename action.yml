@@ -15,6 +15,9 @@ inputs:
   fetch:
     description: Whether check downloads remote charts and sources. They are kept in the repository's Actions cache.
     default: "false"
+  summary:
+    description: Whether to write what the change does to the job summary. It needs --previous, in args or crdkit.yaml.
+    default: "false"
   sarif-file:
     description: Where to write SARIF too. With none, there are only annotations.
     default: ""
@@ -67,6 +70,7 @@ runs:
       CRDKIT_PATHS: ${{ inputs.paths }}
       CRDKIT_ARGS: ${{ inputs.args }}
       CRDKIT_FETCH: ${{ inputs.fetch }}
+      CRDKIT_SUMMARY: ${{ inputs.summary }}
       CRDKIT_SARIF_FILE: ${{ inputs.sarif-file }}
   - id: fetched
     if: ${{ !cancelled() && inputs.fetch == 'true' }}

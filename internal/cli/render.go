@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,6 +27,7 @@ import (
 type renderCommand struct {
 	input
 	showSecrets, requireRendered bool
+	format                       string
 }
 
 func newRender() *cobra.Command {
@@ -36,11 +38,12 @@ func newRender() *cobra.Command {
 		Long: `Print the objects that check judges, as YAML, with the values of Secrets masked.
 What could not be rendered is named on standard error, and an error there is exit 1.`,
 		Example: `  crdkit render clusters/production
-  crdkit render --previous git:main .`,
+  crdkit render --previous git:main -o markdown .`,
 		RunE: c.run,
 	}
 	c.addFlags(cmd, "print only what differs from `PATH`, or from git:REF")
 	cmd.Flags().BoolVar(&c.showSecrets, "show-secrets", false, "print the values of Secrets")
+	cmd.Flags().StringVarP(&c.format, "output", "o", "yaml", "`FORMAT`: yaml or, with --previous, markdown for a pull request")
 	addRequireRendered(cmd, &c.requireRendered)
 	return cmd
 }
@@ -52,6 +55,11 @@ func addRequireRendered(cmd *cobra.Command, value *bool) {
 func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.load(cmd); err != nil {
 		return err
+	}
+	if c.format != "yaml" && c.format != "markdown" {
+		return fmt.Errorf("unknown output format %q; choose yaml or markdown", c.format)
+	} else if c.format == "markdown" && c.Previous == "" {
+		return errors.New("markdown shows what changes, so it needs --previous")
 	}
 	stderr := cmd.ErrOrStderr()
 	defer muteKustomize()()
@@ -78,7 +86,7 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if err = cmp.Or(err, out.Flush()); err != nil {
 		return err
 	}
-	if err := report.WriteProblems(stderr, result.Broken, w.Reviews()); err != nil {
+	if err := report.WriteProblems(stderr, result.Broken, result.Reviews); err != nil {
 		return err
 	}
 	if len(result.Broken) > 0 || c.requireRendered && report.CountRendered(w.Report()) < len(w.Apps) {
@@ -121,5 +129,11 @@ func (c *renderCommand) print(ctx context.Context, out io.Writer, w *workspace.W
 		return preview.Result{}, fmt.Errorf("reading the previous manifests: %w", err)
 	}
 	defer before.Close()
-	return preview.PrintChanges(ctx, out, before, w, how)
+	changes, err := preview.Compare(ctx, before, w, how)
+	if err != nil {
+		return preview.Result{}, err
+	} else if c.format == "markdown" {
+		return changes.Result, changes.WriteMarkdown(out)
+	}
+	return changes.Result, changes.WriteDiff(out)
 }
