@@ -34,7 +34,7 @@ func (w *textWriter) Write(object Object) error {
 			joinPresent(": ", subject(object), object.Reason)))
 	}
 	if w.headings && len(object.Findings) > 0 {
-		lines = append(lines, w.paint(bold, escapeWithinLine(joinPresent(": ", subject(object), countFindings(object)))), "")
+		lines = append(lines, w.paint(bold, escapeWithinLine(joinPresent(": ", subject(object), countsOf(object)))), "")
 		object = Object{File: object.File, Line: object.Line, Findings: object.Findings}
 	}
 	for _, finding := range object.Findings {

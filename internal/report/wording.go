@@ -88,8 +88,8 @@ func summaryLine(outcome Outcome) string {
 	return line
 }
 
-// countFindings is as in "2 errors, 1 warning".
-func countFindings(object Object) string {
+// countsOf is as in "2 errors, 1 warning".
+func countsOf(object Object) string {
 	counts := map[Severity]int{}
 	for _, finding := range object.Findings {
 		counts[finding.Severity]++

@@ -46,7 +46,7 @@ func TestMarkdownFitsACommentAndAccountsForEveryObject(t *testing.T) {
 		if named := strings.Count(text, "` changed"); out.Len() > preview.MaxMarkdownBytes || fmt.Sprint(len(sizes)-named) != more {
 			t.Fatalf("%d bytes name %d of %d objects, and count %s more", out.Len(), named, len(sizes), more)
 		}
-		if !strings.Contains(text[:200], "`mill-0:1` → `mill-0:2`") || strings.Contains(text, "@someone") {
+		if !strings.Contains(text, "deleted\n\n**Images**\n\n- `mill-0:1` → `mill-0:2`") || strings.Contains(text, "@someone") {
 			t.Fatalf("the images are not first, or text left its block:\n%.2000s", text)
 		}
 	}
