@@ -48,6 +48,10 @@ spec:
 `
 }
 
+func account(name string) string {
+	return "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: " + name + "}\n"
+}
+
 // contents lists what each file of a small repository may hold.
 var contents = map[string][]string{
 	"crd.yaml":                {kilnCRD(9), kilnCRD(3), "\n\n" + kilnCRD(9), "kind: [\n"},
@@ -57,6 +61,8 @@ var contents = map[string][]string{
 	"east/kustomization.yaml": {"resources: [../base]\n", "resources: [../base]\npatches: [{path: heat.yaml}]\n"},
 	"east/heat.yaml":          {kiln("2"), kiln("20"), "\n\n" + kiln("20")},
 	"cluster/yard.yaml":       {fluxKustomization("1"), fluxKustomization("20"), "\n" + fluxKustomization("20")},
+	"refs/account.yaml":       {account("runner"), account("runer"), account("other")},
+	"refs/pod.yaml":           {"apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {serviceAccountName: runner, containers: [{name: a, image: a}]}\n"},
 	"flux/kiln.yaml":          {kiln("${HEAT}"), kiln("${HAET}"), kiln("1")},
 }
 

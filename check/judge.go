@@ -57,7 +57,7 @@ func (r *run) judgeDocument(ctx context.Context, document manifest.Document) (ve
 		if key = digestOf(document.File.Path, document.File.Named(), document.Line, document.Text, c.context); a != nil {
 			key = digestOf(key, a.Digest, a.Name)
 		}
-		if cached, ok := r.cache.valid.get(key); ok && cached.definitions == r.definitionsOf(c, cached.verdicts) {
+		if cached, ok := r.cache.valid.get(key); ok && cached.definitions == r.definitionsOf(c, cached.verdicts) && !r.hasBrokenReferences(document) {
 			return slices.Clone(cached.verdicts), nil
 		}
 	}
@@ -114,6 +114,7 @@ func (j *judge) judge(ctx context.Context) error {
 		return nil
 	}
 	j.noteDeployer()
+	j.Findings = append(j.Findings, j.references.Check(object)...)
 
 	resource, err := j.cluster.server.Resource(ctx, object.APIVersion, object.Kind)
 	if refusal, ok := errors.AsType[*dryrun.NotServedError](err); ok {

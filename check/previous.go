@@ -35,6 +35,9 @@ func (r *run) readHistory(ctx context.Context, paths []string) (*history, error)
 		return nil, err
 	}
 	defer before.Close()
+	if err := r.references.SetPrevious(ctx, before); err != nil {
+		return nil, err
+	}
 	unreadable := func(where string) {
 		r.runReviews = append(r.runReviews, Review{Message: where + " cannot be read, so nothing is judged as an update of it"})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/verdict/discovery"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
+	"github.com/crdkit/crdkit/internal/verdict/reference"
 	"github.com/crdkit/crdkit/internal/verdict/schemastore"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -35,6 +36,8 @@ type run struct {
 	waivers   *waiver.Set
 	ignored   []ignoredField
 	clusters  clusters
+	// references is nil if none are checked.
+	references *reference.Index
 	// previous is nil without Options.Previous.
 	previous *history
 	// runReviews are about the input as a whole.
@@ -120,6 +123,9 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 		return err
 	}
 	if err := r.findClusters(ctx, given.CRDs); err != nil {
+		return err
+	}
+	if err := r.indexReferences(ctx); err != nil {
 		return err
 	}
 	if options.Previous != "" {

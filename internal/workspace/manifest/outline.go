@@ -11,6 +11,7 @@ import (
 type outline struct {
 	apiVersion, kind, namespace, name             string
 	hasAPIVersion, hasKind, hasMetadata, hasItems bool
+	hasNamespace                                  bool
 	firstKey                                      string // empty if the text does not begin with a key
 }
 
@@ -62,7 +63,7 @@ func (o *outline) note(parent, key string, value []byte) {
 	case "metadata.name":
 		o.name = firstWord(value)
 	case "metadata.namespace":
-		o.namespace = firstWord(value)
+		o.namespace, o.hasNamespace = firstWord(value), true
 	}
 }
 

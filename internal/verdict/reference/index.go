@@ -1,0 +1,234 @@
+// Package reference finds the references between the objects of a cluster that lead nowhere.
+//
+// Much is made outside a repository, so a name that is absent is reported only with more evidence:
+// a near name, or a previous version that had it. The index holds names. An object is read for
+// its keys or ports only if a reference asks for one.
+package reference
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/workspace"
+	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
+)
+
+// Options tune an Index.
+type Options struct {
+	// Namespace is where objects go if neither they nor their apps name one.
+	Namespace string
+	// Missing turns RuleMissing on.
+	Missing bool
+}
+
+// Index knows the names in a workspace. It is safe for concurrent use.
+type Index struct {
+	Options
+	workspace *workspace.Workspace
+	scopes    map[string]*scope
+	sources   map[*manifest.File]*source
+	// loose holds all loose objects, whatever their folders. It is left empty if there is only one scope.
+	loose *scope
+	// inApps holds the objects of all apps, whatever their clusters.
+	inApps func() *scope
+	// previousLoose is loose in the previous version, or nil.
+	previousLoose *scope
+}
+
+// source is a loose file, or an app's output.
+type source struct {
+	file *manifest.File
+	// app is nil for a loose file.
+	app     *app.App
+	scope   *scope
+	entries []*entry
+
+	mutex sync.Mutex
+}
+
+// identity names an object. Its namespace is empty if it has none, or if that is left to whoever applies it.
+type identity struct {
+	kind            kind
+	namespace, name string
+}
+
+func (id identity) String() string {
+	return id.kind.Kind + " " + strings.TrimPrefix(id.namespace+"/"+id.name, "/")
+}
+
+// entry is an object, or one that a controller makes for an object.
+type entry struct {
+	identity
+	source *source
+	// document counts the source's documents, and item that document's objects.
+	document, item, line int32
+	isMade               bool
+	// labels are those of a workload's Pods.
+	labels    []label
+	nodePorts []int64
+	// details is nil until they are asked for.
+	details *details
+}
+
+// New reads the names of a workspace's objects.
+func New(ctx context.Context, w *workspace.Workspace, options Options) (*Index, error) {
+	x := &Index{Options: options, workspace: w, scopes: map[string]*scope{}, sources: map[*manifest.File]*source{}, loose: newScope()}
+	read := func(_ context.Context, file *manifest.File) (*source, error) {
+		s := &source{file: file, app: w.AppOf(file)}
+		return s, s.read()
+	}
+	err := parallel.Ordered(ctx, parallel.Each(w.Files), read, func(s *source) error {
+		// The apps that a folder's loose files declare are in the cluster of that folder's name.
+		name := filepath.Dir(cmp.Or(s.file.Real, s.file.Path))
+		if s.app != nil {
+			name = s.app.Cluster
+		}
+		if x.scopes[name] == nil {
+			x.scopes[name] = newScope()
+		}
+		x.sources[s.file], s.scope = s, x.scopes[name]
+		s.scope.addSource(s)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(x.scopes) > 1 {
+		x.loose = x.gather(func(s *source) bool { return s.app == nil })
+	}
+	x.inApps = sync.OnceValue(func() *scope { return x.gather(func(s *source) bool { return s.app != nil }) })
+	return x, nil
+}
+
+func (x *Index) gather(belongs func(*source) bool) *scope {
+	all := newScope()
+	for _, file := range x.workspace.Files {
+		if s := x.sources[file]; belongs(s) {
+			all.addSource(s)
+		}
+	}
+	return all
+}
+
+func (s *source) read() error {
+	documents, err := s.file.Documents()
+	for i, document := range documents {
+		if len(document.Text) == 0 {
+			continue
+		}
+		if object, ok := document.Glance(); ok && s.addAtAGlance(document, &object, i) {
+			continue
+		}
+		for item, object := range document.Objects() {
+			if object.Skip == "" && object.Kind != "" && object.Name != "" {
+				s.add(object, i, item, nil)
+			}
+		}
+	}
+	return err
+}
+
+// addAtAGlance adds an object with no content, unless the index needs more of it than that.
+func (s *source) addAtAGlance(document manifest.Document, object *manifest.Object, number int) (ok bool) {
+	k := object.GroupVersionKind().GroupKind()
+	if k == service && document.Mentions("nodePort") || slices.ContainsFunc(makers[k], func(m maker) bool { return m.name != "" }) {
+		return false
+	}
+	var labels map[string]string
+	if template, isWorkload := podTemplates[k]; isWorkload && document.Mentions("labels") {
+		if labels, ok = document.GlanceAt(strings.Split(join(template, "metadata.labels"), ".")...); !ok {
+			return false
+		}
+	}
+	s.add(object, number, 0, labels)
+	return true
+}
+
+func (s *source) add(object *manifest.Object, document, item int, labels map[string]string) {
+	id, content := s.identify(object), value{content: object.Content}
+	newEntry := func(id identity, isMade bool) *entry {
+		e := &entry{identity: id, source: s, document: int32(document), item: int32(item), line: int32(object.Line), isMade: isMade}
+		s.entries = append(s.entries, e)
+		return e
+	}
+	for _, m := range makers[id.kind] {
+		for _, made := range m.made(id, content) {
+			newEntry(made, true)
+		}
+	}
+	if s.app == nil && !slices.Contains(targets, id.kind) {
+		return
+	}
+	e := newEntry(id, false)
+	if template, ok := podTemplates[id.kind]; ok {
+		if labels == nil {
+			labels = content.entries(join(template, "metadata.labels"))
+		}
+		e.labels = sortedLabels(labels)
+	}
+	if id.kind == service {
+		for _, port := range content.all(nodePortPath) {
+			if number, _ := port.content.(int64); number != 0 {
+				e.nodePorts = append(e.nodePorts, number)
+			}
+		}
+	}
+}
+
+func (m maker) made(by identity, content value) (all []identity) {
+	names, suffixes := content.texts(m.name), m.suffixes
+	if len(names) == 0 {
+		names = []string{by.name}
+	}
+	if len(suffixes) == 0 {
+		suffixes = []string{""}
+	}
+	if m.anyNamespace {
+		by.namespace = ""
+	}
+	for _, name := range names {
+		for _, suffix := range suffixes {
+			all = append(all, identity{m.makes, by.namespace, name + suffix})
+		}
+	}
+	return all
+}
+
+func (s *source) identify(object *manifest.Object) identity {
+	id := identity{object.GroupVersionKind().GroupKind(), object.Namespace, object.Name}
+	if s.app != nil {
+		id.namespace = cmp.Or(id.namespace, s.app.Namespace)
+	}
+	if id.namespace != "" && (hasPlaceholder(id.namespace) || openapi.IsCertainlyClusterScoped(yaml.TypeMeta{APIVersion: object.APIVersion, Kind: object.Kind})) {
+		id.namespace = ""
+	}
+	return id
+}
+
+// rendered parses an object of an app again.
+func (e *entry) rendered() *manifest.Object {
+	documents, _ := e.source.file.Documents() // an output is in memory
+	return documents[e.document].Objects()[e.item]
+}
+
+func (e *entry) position() report.Position {
+	if e.source.app != nil {
+		return e.rendered().Locate("metadata.name")
+	}
+	return report.Position{File: e.source.file.Path, Line: int(e.line), Column: 1}
+}
+
+// isUncertain reports whether a part that was not rendered might have changed a document.
+func (s *source) isUncertain(number int) bool {
+	return s.app != nil && s.app.Uncertain != nil && s.app.Uncertain(number)
+}

@@ -1,0 +1,128 @@
+package reference
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// maxNearNames bounds the names of one kind and namespace among which a near one is looked for.
+const maxNearNames = 20_000
+
+// nearName returns an entry that counts, and whose name a reference is likely to have meant. It may be nil.
+func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
+	scopes := []*scope{c.scope}
+	if c.app == nil {
+		scopes = append(scopes, c.loose)
+	}
+	for _, s := range scopes {
+		for _, namespace := range c.namespacesFor(id.namespace) {
+			for _, first := range s.near(identity{id.kind, namespace, id.name}) {
+				if i := slices.IndexFunc(s.byID[first.identity], counts); i >= 0 {
+					return s.byID[first.identity][i]
+				}
+			}
+		}
+	}
+	if c.app == nil || len(c.entries) > maxNearNames {
+		return nil
+	}
+	// Kustomize adds its prefix and suffix to a name, and not to a reference that misspells it.
+	for _, e := range c.entries {
+		if e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && holdsSlip(id.name, withoutHash(e)) && counts(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (s *scope) near(id identity) (near []*entry) {
+	all := s.byPlace[identity{kind: id.kind, namespace: id.namespace}]
+	if len(all) == 0 || len(all) > maxNearNames {
+		return nil
+	}
+	if known, ok := s.nearNames.Load(id); ok {
+		return known.([]*entry)
+	}
+	for _, e := range all {
+		if plain := withoutHash(e); plain == id.name || isSlip(id.name, plain) {
+			near = append(near, e)
+		}
+	}
+	s.nearNames.Store(id, near)
+	return near
+}
+
+var generatorHash = regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
+
+// withoutHash is an entry's name before kustomize's generator added to it.
+func withoutHash(e *entry) string {
+	if e.source.app != nil && (e.kind == configMap || e.kind == secret) {
+		return generatorHash.ReplaceAllString(e.name, "")
+	}
+	return e.name
+}
+
+// holdsSlip reports whether a name is a slip of some of the words of a longer one.
+func holdsSlip(typed, name string) bool {
+	words, count := strings.Split(name, "-"), strings.Count(typed, "-")+1
+	for i := 0; len(typed) >= 6 && i+count <= len(words); i++ {
+		if isSlip(typed, strings.Join(words[i:i+count], "-")) {
+			return true
+		}
+	}
+	return false
+}
+
+const separators = "-._:/"
+
+// isSlip reports whether one name is likely to be a slip of the keys for another. It is much stricter than
+// package spelling, which picks a hint for a name that is known to be wrong: many names differ a little by design.
+func isSlip(typed, name string) bool {
+	if typed == name || max(len(typed)-len(name), len(name)-len(typed)) > 2 {
+		return false
+	}
+	// With two edits at most, and one of them only past the start of a word, one end is the same.
+	if typed == "" || name == "" || typed[0]|' ' != name[0]|' ' && typed[len(typed)-1]|' ' != name[len(name)-1]|' ' {
+		return false
+	}
+	a, b := strings.ToLower(typed), strings.ToLower(name)
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	start, end := 0, 0
+	for start < len(a) && a[start] == b[start] {
+		start++
+	}
+	for end < len(a)-start && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	x, y := a[start:len(a)-end], b[start:len(b)-end]
+	isSwap := len(x) == 2 && len(y) == 2 && x[0] == y[1] && x[1] == y[0]
+	switch {
+	case strings.Trim(x+y, separators) == "":
+		return true
+	case isSwap && strings.Trim(x, "0123456789") != "":
+		return len(a) > 2
+	case strings.ContainsAny(x+y, "0123456789"+separators): // db-1 and db-2, db and db-r
+		return false
+	}
+	// The rest depends on the word in which they differ.
+	from := strings.LastIndexAny(b[:start], separators) + 1
+	word, _, _ := strings.Cut(strings.Map(func(r rune) rune {
+		if strings.ContainsRune(separators, r) {
+			return '-'
+		}
+		return r
+	}, b[from:]), "-")
+	switch {
+	case len(y) > 1:
+		return len(word) >= 8 && start-from >= 3 && levenshtein.ComputeDistance(x, y) <= 2
+	case x == "":
+		return len(word) >= 3 && word != "https" && word != "grpcs" && word != "mtls"
+	}
+	isSeries := start == from+len(word)-1 && max(x[0], y[0]) <= 'c' // servicea and serviceb
+	return len(word) >= 4 && !isSeries
+}
