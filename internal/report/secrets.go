@@ -9,11 +9,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"unicode"
 )
 
 // Redacted is what the API server prints in place of a Secret's value.
-const Redacted = "<secret contents redacted>"
+const Redacted = upstream.SecretRedacted
 
 // Lengths for Secrets.Hide. A short value may also be an ordinary word of a message.
 const (

@@ -25,7 +25,18 @@ var (
 )
 
 func mayMakeSecret(template string) bool {
-	return strings.Contains(template, "ecret") && secretKind.MatchString(template)
+	// The pattern is slow on a large CRD, so it is tried only around the word.
+	const around = 64
+	for end := 0; ; {
+		found := strings.Index(template[end:], "ecret")
+		if found < 0 {
+			return false
+		}
+		end += found + len("ecret")
+		if near := template[max(end-around, 0):min(end+1, len(template))]; strings.Contains(strings.ToLower(near), "kind") && secretKind.MatchString(near) {
+			return true
+		}
+	}
 }
 
 func namesCredential(key string) bool {
