@@ -113,6 +113,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 		return nil, err
 	}
 	p.assemble()
+	p.reportUnusedPatches()
 	w.listing.shrink()
 	return w, nil
 }

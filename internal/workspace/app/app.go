@@ -69,6 +69,8 @@ type Result struct {
 	Namespace string
 	// Findings are about the app itself. Each has a File.
 	Findings []report.Finding
+	// Patches are the entries that may match nothing. The workspace compares those of all apps.
+	Patches []Patch
 	// Missing names the parts that are not available, and Hint says how to get them.
 	Missing []string
 	Hint    string

@@ -148,6 +148,7 @@ func addRemarks(to *app.Result, part app.Result) {
 			to.Missing = append(to.Missing, missing)
 		}
 	}
+	to.Patches = append(to.Patches, part.Patches...)
 	to.Hint, to.Notes = cmp.Or(to.Hint, part.Hint), append(to.Notes, part.Notes...)
 }
 

@@ -108,6 +108,11 @@ func (r *release) render(ctx context.Context, env *app.Env) (app.Result, error) 
 	}
 	d := &releaseDeployer{r, helm.Deployer{Name: chart.Name, Namespace: result.Namespace}, inheritedUnknowns(env, r.object)}
 	result.Deployer, result.Findings = d, append(slices.Clip(result.Findings), r.findRepeatedObjects(result)...)
+	for i := range result.Patches {
+		if len(d.unknown) > 0 { // the chart may give other objects once the variable has its value
+			result.Patches[i].Unused = ""
+		}
+	}
 	if _, failed := result.FirstError(); failed && len(d.unknown) > 0 {
 		return withWarnings(result, "its "+d.unknown[0].Field+" holds a variable with no value"), nil
 	}

@@ -9,8 +9,6 @@ import (
 	"sort"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/types"
-
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -47,7 +45,7 @@ func (b *builder) leaveOutCause(ctx context.Context, failure error) bool {
 // likely to fail, and to find each of them by a run of the whole build would take much longer.
 func (b *builder) leaveOutStrandedPatches(ctx context.Context) {
 	for _, k := range b.chain(b.request.Folder) {
-		if k == b.load(b.request.Folder) || k.fields["kind"] == types.ComponentKind ||
+		if k == b.load(b.request.Folder) || k.isComponent() ||
 			!slices.ContainsFunc(k.entries, func(e *entry) bool { return e.leftOut }) || !slices.ContainsFunc(k.entries, (*entry).isPatch) {
 			continue
 		}
@@ -145,10 +143,24 @@ func (b *builder) lacksObjects(k *kustomization) bool {
 
 // reachOf returns the kustomizations whose objects k acts on. A component acts on those of its user.
 func (b *builder) reachOf(k *kustomization) []*kustomization {
-	if k.fields["kind"] == types.ComponentKind {
+	if k.isComponent() {
 		return b.chain(b.request.Folder)
 	}
 	return b.chain(k.folder())
+}
+
+// filesReachedBy marks the origins of the objects that a kustomization may act on.
+func (b *builder) filesReachedBy(owner *kustomization) map[string]bool {
+	reached := map[string]bool{"": true}
+	for _, k := range b.reachOf(owner) {
+		reached[k.path] = true
+		for _, other := range k.entries {
+			for _, path := range other.paths() {
+				reached[other.resolve(path)] = true
+			}
+		}
+	}
+	return reached
 }
 
 // describe words a failure. inner is the kustomization that may not parse.
@@ -280,15 +292,7 @@ func (b *builder) markUncertain(objects []object) {
 		if p.missing && p.message == "" && e.isPatch() && len(b.documentsOf(e)) == 1 {
 			continue
 		}
-		reached := map[string]bool{"": true}
-		for _, k := range b.reachOf(e.owner) {
-			reached[k.path] = true
-			for _, other := range k.entries {
-				for _, path := range other.paths() {
-					reached[other.resolve(path)] = true
-				}
-			}
-		}
+		reached := b.filesReachedBy(e.owner)
 		fields, _ := e.value.(map[string]any)
 		target, _ := fields["target"].(map[string]any)
 		kind, _ := target["kind"].(string)

@@ -79,7 +79,7 @@ func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app
 func (o *origin) result(s *supplies) app.Result {
 	t, request, out := o.tree, o.request, o.built
 	result := app.Result{
-		Origin: o, Findings: s.findings, Secrets: report.JoinSecrets(append(s.secrets, out.secrets)...),
+		Origin: o, Findings: s.findings, Patches: o.selectors(), Secrets: report.JoinSecrets(append(s.secrets, out.secrets)...),
 		Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain },
 	}
 	if file, top := t.kustomization(request.Folder); top.Exists() {
@@ -146,7 +146,7 @@ func (o *origin) finding(p problem) report.Finding {
 	}
 	finding := app.BuildError(at, o.withShortPaths(p.message), "")
 	finding.Rule = p.rule
-	if e := cmp.Or(p.invalid, p.entry); mayHoldSecret.MatchString(finding.Excerpt) || e != nil && (e.inline() != "" || e.key == "secretGenerator" && p.missingFile == "") {
+	if e := cmp.Or(p.invalid, p.entry); MayHoldSecret(finding.Excerpt) || e != nil && (e.inline() != "" || e.key == "secretGenerator" && p.missingFile == "") {
 		finding.Excerpt = ""
 	}
 	if p.missingFile != "" && files.Exists(o.env.Files, p.missingFile) {
@@ -155,8 +155,10 @@ func (o *origin) finding(p problem) report.Finding {
 	return finding
 }
 
-// mayHoldSecret matches a kustomization's lines that may have a literal or an inline patch.
-var mayHoldSecret = regexp.MustCompile(`(?i)=|literal|patch"?:|data"?:`)
+// MayHoldSecret reports whether a kustomization's line may have a literal or an inline patch.
+func MayHoldSecret(line string) bool { return literalOrPatch.MatchString(line) }
+
+var literalOrPatch = regexp.MustCompile(`(?i)=|literal|patch"?:|data"?:`)
 
 // withShortPaths rewrites the absolute paths by which kustomize knows files.
 func (o *origin) withShortPaths(message string) string {

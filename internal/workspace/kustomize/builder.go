@@ -40,6 +40,10 @@ type builder struct {
 	problems  []problem
 	// withoutOrigins keeps kustomize from marking each object with its file.
 	withoutOrigins bool
+	// hasLocalConfig is set once a file was read that may have objects which kustomize does not print.
+	hasLocalConfig bool
+	// resources are those of the last run that succeeded.
+	resources resmap.ResMap
 
 	rendersCharts, fetches bool
 	standIns               map[string]standIn
@@ -53,6 +57,7 @@ type built struct {
 	chain    []*kustomization
 	problems []problem
 	secrets  *report.Secrets
+	unused   map[*entry]unusedEntry
 	// wanted are the entries that need a stand-in. If there are any, nothing was built.
 	wanted []*entry
 }
@@ -112,7 +117,11 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 				b.addOrigins(ctx, objects)
 			}
 			b.markUncertain(objects)
-			return &built{objects: objects, chain: b.chain(folder), problems: b.problems, secrets: b.strayLines()}, ctx.Err()
+			out := &built{objects: objects, chain: b.chain(folder), problems: b.problems, secrets: b.strayLines()}
+			if len(b.problems) == 0 {
+				out.unused = b.findUnused(ctx, objects)
+			}
+			return out, ctx.Err()
 		}
 	}
 }
@@ -137,6 +146,7 @@ var annotationsPath = regexp.MustCompile(`metadata[./]annotations`)
 
 // addOrigins builds once more, only to learn each object's file.
 func (b *builder) addOrigins(ctx context.Context, objects []object) {
+	defer func(resources resmap.ResMap) { b.withoutOrigins, b.resources = true, resources }(b.resources)
 	b.withoutOrigins = false
 	if marked, err := b.run(ctx, b.request.Folder); err == nil && len(marked) == len(objects) {
 		for i := range objects {
@@ -244,6 +254,7 @@ func (b *builder) run(ctx context.Context, folder string) (_ []object, err error
 	if err = cmp.Or(view.refusal, err); err != nil {
 		return nil, err
 	}
+	b.resources = resources
 	return b.collect(resources, b.load(folder))
 }
 

@@ -49,6 +49,8 @@ type entry struct {
 	leftOut, hidden bool
 	// standIn is the path that kustomize is given in place of a chart or an address.
 	standIn string
+	// probe, during a trial build, is an item that kustomize is given just before this one.
+	probe map[string]any
 }
 
 func parseKustomization(path string, text []byte) *kustomization {
@@ -127,6 +129,9 @@ func (k *kustomization) marshal(withOrigins bool) ([]byte, error) {
 	fields["resources"] = []any{} // kustomize refuses a kustomization with no fields
 	for _, e := range k.entries {
 		key, value := e.withStandIn()
+		if items, _ := fields[key].([]any); e.probe != nil {
+			fields[key] = append(items, e.probe)
+		}
 		switch items, _ := fields[key].([]any); {
 		case e.leftOut || e.hidden:
 		case e.index < 0:

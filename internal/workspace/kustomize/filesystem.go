@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/crdkit/crdkit/internal/workspace/files"
@@ -72,6 +73,7 @@ func (f *filesystem) ReadFile(path string) ([]byte, error) {
 		return content, err
 	}
 	b.bytesRead += len(content)
+	b.hasLocalConfig = b.hasLocalConfig || bytes.Contains(content, []byte(konfig.IgnoredByKustomizeAnnotation))
 	f.refusal = screen(path, content)
 	return content, f.refusal
 }

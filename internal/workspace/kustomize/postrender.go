@@ -50,6 +50,7 @@ func (p PostRenderer) Apply(ctx context.Context, env *app.Env, input app.Result,
 		result.Documents = append(result.Documents, object.Document().Text)
 	}
 	result.Findings, result.Missing = slices.Concat(input.Findings, built.Findings), slices.Concat(input.Missing, built.Missing)
+	result.Patches = slices.Concat(input.Patches, built.Patches)
 	wasUncertain := false
 	for i := range input.Documents {
 		wasUncertain = wasUncertain || input.Uncertain != nil && input.Uncertain(i)
