@@ -9,6 +9,7 @@ package check
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/crdkit/crdkit/internal/report"
@@ -145,6 +146,9 @@ const (
 
 // ErrNoObjects is returned if nothing was judged. Empty input is usually a failed render.
 var ErrNoObjects = errors.New("no objects")
+
+// ErrOnlyDeletions is an ErrNoObjects that comes with a whole report, which says what Options.Previous had and the input would delete.
+var ErrOnlyDeletions = fmt.Errorf("%w in the input: all that the previous manifests had is gone", ErrNoObjects)
 
 // Run judges the manifests in paths: files, folders, and "-" for Options.Stdin.
 func Run(ctx context.Context, paths []string, options Options) (*Report, error) {

@@ -58,7 +58,7 @@ var contents = map[string][]string{
 	"loose.yaml":              {kiln("1"), kiln("5"), "# a comment\n" + kiln("20")},
 	"base/kiln.yaml":          {kiln("1"), kiln("5"), "\n" + kiln("hot")},
 	"base/kustomization.yaml": {"resources: [kiln.yaml]\n", "resources: [kiln.yaml, gone.yaml]\n", "resources: [kiln.yaml, ../crd.yaml]\n"},
-	"east/kustomization.yaml": {"resources: [../base]\n", "resources: [../base]\npatches: [{path: heat.yaml}]\n"},
+	"east/kustomization.yaml": {"resources: [../base]\n", "resources: [../base]\npatches: [{path: heat.yaml}]\n", "resources: [../base]\npatches: [{path: heat.yaml, target: {name: eats}}]\n"},
 	"east/heat.yaml":          {kiln("2"), kiln("20"), "\n\n" + kiln("20")},
 	"cluster/yard.yaml":       {fluxKustomization("1"), fluxKustomization("20"), "\n" + fluxKustomization("20")},
 	"refs/account.yaml":       {account("runner"), account("runer"), account("other")},

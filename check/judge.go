@@ -131,6 +131,7 @@ func (j *judge) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer j.addCRDChanges(j.crdChanges()) // the server changes the content that it is sent
 	return j.askServer(ctx, resource)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/deletion"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -26,6 +27,8 @@ type identity struct {
 type history struct {
 	before map[identity][]map[string]any
 	now    map[identity]int
+	// deletions are the entries of the objects that are gone, and take others with them.
+	deletions []Object
 }
 
 func (r *run) readHistory(ctx context.Context, paths []string) (*history, error) {
@@ -61,6 +64,13 @@ func (r *run) readHistory(ctx context.Context, paths []string) (*history, error)
 	})
 	if err != nil {
 		return nil, err
+	}
+	if !r.options.NoBuild {
+		var reviews []Review
+		if h.deletions, reviews, err = deletion.Find(ctx, before, r.workspace, r.options.Namespace); err != nil {
+			return nil, err
+		}
+		r.runReviews = append(r.runReviews, reviews...)
 	}
 	if len(h.before) == 0 {
 		r.runReviews = append(r.runReviews, Review{Message: r.options.Previous + " holds no objects, so all were judged as creates"})
@@ -98,6 +108,14 @@ func identityOf(object *manifest.Object, defaultNamespace string, namespaced boo
 // pair returns a copy of an object's previous form, or nil if it has none.
 // ambiguous is set if there are candidates and the path does not pick one.
 func (h *history) pair(object *manifest.Object, defaultNamespace string, namespaced bool) (previous map[string]any, ambiguous bool) {
+	if previous, ambiguous = h.find(object, defaultNamespace, namespaced); previous != nil {
+		previous = runtime.DeepCopyJSON(previous)
+	}
+	return previous, ambiguous
+}
+
+// find is pair without the copy.
+func (h *history) find(object *manifest.Object, defaultNamespace string, namespaced bool) (previous map[string]any, ambiguous bool) {
 	if h == nil {
 		return nil, false
 	}
@@ -111,5 +129,5 @@ func (h *history) pair(object *manifest.Object, defaultNamespace string, namespa
 	if len(h.before[id]) != 1 {
 		return nil, true
 	}
-	return runtime.DeepCopyJSON(h.before[id][0]), false
+	return h.before[id][0], false
 }

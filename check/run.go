@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -50,10 +51,10 @@ func (r *run) report(ctx context.Context, paths []string) (_ *Report, err error)
 		result.Objects = append(result.Objects, object)
 		return nil
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrOnlyDeletions) {
 		return nil, err
 	}
-	return result, nil
+	return result, err
 }
 
 func (r *run) stream(ctx context.Context, paths []string, each func(Object) error) (Outcome, error) {
@@ -74,6 +75,9 @@ func (r *run) stream(ctx context.Context, paths []string, each func(Object) erro
 		return judged{document, verdicts}, err
 	}
 	if err := parallel.WarmingUp(ctx, manifest.Documents(r.workspace.Files), judge, t.add); err != nil {
+		return Outcome{}, err
+	}
+	if err := t.addDeletions(); err != nil {
 		return Outcome{}, err
 	}
 	return t.outcome()

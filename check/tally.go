@@ -24,6 +24,8 @@ type tally struct {
 	// run fails, and must not have begun a report.
 	held    []Object
 	started bool
+	// judgedNothing is set if only a deletion has started the report.
+	judgedNothing bool
 
 	file                      *manifest.File
 	index                     int
@@ -105,7 +107,11 @@ func (t *tally) outcome() (Outcome, error) {
 	switch {
 	case t.started:
 		reviews := slices.Concat(t.run.runReviews, reviewLines(t.reviews, t.projects), t.run.waivers.Reviews(mayMatch))
-		return Outcome{Reviews: reviews, Apps: t.run.workspace.Report(), Summary: t.summary}, nil
+		outcome := Outcome{Reviews: reviews, Apps: t.run.workspace.Report(), Summary: t.summary}
+		if t.judgedNothing {
+			return outcome, ErrOnlyDeletions
+		}
+		return outcome, nil
 	case len(t.run.runReviews) > 0:
 		return Outcome{}, fmt.Errorf("%w in the input: %s", ErrNoObjects, t.run.runReviews[0].Message)
 	case len(t.held) > 0:

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"slices"
 
@@ -89,13 +91,13 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 		return writer.Write(object)
 	})
 	progress.Clear()
-	if err != nil {
+	if err != nil && !errors.Is(err, check.ErrOnlyDeletions) {
 		return err
 	}
 	if c.badLevel != nil {
 		outcome.Reviews = append(outcome.Reviews, check.Review{Message: c.badLevel.Error()})
 	}
-	if err := writer.Close(outcome); err != nil {
+	if err := cmp.Or(writer.Close(outcome), err); err != nil {
 		return err
 	}
 	if s := outcome.Summary; s.Invalid > 0 || c.requireChecked && s.Unchecked > 0 || c.warningsAsErrors && s.Warnings > 0 ||

@@ -72,6 +72,7 @@ type Workspace struct {
 	outputs  map[*app.App]*index
 	secrets  map[manifest.Key][]*report.Secrets
 	snapshot *git.Snapshot
+	relative func(real string) string
 }
 
 // Open reads paths: files, folders, and "-" for Options.Stdin. The caller calls Close.
@@ -99,7 +100,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 	}
 	in := newInput(w.Files, paths, options, w.snapshot)
 	w.listing = newIndex(w.Files, in.indexedKinds())
-	w.listing.lasting = options.Index
+	w.listing.lasting, w.relative = options.Index, in.relative
 	if options.Depth == NoApps {
 		return w, nil
 	}
@@ -132,6 +133,14 @@ func (w *Workspace) Close() {
 
 // AppOf returns the app whose output a file is, or nil for a loose file.
 func (w *Workspace) AppOf(file *manifest.File) *app.App { return w.byOutput[file] }
+
+// Relative names the file at a real path in a way that holds in another copy of the input.
+func (w *Workspace) Relative(real string) string { return w.relative(real) }
+
+// Uses reports whether a file, by its Relative name, went into an app.
+func (w *Workspace) Uses(a *app.App, relative string) bool {
+	return slices.ContainsFunc(w.outputs[a].used, func(real string) bool { return w.relative(real) == relative })
+}
 
 // Loose names the cluster of the loose files. Their Namespaces, policies and webhooks count in every cluster.
 const Loose = ""

@@ -9,6 +9,9 @@ import (
 // ObjectRefused is the rule of package against.
 const ObjectRefused = "object-refused"
 
+// StoredVersionRemoved is the rule of a change that the server refuses under another field.
+const StoredVersionRemoved = "stored-version-removed"
+
 // rule is one kind of change, with a hint on how to fix it.
 type rule struct {
 	report.Rule
@@ -47,7 +50,7 @@ var (
 	metadataChanged        = safe("metadata-changed")
 	versionRemoved         = breaking("version-removed", "keep serving it with deprecated: true until its clients have moved")
 	versionUnserved        = breaking("version-unserved", "keep serving it with deprecated: true until its clients have moved")
-	storedVersionRemoved   = breaking("stored-version-removed", "keep it until crdkit migrate has rewritten the objects and taken it out of status.storedVersions")
+	storedVersionRemoved   = breaking(StoredVersionRemoved, "keep it until crdkit migrate has rewritten the objects and taken it out of status.storedVersions")
 	unservedVersionRemoved = toReview("unserved-version-removed", "see that no cluster lists it in status.storedVersions: crdkit diff cluster NEW")
 	versionRetired         = safe("version-retired")
 	versionAdded           = safe("version-added")

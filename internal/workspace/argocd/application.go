@@ -104,7 +104,7 @@ func (a *application) render(ctx context.Context, env *app.Env) (app.Result, err
 	if err := a.checkSources(); err != nil {
 		return app.Result{}, err
 	}
-	result := app.Result{Namespace: a.Spec.Destination.Namespace, Deployer: deployer{a}}
+	result := app.Result{Namespace: a.Spec.Destination.Namespace, Deployer: deployer{a, addsFinalizer(env.App.Parent)}}
 	var documents []manifest.Document
 	doubts := map[*manifest.File]func(int) bool{}
 	for _, s := range a.sources {

@@ -10,7 +10,11 @@ import (
 )
 
 // deployer follows the sync of Argo CD's gitops-engine.
-type deployer struct{ *application }
+type deployer struct {
+	*application
+	// getsFinalizer is set if an ApplicationSet adds the finalizer that deletes its objects.
+	getsFinalizer bool
+}
 
 const (
 	hookAnnotation     = "argocd.argoproj.io/hook"
@@ -82,7 +86,10 @@ func nameHook(object *manifest.Object, phases []string) {
 }
 
 // setDeployer is the ApplicationSet controller. It creates Applications from its own type, which drops unknown fields.
-type setDeployer struct{}
+type setDeployer struct {
+	// policy is the set's syncPolicy.
+	policy map[string]any
+}
 
 // Prepare implements app.Deployer.
 func (setDeployer) Prepare(*manifest.Object) app.Write { return app.Write{AllowsUnknownFields: true} }

@@ -69,7 +69,7 @@ func (s *applicationSet) render(ctx context.Context, env *app.Env) (app.Result, 
 		}
 		addRemarks(&g.result, stopped)
 	}
-	g.result.Origin, g.result.Deployer = g.origin, setDeployer{}
+	g.result.Origin, g.result.Deployer = g.origin, setDeployer{syncPolicyOf(g.object)}
 	return g.result, ctx.Err()
 }
 

@@ -28,3 +28,13 @@ func FromCRDsFolder(object *manifest.Object) bool {
 	_, name, _ := strings.Cut(object.Template, "/")
 	return strings.HasPrefix(nameInChart(name), "crds/")
 }
+
+// Keeps implements app.Keeper. To remove a chart's folder uninstalls nothing.
+func (d Deployer) Keeps(object *manifest.Object, how app.Removal) bool {
+	return how == app.Deleting || app.HasHelmKeepPolicy(object) || app.IsHelmHook(object) || FromCRDsFolder(object)
+}
+
+// HowToKeep implements app.Keeper.
+func (Deployer) HowToKeep() string {
+	return "to keep it, first release it with the annotation helm.sh/resource-policy: keep"
+}

@@ -118,7 +118,8 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 			}
 			b.markUncertain(objects)
 			out := &built{objects: objects, chain: b.chain(folder), problems: b.problems, secrets: b.strayLines()}
-			if len(b.problems) == 0 {
+			// With no objects at all, the files are yet to be filled in, as flux bootstrap does.
+			if len(b.problems) == 0 && len(objects) > 0 {
 				out.unused = b.findUnused(ctx, objects)
 			}
 			return out, ctx.Err()

@@ -145,7 +145,8 @@ const probeName = "crdkit-probe-"
 var probeNumber = regexp.MustCompile(probeName + `(\d+)`)
 
 // probe returns the suspects that match nothing in a folder's build, and the objects that they were tried on.
-// The first run marks all that is matched. A mark can be lost with its object, so in later runs a patch that matches fails the build.
+// The first run marks what would be deleted, and the second all else that is matched. A mark can be lost
+// with its object, so in later runs a patch that matches fails the build.
 func (b *builder) probe(ctx context.Context, folder string, suspects []*entry) (unmatched []*entry, _ []object) {
 	chain := b.chain(folder)
 	defer func() {
@@ -157,13 +158,16 @@ func (b *builder) probe(ctx context.Context, folder string, suspects []*entry) (
 	}()
 	hideLaterSteps(chain, suspects)
 	left := maps.Collect(slices.All(suspects))
-	for run := 0; run < maxProbeRuns && len(left) > 0; run++ {
-		marks, isFinal := run == 0, true
+	for run := range maxProbeRuns {
+		isFinal, isNeeded := run > 0, false
 		for i, e := range suspects {
-			if e.probe, e.hidden = nil, false; left[i] != nil {
-				e.probe, e.hidden = e.probeFor(i, marks), marks && b.deletesObject(e)
-				isFinal = isFinal && (e.isImage() || !marks)
+			if e.probe, e.hidden = nil, false; left[i] != nil && (run > 0 || b.deletesObject(e)) {
+				e.probe, e.hidden = e.probeFor(i, run <= 1), run == 0
+				isFinal, isNeeded = isFinal && (e.isImage() || run > 1), true
 			}
+		}
+		if !isNeeded {
+			continue
 		}
 		objects, err := b.run(ctx, folder)
 		before := len(left)
@@ -220,5 +224,5 @@ func (e *entry) probeFor(number int, marks bool) map[string]any {
 
 func (b *builder) deletesObject(e *entry) bool {
 	documents := b.documentsOf(e)
-	return len(documents) == 1 && documents[0].Get("$patch").Text() == "delete"
+	return e.isPatch() && len(documents) == 1 && documents[0].Get("$patch").Text() == "delete"
 }

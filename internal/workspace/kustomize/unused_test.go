@@ -47,6 +47,8 @@ func TestUnusedPatches(t *testing.T) {
 		"object that is not printed":    {files: tree{top: "resources: [x.yaml]\nimages: [{name: mill, newTag: b}]\npatches:\n" + patchFor("name: mill"), "x.yaml": strings.Replace(deployment, "metadata:", "metadata:\n  annotations: {config.kubernetes.io/local-config: 'true'}", 1)}},
 		"base and its overlay's object": {files: tree{top: "resources: [a, mill.yaml]\n", "a/" + top: "resources: [x.yaml]\npatches:\n" + patchFor("name: mill"), "a/x.yaml": service}, want: `a/kustomization.yaml:3 it would match with the name "tug"`},
 		"missing part":                  {files: tree{top: "resources: [mill.yaml, 'https://git.example/a']\npatches:\n" + patchFor("name: mil")}},
+		"files that are still empty":    {files: tree{top: "resources: [x.yaml]\npatches:\n" + patchFor("name: mill"), "x.yaml": "# flux bootstrap fills this in\n"}},
+		"generated name":                {files: tree{top: "configMapGenerator: [{name: clay}]\npatches:\n" + patchFor("name: clai")}, want: `kustomization.yaml:3 did you mean "clay"?`},
 		"variable":                      {files: tree{top: mill + "patches:\n" + patchFor("name: '${NAME}'")}},
 
 		"misspelt image":        {files: tree{top: mill + "images:\n- {name: mill, newTag: '1'}\n- {name: proxi, newName: proxy, newTag: '2'}\n"}, want: `kustomization.yaml:4 did you mean "proxy"?`},

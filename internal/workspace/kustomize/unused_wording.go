@@ -3,6 +3,7 @@ package kustomize
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,13 +28,20 @@ type targetField struct {
 
 var targetFields = []targetField{
 	{"kind", func(s *types.Selector) *string { return &s.Kind }, (*resource.Resource).GetKind},
-	{"name", func(s *types.Selector) *string { return &s.Name }, (*resource.Resource).GetName},
+	{"name", func(s *types.Selector) *string { return &s.Name }, nameBeforeHash},
 	{"namespace", func(s *types.Selector) *string { return &s.Namespace }, func(r *resource.Resource) string { return r.CurId().EffectiveNamespace() }},
 	{"group", func(s *types.Selector) *string { return &s.Group }, func(r *resource.Resource) string { return r.GetGvk().Group }},
 	{"version", func(s *types.Selector) *string { return &s.Version }, func(r *resource.Resource) string { return r.GetGvk().Version }},
 	{"labelSelector", func(s *types.Selector) *string { return &s.LabelSelector }, nil},
 	{"annotationSelector", func(s *types.Selector) *string { return &s.AnnotationSelector }, nil},
 }
+
+// nameBeforeHash leaves out what kustomize adds to a generated name after all patches.
+func nameBeforeHash(r *resource.Resource) string {
+	return generatedHash.ReplaceAllString(r.GetName(), "")
+}
+
+var generatedHash = regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
 
 // describeUnused words an entry that matched none of the last run's objects. It returns false if that is likely to be meant.
 func (b *builder) describeUnused(e *entry, objects []object) (_ unusedEntry, isMistake bool) {
