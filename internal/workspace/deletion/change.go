@@ -130,7 +130,7 @@ func (c *change) survives(object *manifest.Object, was, is []*manifest.Object) b
 	return slices.ContainsFunc(is, func(other *manifest.Object) bool {
 		there := c.now.clusterOf(other)
 		hadIt := slices.ContainsFunc(was, func(old *manifest.Object) bool { return c.before.clusterOf(old) == there })
-		// Loose files may be applied to any cluster, and by any other app's deployer.
+		// A place that always had it is another cluster, but a loose file may have been for that one too.
 		return (!hadIt || cluster == workspace.Loose) && !other.IsCRDPatch() && !c.areApart(cluster, there) && !c.isLeftBehind(other, c.before.AppOf(object.File))
 	})
 }

@@ -149,6 +149,9 @@ func (o *origin) finding(p problem) report.Finding {
 	if e := cmp.Or(p.invalid, p.entry); MayHoldSecret(finding.Excerpt) || e != nil && (e.inline() != "" || e.key == "secretGenerator" && p.missingFile == "") {
 		finding.Excerpt = ""
 	}
+	if p.entry != nil && p.entry.key == "replicas" {
+		finding.Hint = o.replicasHint(p.entry)
+	}
 	if p.missingFile != "" && files.Exists(o.env.Files, p.missingFile) {
 		finding.Hint = "it is not in the source's artifact, which has no ignored files, symbolic links or files outside the repository"
 	}

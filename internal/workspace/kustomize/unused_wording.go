@@ -105,6 +105,22 @@ func imageHint(written string, names []string) string {
 	return "it would match with the name " + oneOf(names)
 }
 
+// replicasHint is for a replicas entry, which fails the build if it matches nothing.
+func (o *origin) replicasHint(e *entry) string {
+	var names []string
+	for _, object := range o.built.objects {
+		if slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, object.kind) {
+			for _, document := range manifest.FromBytes("", object.text).Nodes() {
+				names = append(names, nameOf(document))
+			}
+		}
+	}
+	if slices.Contains(names, e.text("name")) {
+		return ""
+	}
+	return spelling.Hint(e.text("name"), names)
+}
+
 func oneOf(values []string) string {
 	var quoted []string
 	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
