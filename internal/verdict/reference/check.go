@@ -22,6 +22,8 @@ const (
 type checker struct {
 	*Index
 	*source
+	// loose holds the loose objects, which count as there in every cluster.
+	loose    *scope
 	id       identity
 	object   *manifest.Object
 	content  value
@@ -37,7 +39,7 @@ func (x *Index) Check(object *manifest.Object) []report.Finding {
 	if s.isUncertain(object.Document().Number()) {
 		return nil
 	}
-	c := &checker{Index: x, source: s, id: s.identify(object), object: object, content: value{content: object.Content}}
+	c := &checker{Index: x, source: s, loose: x.looseBeside(s.scope), id: s.identify(object), object: object, content: value{content: object.Content}}
 	for _, r := range rowsFrom[c.id.kind] {
 		for _, holder := range c.content.all(r.at) {
 			c.checkReference(r, holder)
@@ -123,9 +125,15 @@ func (c *checker) checkPart(at value, among []*entry) {
 	c.warn(at, message, choices(part, target.load().parts), target)
 }
 
+func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+func isPortName(port value) bool {
+	name, _ := port.content.(string)
+	return !isNumber(name)
+}
+
 // choices offers the nearest of some parts, or else the first few of the same sort.
 func choices(typed string, parts []string) string {
-	isNumber := func(text string) bool { return strings.Trim(text, "0123456789") == "" }
 	parts = slices.DeleteFunc(slices.Compact(slices.Clone(parts)), func(part string) bool { return isNumber(part) != isNumber(typed) })
 	if hint := spelling.Hint(typed, parts); hint != "" && !isNumber(typed) {
 		return hint
@@ -142,7 +150,7 @@ func (c *checker) checkOwnPorts(template string) {
 			for _, path := range ownPorts {
 				for _, port := range container.all(path) {
 					name, _ := port.content.(string)
-					if strings.Trim(name, "0123456789") == "" || hasPlaceholder(name) || container.text("image") == "auto" {
+					if !isPortName(port) || hasPlaceholder(name) || container.text("image") == "auto" {
 						continue
 					}
 					if names := container.texts("ports[].name"); !slices.Contains(names, name) && !slices.ContainsFunc(names, hasPlaceholder) {
@@ -163,9 +171,9 @@ func (c *checker) landsWith(e *entry) bool {
 	case c.app != nil || e.source.app != nil:
 		return e.source.scope == c.scope
 	case e.source.scope == c.scope:
-		return !c.scope.hasAlternatives
+		return !c.scope.hasAlternatives()
 	}
-	return !c.loose.hasAlternatives && c.namesNamespace(e)
+	return !c.loose.hasAlternatives() && c.namesNamespace(e)
 }
 
 // namesNamespace reports whether an entry is in a namespace of its author's choice.

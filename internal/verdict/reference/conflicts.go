@@ -35,7 +35,7 @@ func (c *checker) checkWriters() {
 	if c.app == nil || hasPlaceholder(c.id.name) || hasPlaceholder(c.object.Namespace) {
 		return
 	}
-	for _, e := range c.scope.byID[c.id] {
+	for _, e := range c.scope.get(c.id) {
 		if e.source == c.source {
 			return
 		}

@@ -37,12 +37,12 @@ type Index struct {
 	workspace *workspace.Workspace
 	scopes    map[string]*scope
 	sources   map[*manifest.File]*source
-	// loose holds all loose objects, whatever their folders. It is left empty if there is only one scope.
-	loose *scope
-	// inApps holds the objects of all apps, whatever their clusters.
-	inApps func() *scope
-	// previousLoose is loose in the previous version, or nil.
-	previousLoose *scope
+	// allLoose holds the loose objects of all folders, and inApps the objects of all apps.
+	allLoose, inApps func() *scope
+	// withLoose holds the scopes that have loose objects.
+	withLoose map[*scope]bool
+	// previous is nil unless SetPrevious was called.
+	previous *Index
 }
 
 // source is a loose file, or an app's output.
@@ -82,7 +82,7 @@ type entry struct {
 
 // New reads the names of a workspace's objects.
 func New(ctx context.Context, w *workspace.Workspace, options Options) (*Index, error) {
-	x := &Index{Options: options, workspace: w, scopes: map[string]*scope{}, sources: map[*manifest.File]*source{}, loose: newScope()}
+	x := &Index{Options: options, workspace: w, scopes: map[string]*scope{}, sources: map[*manifest.File]*source{}, withLoose: map[*scope]bool{}}
 	read := func(_ context.Context, file *manifest.File) (*source, error) {
 		s := &source{file: file, app: w.AppOf(file)}
 		return s, s.read()
@@ -97,18 +97,28 @@ func New(ctx context.Context, w *workspace.Workspace, options Options) (*Index, 
 			x.scopes[name] = newScope()
 		}
 		x.sources[s.file], s.scope = s, x.scopes[name]
-		s.scope.addSource(s)
+		if s.scope.addSource(s); s.app == nil && len(s.entries) > 0 {
+			x.withLoose[s.scope] = true
+		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if len(x.scopes) > 1 {
-		x.loose = x.gather(func(s *source) bool { return s.app == nil })
-	}
+	x.allLoose = sync.OnceValue(func() *scope { return x.gather(func(s *source) bool { return s.app == nil }) })
 	x.inApps = sync.OnceValue(func() *scope { return x.gather(func(s *source) bool { return s.app != nil }) })
 	return x, nil
 }
+
+// looseBeside returns the loose objects of all folders, or none if a scope has them all itself.
+func (x *Index) looseBeside(s *scope) *scope {
+	if len(x.withLoose) == 1 && x.withLoose[s] {
+		return noObjects
+	}
+	return x.allLoose()
+}
+
+var noObjects = newScope()
 
 func (x *Index) gather(belongs func(*source) bool) *scope {
 	all := newScope()
@@ -166,7 +176,9 @@ func (s *source) add(object *manifest.Object, document, item int, labels map[str
 			newEntry(made, true)
 		}
 	}
-	if s.app == nil && !slices.Contains(targets, id.kind) {
+	if i := slices.Index(targets, id.kind); i >= 0 {
+		id.kind = targets[i] // so that entries share its strings
+	} else if s.app == nil {
 		return
 	}
 	e := newEntry(id, false)

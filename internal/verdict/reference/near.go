@@ -20,18 +20,19 @@ func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
 	for _, s := range scopes {
 		for _, namespace := range c.namespacesFor(id.namespace) {
 			for _, first := range s.near(identity{id.kind, namespace, id.name}) {
-				if i := slices.IndexFunc(s.byID[first.identity], counts); i >= 0 {
-					return s.byID[first.identity][i]
+				same := s.get(first.identity)
+				if i := slices.IndexFunc(same, counts); i >= 0 {
+					return same[i]
 				}
 			}
 		}
 	}
-	if c.app == nil || len(c.entries) > maxNearNames {
+	if c.app == nil || c.object.Template != "" || len(c.entries) > maxNearNames {
 		return nil
 	}
 	// Kustomize adds its prefix and suffix to a name, and not to a reference that misspells it.
 	for _, e := range c.entries {
-		if e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && holdsSlip(id.name, withoutHash(e)) && counts(e) {
+		if e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && isRenamedSlip(id.name, withoutHash(e), c.id.name) && counts(e) {
 			return e
 		}
 	}
@@ -46,9 +47,9 @@ func (s *scope) near(id identity) (near []*entry) {
 	if known, ok := s.nearNames.Load(id); ok {
 		return known.([]*entry)
 	}
-	for _, e := range all {
-		if plain := withoutHash(e); plain == id.name || isSlip(id.name, plain) {
-			near = append(near, e)
+	for _, plain := range all {
+		if plain.name == id.name || isSlip(id.name, plain.name) {
+			near = append(near, plain.first)
 		}
 	}
 	s.nearNames.Store(id, near)
@@ -65,11 +66,15 @@ func withoutHash(e *entry) string {
 	return e.name
 }
 
-// holdsSlip reports whether a name is a slip of some of the words of a longer one.
-func holdsSlip(typed, name string) bool {
-	words, count := strings.Split(name, "-"), strings.Count(typed, "-")+1
-	for i := 0; len(typed) >= 6 && i+count <= len(words); i++ {
-		if isSlip(typed, strings.Join(words[i:i+count], "-")) {
+// isRenamedSlip reports whether a name is a slip of another, once that has lost a prefix and suffix that the referrer has too.
+func isRenamedSlip(typed, name, referrer string) bool {
+	words, own, count := strings.Split(name, "-"), strings.Split(referrer, "-"), strings.Count(typed, "-")+1
+	if len(words) <= count || len(words)-count >= len(own) {
+		return false
+	}
+	for i := 0; i+count <= len(words); i++ {
+		prefix, suffix := words[:i], words[i+count:]
+		if slices.Equal(prefix, own[:i]) && slices.Equal(suffix, own[len(own)-len(suffix):]) && isSlip(typed, strings.Join(words[i:i+count], "-")) {
 			return true
 		}
 	}

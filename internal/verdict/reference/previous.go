@@ -48,7 +48,7 @@ func (x *Index) SetPrevious(ctx context.Context, w *workspace.Workspace) error {
 			now.previous = before.sources[w.Files[0]].scope
 		}
 	}
-	x.previousLoose = before.loose
+	x.previous = before
 	return nil
 }
 
@@ -63,7 +63,7 @@ func (s *source) place() string {
 // wasRemoved reports whether the previous version had an object that is absent now.
 func (c *checker) wasRemoved(id identity) bool {
 	had := c.scope.previous != nil && len(c.find(c.scope.previous, id)) > 0 ||
-		c.app == nil && c.previousLoose != nil && slices.ContainsFunc(c.find(c.previousLoose, id), c.namesNamespace)
+		c.app == nil && c.previous != nil && slices.ContainsFunc(c.find(c.previous.allLoose(), id), c.namesNamespace)
 	return had && !c.mayHaveMoved(id)
 }
 

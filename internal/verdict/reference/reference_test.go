@@ -78,6 +78,13 @@ func release(name, spec string) string {
 	return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, "spec: {chartRef: {kind: OCIRepository, name: charts}, "+spec+"}")
 }
 
+func inNamespaces(count int) (text string) {
+	for i := range count {
+		text += secret(fmt.Sprintf("n%d/login", i))
+	}
+	return text
+}
+
 func one(objects ...string) tree { return tree{"a.yaml": strings.Join(objects, "")} }
 
 var (
@@ -137,7 +144,9 @@ func TestCheck(t *testing.T) {
 
 		{name: "examples in folders", now: tree{"a/a.yaml": strings.Replace(uses("setings"), "shop", "default", 1), "b/b.yaml": configMap("default/settings")}},
 		{name: "one namespace in folders", now: tree{"a/a.yaml": uses("setings"), "b/b.yaml": configMap("settings")}, want: []string{`"settings"?`}},
-		{name: "alternatives in a folder", now: tree{"a.yaml": usesKey("login", "a"), "b.yaml": secret("login"), "c.yaml": secret("login")}},
+		{name: "alternatives in a folder", now: tree{"a.yaml": usesKey("login", "a"), "b.yaml": secret("login") + webService, "c.yaml": secret("login") + webService}},
+		{name: "one name in many namespaces", now: one(inNamespaces(40), secret("login"), inNamespaces(2), usesKey("login", "a")), want: []string{"shop/login has no key"}},
+		{name: "part of a longer name", now: tree{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": uses("setting") + configMap("db-settings-old")}},
 		{name: "sibling overlays", now: tree{"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("settings"), "east/kustomization.yaml": "resources: [../base]", "west/kustomization.yaml": "resources: [../base]"}},
 		{name: "generated with a prefix", now: tree{"kustomization.yaml": "resources: [a.yaml]\nnamespace: shop\nnamePrefix: prod-\nconfigMapGenerator: [{name: settings}]", "a.yaml": uses("setings")}, want: []string{`"prod-settings-`}},
 		{name: "hash not followed", now: tree{"kustomization.yaml": "resources: [a.yaml]\nconfigMapGenerator: [{name: values, namespace: shop}]", "a.yaml": release("web", "valuesFrom: [{kind: ConfigMap, name: values}]")}, want: []string{"added a hash"}},

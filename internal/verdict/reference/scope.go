@@ -10,45 +10,82 @@ import (
 // scope holds the objects that land together: a cluster's, or the loose ones of a folder.
 type scope struct {
 	sources []*source
-	byID    map[identity][]*entry
-	// byPlace lists the first entry of each name, by kind and namespace.
-	byPlace map[identity][]*entry
+	byName  map[string][]*entry
+	// byID holds only the entries whose name more than fewNames have.
+	byID map[identity][]*entry
+	// byPlace lists the names of each kind and namespace.
+	byPlace map[identity][]plainName
 	// patterns are the entries whose names hold a placeholder, by kind.
 	patterns   map[kind][]*entry
 	pods       map[string]*pods
 	byNodePort map[int64][]*entry
 	// unfinished are the apps that were not rendered in full.
 	unfinished []*app.App
-	// hasAlternatives is set if two loose files have the same object, and so are not applied together.
-	hasAlternatives bool
+	// repeats counts the objects that two loose files both have.
+	repeats int
 	// previous is the same scope in the previous version, or nil.
 	previous *scope
 
 	// These are worked out on first use.
-	byName     func() map[identity][]*entry
 	unrendered func() []unrendered
 	nearNames  sync.Map
 }
 
+// plainName is a name without its hash, and the first entry that has it.
+type plainName struct {
+	name  string
+	first *entry
+}
+
+// fewNames is how many entries of one name are searched one by one.
+const fewNames = 32
+
 func newScope() *scope {
 	s := &scope{
-		byID: map[identity][]*entry{}, byPlace: map[identity][]*entry{}, patterns: map[kind][]*entry{},
+		byName: map[string][]*entry{}, byID: map[identity][]*entry{}, byPlace: map[identity][]plainName{}, patterns: map[kind][]*entry{},
 		pods: map[string]*pods{}, byNodePort: map[int64][]*entry{},
 	}
 	s.unrendered = sync.OnceValue(s.findUnrendered)
-	s.byName = sync.OnceValue(func() map[identity][]*entry {
-		byName := map[identity][]*entry{}
-		for _, from := range s.sources {
-			for _, e := range from.entries {
-				// A few are enough to tell that it is elsewhere, and the bound keeps lookups quick.
-				if key := (identity{kind: e.kind, name: e.name}); len(byName[key]) < 8 {
-					byName[key] = append(byName[key], e)
-				}
-			}
-		}
-		return byName
-	})
 	return s
+}
+
+// hasAlternatives reports whether the loose files are unlikely to be applied together.
+func (s *scope) hasAlternatives() bool { return s.repeats > 1 }
+
+// get returns the entries of exactly one identity.
+func (s *scope) get(id identity) []*entry {
+	named := s.byName[id.name]
+	if len(named) > fewNames {
+		return s.byID[id]
+	}
+	return filter(named, func(e *entry) bool { return e.identity == id })
+}
+
+// named returns the first few entries of a kind and name, in any namespace.
+func (s *scope) named(k kind, name string) []*entry {
+	named := s.byName[name]
+	return filter(named[:min(len(named), 8*fewNames)], func(e *entry) bool { return e.kind == k })
+}
+
+func filter(entries []*entry, keep func(*entry) bool) (kept []*entry) {
+	for _, e := range entries {
+		if keep(e) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func (s *scope) addName(e *entry) {
+	named := append(s.byName[e.name], e)
+	if s.byName[e.name] = named; len(named) <= fewNames {
+		return
+	} else if len(named) > fewNames+1 {
+		named = named[len(named)-1:]
+	}
+	for _, e := range named {
+		s.byID[e.identity] = append(s.byID[e.identity], e)
+	}
 }
 
 func (s *scope) addSource(from *source) {
@@ -57,12 +94,12 @@ func (s *scope) addSource(from *source) {
 		s.unfinished = append(s.unfinished, from.app)
 	}
 	for _, e := range from.entries {
-		same := s.byID[e.identity]
-		s.byID[e.identity] = append(same, e)
+		same := s.get(e.identity)
+		s.addName(e)
 		if place := (identity{kind: e.kind, namespace: e.namespace}); len(same) == 0 {
-			s.byPlace[place] = append(s.byPlace[place], e)
+			s.byPlace[place] = append(s.byPlace[place], plainName{withoutHash(e), e})
 		} else if first := same[0]; from.app == nil && first.source.app == nil && first.source != from && !first.isMade && !e.isMade {
-			s.hasAlternatives = true
+			s.repeats++
 		}
 		if hasPlaceholder(e.name) && len(same) == 0 {
 			s.patterns[e.kind] = append(s.patterns[e.kind], e)
@@ -90,7 +127,7 @@ func (x *Index) namespacesFor(namespace string) [2]string {
 // find returns the entries that a reference may mean.
 func (x *Index) find(s *scope, id identity) (found []*entry) {
 	for _, id.namespace = range x.namespacesFor(id.namespace) {
-		if same := s.byID[id]; len(found) == 0 {
+		if same := s.get(id); len(found) == 0 {
 			found = same
 		} else if len(same) > 0 {
 			found = append(found[:len(found):len(found)], same...)
@@ -98,6 +135,3 @@ func (x *Index) find(s *scope, id identity) (found []*entry) {
 	}
 	return found
 }
-
-// named returns some of the entries of a kind and name, in any namespace.
-func (s *scope) named(k kind, name string) []*entry { return s.byName()[identity{kind: k, name: name}] }

@@ -49,8 +49,8 @@ func (e *entry) hasLabel(wanted label) bool {
 	return slices.ContainsFunc(e.labels, func(l label) bool { return l == wanted || l.key == wanted.key && mayBecome(l.value, wanted.value) })
 }
 
-// selected returns the workloads of a scope whose Pods a selector picks.
-func (c *checker) selected(s *scope, selector []label) (found []*entry) {
+// selected returns up to limit workloads of a scope whose Pods a selector picks.
+func (c *checker) selected(s *scope, selector []label, limit int) (found []*entry) {
 	for _, namespace := range c.namespacesFor(c.id.namespace) {
 		p := s.pods[namespace]
 		if p == nil {
@@ -60,7 +60,7 @@ func (c *checker) selected(s *scope, selector []label) (found []*entry) {
 		for _, candidates := range [][]*entry{p.byLabel[rarest], p.patterns} {
 			for _, e := range candidates {
 				if !slices.ContainsFunc(selector, func(l label) bool { return !e.hasLabel(l) }) {
-					if found = append(found, e); len(found) == maxSelected {
+					if found = append(found, e); len(found) == limit {
 						return found
 					}
 				}
@@ -79,18 +79,21 @@ func (c *checker) checkSelector() {
 		slices.ContainsFunc(selector, func(l label) bool { return hasPlaceholder(l.key) || hasPlaceholder(l.value) }) {
 		return
 	}
-	found := c.selected(c.scope, selector)
+	named := slices.DeleteFunc(c.content.all("spec.ports[].targetPort"), func(port value) bool { return !isPortName(port) })
+	limit := maxSelected
+	if len(named) == 0 {
+		limit = 1
+	}
+	found := c.selected(c.scope, selector, limit)
 	if len(found) == 0 {
-		found = c.selected(c.loose, selector)
+		found = c.selected(c.loose, selector, limit)
 	}
 	switch {
 	case len(found) == 0 && !c.isPartial():
 		c.checkUnselected(selector)
 	case len(found) < maxSelected:
-		for _, port := range c.content.all("spec.ports[].targetPort") {
-			if name, _ := port.content.(string); strings.Trim(name, "0123456789") != "" {
-				c.checkPart(port, found)
-			}
+		for _, port := range named {
+			c.checkPart(port, found)
 		}
 	}
 }
@@ -112,7 +115,7 @@ func (c *checker) checkUnselected(selector []label) {
 		for _, near := range c.nearLabels(typed) {
 			fixed := slices.Clone(selector)
 			fixed[i] = near
-			found := c.selected(c.scope, fixed)
+			found := c.selected(c.scope, fixed, maxSelected)
 			if j := slices.IndexFunc(found, isEvidence); j >= 0 {
 				c.warn(value{parent: &at, key: typed.key}, message, spelling.Ask(near.String()), found[j])
 				return
@@ -131,7 +134,7 @@ func (c *checker) checkUnselected(selector []label) {
 		}
 	}
 	anyWorkload := identity{kind: deployment, namespace: c.id.namespace, name: c.id.name}
-	if before := c.scope.previous; before != nil && len(c.selected(before, selector)) > 0 && !c.mayHaveMoved(anyWorkload) {
+	if before := c.scope.previous; before != nil && len(c.selected(before, selector, 1)) > 0 && !c.mayHaveMoved(anyWorkload) {
 		c.warn(at, message, "the previous version had such Pods", nil)
 	} else if c.Missing && !c.unrenderedMayMake(anyWorkload, nil) {
 		c.findings = append(c.findings, c.finding(RuleMissing, at, message, ""))

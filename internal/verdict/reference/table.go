@@ -79,6 +79,7 @@ var (
 		{at: "volumes[].secret", name: "secretName", to: secret, part: "items[].key"},
 		{at: "volumes[].projected.sources[].configMap", to: configMap, part: "items[].key"},
 		{at: "volumes[].projected.sources[].secret", to: secret, part: "items[].key"},
+		{at: "volumes[].csi.nodePublishSecretRef", to: secret},
 		{at: "volumes[].persistentVolumeClaim", name: "claimName", to: claim},
 	}
 	containerReferences = []row{
@@ -90,7 +91,8 @@ var (
 	containerLists = []string{"containers[]", "initContainers[]"}
 	// ownPorts name a port of the same container.
 	ownPorts = []string{
-		"livenessProbe.*.port", "readinessProbe.*.port", "startupProbe.*.port", "lifecycle.*.httpGet.port",
+		"livenessProbe.httpGet.port", "livenessProbe.tcpSocket.port", "readinessProbe.httpGet.port", "readinessProbe.tcpSocket.port",
+		"startupProbe.httpGet.port", "startupProbe.tcpSocket.port", "lifecycle.*.httpGet.port",
 	}
 )
 

@@ -46,5 +46,3 @@ func (d Document) GlanceAt(path ...string) (entries map[string]string, ok bool) 
 	}
 	return entries, entries != nil
 }
-
-func isWord(text []byte) bool { return len(text) > 0 && len(bytes.TrimLeft(text, wordCharacters)) == 0 }

@@ -70,6 +70,9 @@ func (o *outline) note(parent, key string, value []byte) {
 func (o *outline) scanBlock(text []byte) {
 	topIndent, metadataIndent, section := -1, -1, ""
 	for line := range bytes.Lines(text) {
+		if topIndent == 0 && line[0] == ' ' && section != "metadata" { // most lines
+			continue
+		}
 		content := bytes.TrimLeft(line, " \t")
 		if len(content) == 0 || content[0] == '\n' || content[0] == '#' {
 			continue
@@ -158,7 +161,7 @@ var leadingWord = regexp.MustCompile(`^\s*["']?([\w./:-]+)(?:["'\s,}]|$)`)
 
 func firstWord(value []byte) string {
 	const longestName = 253
-	if len(value) > 0 && len(value) <= longestName && len(bytes.TrimLeft(value, wordCharacters)) == 0 {
+	if len(value) <= longestName && isWord(value) {
 		return string(value) // the usual case, which is asked for in each document
 	}
 	if match := leadingWord.FindSubmatch(value); match != nil && len(match[1]) <= longestName {
@@ -167,7 +170,15 @@ func firstWord(value []byte) string {
 	return ""
 }
 
-const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:-"
+// isWord reports whether a text has only letters, digits and _./:-, and is not empty.
+func isWord(text []byte) bool {
+	for _, c := range text {
+		if (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '-' || c > ':') && c != '_' {
+			return false
+		}
+	}
+	return len(text) > 0
+}
 
 // claimsToBeManifest is the rule for documents in a folder.
 func (o outline) claimsToBeManifest() bool {
