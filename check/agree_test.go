@@ -126,7 +126,7 @@ func (c *comparison) confirm(a answer) { c.unconfirmed = slices.DeleteFunc(c.unc
 
 func (c *comparison) compareWarnings(want answer) {
 	c.t.Helper()
-	said := slices.DeleteFunc(slices.Clone(c.got.Findings), func(f check.Finding) bool { return f.Rule == "cluster-dependent" })
+	said := slices.DeleteFunc(slices.Clone(c.got.Findings), func(f check.Finding) bool { return f.Rule == "cluster-dependent" || f.Rule == "pods-refused" })
 	if len(said) != len(want.warnings) {
 		c.fail("the warnings differ")
 	}

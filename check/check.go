@@ -46,8 +46,8 @@ type Options struct {
 	Fetch bool
 	// ServerSide judges each object as a server-side apply.
 	ServerSide bool
-	// Policies makes the input's ValidatingAdmissionPolicies, and its Namespaces'
-	// Pod Security labels, apply.
+	// Policies makes the input's mutating and validating admission policies, Pod Security
+	// labels, LimitRanges, PriorityClasses and RuntimeClasses apply.
 	Policies bool
 	// KubernetesVersion is a release from "1.34" to "1.37", the default. Upstream's
 	// feature gates are global, so all checks and servers in one process must agree

@@ -52,6 +52,15 @@ func account(name string) string {
 	return "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: " + name + "}\n"
 }
 
+func limitRange(memory string) string {
+	return "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, max: {memory: " + memory + "}}]}}\n"
+}
+
+func deployment(name, memory string) string {
+	return "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: " + name + "}, spec: {selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}},\n" +
+		"  spec: {containers: [{name: a, image: a, resources: {limits: {memory: " + memory + "}}}]}}}}\n"
+}
+
 // contents lists what each file of a small repository may hold.
 var contents = map[string][]string{
 	"crd.yaml":                {kilnCRD(9), kilnCRD(3), "\n\n" + kilnCRD(9), "kind: [\n"},
@@ -63,6 +72,8 @@ var contents = map[string][]string{
 	"cluster/yard.yaml":       {fluxKustomization("1"), fluxKustomization("20"), "\n" + fluxKustomization("20")},
 	"refs/account.yaml":       {account("runner"), account("runer"), account("other")},
 	"refs/pod.yaml":           {"apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {serviceAccountName: runner, containers: [{name: a, image: a}]}\n"},
+	"limits.yaml":             {limitRange("1Gi"), limitRange("4Gi"), ""},
+	"web.yaml":                {deployment("web", "2Gi"), deployment("web", "1Gi")},
 	"flux/kiln.yaml":          {kiln("${HEAT}"), kiln("${HAET}"), kiln("1")},
 }
 
@@ -73,7 +84,7 @@ func TestCheckerEqualsAFreshRunAfterAnyEdits(t *testing.T) {
 		saved[name] = &fstest.MapFile{Data: []byte(contents[name][0])}
 		WriteFile(t, name, contents[name][0])
 	}
-	checker := check.Checker{FS: saved}
+	checker := check.Checker{FS: saved, Options: check.Options{Policies: true}}
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.SampledFrom(names).Draw(t, "file")
 		text := rapid.SampledFrom(contents[name]).Draw(t, "text")
@@ -82,7 +93,7 @@ func TestCheckerEqualsAFreshRunAfterAnyEdits(t *testing.T) {
 			saved[name].Data = []byte(text)
 			checker.SetUnsaved(name, nil)
 		}
-		got, want := Must(checker.Check(t.Context(), "."))(t), Must(check.Run(t.Context(), []string{"."}, check.Options{}))(t)
+		got, want := Must(checker.Check(t.Context(), "."))(t), Must(check.Run(t.Context(), []string{"."}, checker.Options))(t)
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("the Checker gives\n%+v\nand Run\n%+v", got, want)
 		}

@@ -27,7 +27,7 @@ type cluster struct {
 	webhooks []webhook
 	// parameters holds the values of the Secrets that policies can read.
 	parameters *report.Secrets
-	// context changes whenever the Namespaces, policies or webhooks do, and groups whenever an API group's CRDs do.
+	// context changes whenever the webhooks or what admission reads do, and groups whenever an API group's CRDs do.
 	context digest
 	groups  map[string]digest
 }
@@ -130,7 +130,7 @@ func (r *run) compareCRDs(crds []*manifest.Object) {
 	}
 }
 
-// addContext gives a cluster its webhooks, Namespaces and, if asked, policies.
+// addContext gives a cluster its webhooks, Namespaces and, if asked, policies, limits and classes.
 func (r *run) addContext(ctx context.Context, c *cluster) (err error) {
 	objects := func(kind schema.GroupKind) ([]*manifest.Object, error) {
 		found, err := r.objectsIn(ctx, c, kind)

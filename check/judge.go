@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/report"
@@ -176,6 +175,7 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 		ServerSide:  j.options.ServerSide || j.write.ServerSide,
 		LastApplied: j.write.LastApplied,
 		Force:       j.write.Force || j.write.ForcedBy != nil && j.write.ForcedBy(previous),
+		Pods:        j.judgesPods(),
 		Ignore:      j.ignoreFunc(),
 	})
 	if err != nil {
@@ -198,15 +198,14 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 		j.add(Warning, cause, secrets)
 	}
 
+	j.warnOfPods(answer.Pods, secrets)
+
 	j.noteIgnored(answer.Ignored)
 	switch answer.Previous {
 	case dryrun.Ratcheted:
 		j.leaveOut(ratcheted, object.Kind)
 	case dryrun.NeverStored:
 		j.leaveOut(neverStored, object.Kind)
-	}
-	if j.options.Policies && object.GroupVersionKind().Group == admissionv1.GroupName && object.Kind == "MutatingAdmissionPolicy" {
-		j.leaveOut(notApplied, object.Kind)
 	}
 	return nil
 }
@@ -272,7 +271,10 @@ func (j *judge) noteIgnored(count int) {
 
 func (j *judge) add(severity Severity, cause dryrun.Cause, secrets *report.Secrets) {
 	found := finding.HideSecrets(finding.FromCause(j.source, severity, cause), secrets)
-	if cause.Rule == dryrun.Policy {
+	if cause.AfterPolicy && secrets != nil {
+		found = secrets.HideIn(found, report.AnyLength)
+	}
+	if cause.Rule == dryrun.Policy || cause.AfterPolicy {
 		found = j.cluster.parameters.HideIn(found, report.AnyLength)
 	}
 	j.Findings = append(j.Findings, found)

@@ -29,7 +29,6 @@ var (
 	ignoredFields      = reviewCause{"errors in ignored fields were left out", "has errors in ignored fields, which were left out"}
 	ratcheted          = reviewCause{"a fresh server would refuse its previous form", "was judged as an update of a previous form that a fresh server would refuse"}
 	neverStored        = reviewCause{"judged as a create, since the server refuses its previous form", "was judged as a create, since the server refuses its previous form"}
-	notApplied         = reviewCause{"it was not applied to the other objects", "was not applied to the other objects"}
 	notCalled          = reviewCause{"a webhook that matches it was not called", "was not called, and may change or refuse what it matches"}
 	unrenderedTemplate = reviewCause{}
 )

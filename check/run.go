@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
@@ -157,6 +158,9 @@ func (r *run) workspaceOptions() workspace.Options {
 	options := workspace.Options{
 		Files: r.files, Stdin: o.Stdin, Exclude: o.Exclude, Index: indexedKinds,
 		Settings: app.Settings{Variables: o.Variables, LenientVariables: o.LenientVariables, Repositories: o.Repositories, Namespace: o.Namespace, ValuesFiles: o.Values},
+	}
+	if o.Policies {
+		options.Index = slices.Concat(options.Index, dryrun.EnforcedKinds)
 	}
 	if o.NoBuild {
 		options.Depth = workspace.NoApps

@@ -47,7 +47,7 @@ defaults for the flags.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.SchemaLocations, "schema-location", nil, "kubeconform-style path or URL `TEMPLATE` of JSON Schemas, for kinds with no CRD (repeatable)")
 	flags.BoolVar(&c.ServerSide, "server-side", false, "judge as server-side apply")
-	flags.BoolVar(&c.Policies, "policies", false, "enforce the input's ValidatingAdmissionPolicies and Pod Security labels")
+	flags.BoolVar(&c.Policies, "policies", false, "enforce the input's admission policies, Pod Security labels, LimitRanges, and Priority and Runtime classes")
 	flags.StringArrayVar(&c.IgnoreFields, "ignore-field", nil, "pass over errors in `KIND:PATH`, such as a field that a webhook fills in (repeatable)")
 	flags.BoolVar(&c.requireChecked, "require-checked", false, "exit 1 if any object is unchecked, as when its kind has no CRD")
 	flags.BoolVar(&c.warningsAsErrors, "warnings-as-errors", false, "exit 1 if there are warnings")

@@ -112,6 +112,11 @@ func PolicyWarning(text string) bool {
 	return strings.HasPrefix(text, "Validation failed for ValidatingAdmissionPolicy")
 }
 
+var podSecurityViolation = regexp.MustCompile(`(?:^would violate|is forbidden: violates) PodSecurity "([^"]*)"`)
+
+// ViolatedPodSecurity returns the level and version that Pod Security's refusal or warning names.
+func ViolatedPodSecurity(message string) string { return firstGroup(podSecurityViolation, message) }
+
 // FieldMessage is a message about one field.
 type FieldMessage struct{ Field, Message string }
 

@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,8 +18,22 @@ func (w *write) answer(ctx context.Context, request Request) Answer {
 	a.Ignored = ignored + len(decoding) - len(a.Causes) + len(w.warnings) - len(a.Warnings)
 	causes, a.FollowOn = w.splitFollowOn(ctx, request, causes)
 	w.explainImmutable(ctx, causes)
+	w.noteMutation(causes, a.Warnings)
 	a.Causes = append(a.Causes, causes...)
 	return a
+}
+
+// noteMutation marks what the server said of an object that is no longer as it was written.
+func (w *write) noteMutation(causes, warnings []Cause) {
+	if !w.mutated {
+		return
+	}
+	for i := range causes {
+		causes[i].AfterPolicy, causes[i].Hint = true, cmp.Or(causes[i].Hint, "a MutatingAdmissionPolicy changed the object first")
+	}
+	for i := range warnings {
+		warnings[i].AfterPolicy = true
+	}
 }
 
 // validationErrors returns the errors of all stages after decoding. It runs the

@@ -15,6 +15,9 @@ type Cause struct {
 	Rule, Field, Message string
 	// Hint is crdkit's advice. It may quote the object, but never a Secret's data.
 	Hint string
+	// AfterPolicy is set if a policy changed the object first, or wrote a part of the message.
+	// Like a cause of the rule Policy, it may then quote the policy's parameters.
+	AfterPolicy bool
 }
 
 // The rules that callers tell apart.
@@ -26,6 +29,7 @@ const (
 	Policy         = "policy"
 	ServerWarning  = "server-warning"
 	Apply          = "apply"
+	PodsRefused    = "pods-refused"
 )
 
 const (
@@ -64,6 +68,9 @@ func causesOf(err error) []Cause {
 	}
 	if refusal, ok := errors.AsType[applyError](err); ok {
 		return refusal.causes()
+	}
+	if _, ok := errors.AsType[mutationError](err); ok {
+		return []Cause{{Rule: Policy, Message: err.Error()}}
 	}
 	var details metav1.StatusDetails
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
@@ -59,11 +58,11 @@ type namespaceLister struct {
 }
 
 func (l namespaceLister) Get(name string) (*corev1.Namespace, error) {
+	if namespace, ok := l.server.enforced().namespaces[name]; ok {
+		return namespace, nil
+	}
 	for server := range l.server.lineage() {
 		if namespace, ok := server.namespaces[name]; ok && !l.enforced {
-			return namespace, nil
-		}
-		if namespace, ok := server.enforcedNamespaces[name]; ok {
 			return namespace, nil
 		}
 	}
@@ -83,15 +82,4 @@ type namespaceClient struct {
 
 func (c namespaceClient) Get(ctx context.Context, name string, _ metav1.GetOptions) (*corev1.Namespace, error) {
 	return namespaceLister{writeOf(ctx).server, c.enforced}.Get(name)
-}
-
-// admissionClient is the client that admission plugins get. It only serves Namespaces.
-type admissionClient struct{ kubernetes.Clientset }
-
-func (*admissionClient) CoreV1() corev1client.CoreV1Interface { return new(coreClient) }
-
-type coreClient struct{ corev1client.CoreV1Client }
-
-func (*coreClient) Namespaces() corev1client.NamespaceInterface {
-	return namespaceClient{enforced: true}
 }

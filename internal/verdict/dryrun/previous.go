@@ -33,7 +33,7 @@ func (w *write) storePrevious(ctx context.Context, request Request) {
 	if len(decoded.malformed) > 0 {
 		return
 	}
-	earlier := &write{Resource: resource, plugins: w.plugins, name: w.name, namespace: w.namespace, validated: true}
+	earlier := &write{Resource: resource, plugins: w.plugins, caller: w.caller, name: w.name, namespace: w.namespace, validated: true}
 	if request.ServerSide {
 		earlier.apply(ctx, manifest.Object)
 	}

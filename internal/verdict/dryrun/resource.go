@@ -53,6 +53,8 @@ type Request struct {
 	LastApplied bool
 	// Force is Flux's: where that would delete the object after a refused update, it is judged as a create.
 	Force bool
+	// Pods asks whether the server would accept the Pods of a workload, too.
+	Pods bool
 	// Ignore, if set, picks causes that do not count.
 	Ignore func(Cause) bool
 }
@@ -64,6 +66,9 @@ type Answer struct {
 	// FollowOn are left out of Causes, since they only follow from an unknown or malformed
 	// field there. A server that drops unknown fields would report them.
 	FollowOn []Cause
+	// Pods are the reasons why the server would refuse what a workload's controller makes, at the
+	// workload's own fields. It is empty if the workload has any error but an unknown field.
+	Pods []Cause
 	// Ignored counts the causes that Request.Ignore picked.
 	Ignored int
 	// Previous says how Request.Previous was used.
@@ -106,6 +111,12 @@ func (r *Resource) Judge(ctx context.Context, request Request) (answer Answer, e
 	}
 	w.send(ctx, request)
 	answer = w.answer(ctx, request)
+	if request.Pods && w.firstErr == nil && len(w.causes) == 0 && len(w.decoded.malformed) == 0 && w.object != nil {
+		if answer.Pods, err = w.judgePods(ctx); err != nil {
+			return Answer{}, err
+		}
+	}
+	w.maskRandomValues(answer.Pods, generateName)
 	w.maskRandomValues(answer.Causes, generateName)
 	w.maskRandomValues(answer.Warnings, generateName)
 	// A cancelled context makes CEL fail, which says nothing about the object.

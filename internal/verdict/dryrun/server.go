@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"iter"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
 	serverstorage "k8s.io/apiserver/pkg/server/storage"
 	"k8s.io/kubernetes/pkg/capabilities"
 
@@ -33,10 +33,12 @@ type Server struct {
 	mutex sync.RWMutex
 	// definitions has the latest of each kind last.
 	definitions map[schema.GroupKind][]*Definition
-	// namespaces are seen by validation, and enforcedNamespaces by Pod Security and policies.
-	namespaces, enforcedNamespaces map[string]*corev1.Namespace
-	// policies has one hook for each binding.
-	policies []validating.PolicyHook
+	// namespaces are seen by validation, but not by Pod Security and policies.
+	namespaces map[string]*corev1.Namespace
+
+	// ownEnforced is nil until Enforce is called on this server itself.
+	ownEnforced atomic.Pointer[enforced]
+	loaded      loaded
 }
 
 // builtIns is what a server shares with all its forks.

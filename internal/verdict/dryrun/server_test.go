@@ -120,11 +120,12 @@ func TestPoliciesShareTheirParametersAndStayInTheirFork(t *testing.T) {
 	if reads["ConfigMap"] != 1 {
 		t.Errorf("the parameters were read %d times", reads["ConfigMap"])
 	}
-	nested := fork.Fork()
-	Check(t, nested.Enforce(t.Context(), sourceOf(t, policy("p0", "CREATE", "Deny", "expression: 'true'")...), ""))
+	// This cluster has an equal policy, and another parameter.
+	other, own := root.Fork(), append(manifests[:2:2], manifest("v1", "ConfigMap", "data: {banned: b}"))
+	Check(t, other.Enforce(t.Context(), sourceOf(t, own...), ""))
 	wantCauses(t, create(t, root, serviceAccount).Causes)
 	wantCauses(t, create(t, fork, serviceAccount).Causes, "policy ", "policy ", "policy ")
-	wantCauses(t, create(t, nested, serviceAccount).Causes, "policy ", "policy ")
+	wantCauses(t, create(t, other, serviceAccount).Causes)
 }
 
 func TestAgreesWithStockServer(t *testing.T) {

@@ -29,7 +29,7 @@ import (
 const fieldManagerName = "crdkit"
 
 var (
-	caller = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+	admin  = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 	dryRun = []string{metav1.DryRunAll}
 )
 
@@ -37,6 +37,7 @@ var (
 type write struct {
 	*Resource
 	plugins *plugins
+	caller  user.Info
 	// name and namespace are those of the request's URL.
 	name, namespace string
 	ignore          func(Cause) bool
@@ -56,6 +57,8 @@ type write struct {
 	previous PreviousForm
 	// validated is set once validating admission has run, or to keep it from running.
 	validated bool
+	// mutated is set if a policy changed the object.
+	mutated bool
 	// generatedName and generatedUID are random values that the server gave the object.
 	generatedName, generatedUID string
 }
@@ -66,7 +69,7 @@ func (r *Resource) newWrite(request Request) (*write, error) {
 		return nil, fmt.Errorf("preparing admission: %w", err)
 	}
 	manifest := unstructured.Unstructured{Object: request.Content}
-	w := &write{Resource: r, plugins: plugins, name: manifest.GetName(), ignore: request.Ignore}
+	w := &write{Resource: r, plugins: plugins, caller: admin, name: manifest.GetName(), ignore: request.Ignore}
 	if r.Namespaced() {
 		w.namespace = cmp.Or(manifest.GetNamespace(), request.Namespace, metav1.NamespaceDefault)
 	} else if r.kind.GroupKind() == namespaceKind {
@@ -126,7 +129,7 @@ func (w *write) context(ctx context.Context, verb string) context.Context {
 		IsResourceRequest: true, Verb: verb, Namespace: w.namespace, Name: w.name,
 		APIGroup: w.resource.Group, APIVersion: w.resource.Version, Resource: w.resource.Resource,
 	})
-	ctx = request.WithNamespace(request.WithUser(ctx, caller), w.namespace)
+	ctx = request.WithNamespace(request.WithUser(ctx, w.caller), w.namespace)
 	ctx = logr.NewContext(context.WithValue(ctx, writeKey{}, w), logr.Discard())
 	return warning.WithWarningRecorder(ctx, w)
 }
@@ -151,6 +154,13 @@ func (w *write) refuse(err error) {
 	w.causes = append(w.causes, causesOf(err)...)
 }
 
+// deny adds a cause unless it is there, since mutating admission may run twice.
+func (w *write) deny(cause Cause) {
+	if !slices.Contains(w.causes, cause) {
+		w.causes = append(w.causes, cause)
+	}
+}
+
 // checkNamespace replaces NamespaceLifecycle: every namespace with a valid name exists.
 func (w *write) checkNamespace() {
 	if w.Namespaced() && len(validation.ValidateNamespaceName(w.namespace, false)) > 0 {
@@ -169,10 +179,13 @@ func (w *write) mutate(ctx context.Context, object runtime.Object, metadata meta
 		return err
 	}
 	w.dropRepeatedOwners(metadata)
-	if pod, ok := object.(*core.Pod); ok {
-		w.admitPod(ctx, pod)
+	if err := w.admit(ctx, w.attributes(object)); err != nil {
+		return err
 	}
-	return w.plugins.chain.(admission.MutationInterface).Admit(ctx, w.attributes(object), w.interfaces)
+	if pod, ok := object.(*core.Pod); ok && w.live == nil {
+		w.checkPod(ctx, pod)
+	}
+	return nil
 }
 
 // validate runs validating admission. It records errors and returns none, so that
@@ -188,8 +201,11 @@ func (w *write) validate(ctx context.Context, object runtime.Object) error {
 		}
 	}
 	attributes := w.attributes(object)
-	w.refuse(w.plugins.chain.(admission.ValidationInterface).Validate(ctx, attributes, w.interfaces))
-	w.runPolicies(ctx, attributes)
+	for _, plugin := range w.plugins.validating {
+		if plugin.Handles(attributes.GetOperation()) {
+			w.refuse(plugin.Validate(ctx, attributes, w.interfaces))
+		}
+	}
 	return nil
 }
 
@@ -198,7 +214,7 @@ func (w *write) attributes(object runtime.Object) admission.Attributes {
 	if w.live != nil {
 		operation, options = admission.Update, &metav1.UpdateOptions{DryRun: dryRun}
 	}
-	return admission.NewAttributesRecord(object, w.live, w.kind, w.namespace, w.name, w.resource, "", operation, options, true, caller)
+	return admission.NewAttributesRecord(object, w.live, w.kind, w.namespace, w.name, w.resource, "", operation, options, true, w.caller)
 }
 
 func (w *write) dropRepeatedOwners(metadata metav1.Object) {
