@@ -88,7 +88,7 @@ func newChange(before, now *workspace.Workspace, namespace string) *change {
 		}
 	}
 	for _, a := range now.Apps {
-		if old := predecessor[a]; a.Status != report.Rendered && (old == nil || old.Reason != a.Reason || !reflect.DeepEqual(specOf(old), specOf(a))) {
+		if old := predecessor[a]; a.Status != report.Rendered && (old == nil || old.Status != a.Status || len(old.Missing) < len(a.Missing) || !reflect.DeepEqual(specOf(old), specOf(a))) {
 			c.hiding = append(c.hiding, a)
 		}
 	}

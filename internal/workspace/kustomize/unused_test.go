@@ -17,6 +17,7 @@ func patchFor(target string) string {
 func TestUnusedPatches(t *testing.T) {
 	const (
 		mill      = "resources: [mill.yaml]\n"
+		both      = "resources: [mill.yaml, tug.yaml]\n"
 		component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n"
 		flux      = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: yard, namespace: flux-system}\nspec:\n  path: ./a\n  sourceRef: {kind: GitRepository, name: flux-system}\n"
 		argo      = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: yard}\nspec:\n  destination: {namespace: yard}\n  source:\n    repoURL: https://git.example/yard\n    path: a\n    kustomize:\n"
@@ -42,9 +43,9 @@ func TestUnusedPatches(t *testing.T) {
 		"namespace that is set later":   {files: tree{top: mill + "namespace: yard\npatches:\n" + patchFor("namespace: yard")}, want: `kustomization.yaml:4 it would match with the namespace "default"`},
 		"label that is set later":       {files: tree{top: mill + "labels: [{pairs: {a: b}}]\npatches:\n" + patchFor("labelSelector: a=b")}, want: "kustomization.yaml:4"},
 		"patch that changes nothing":    {files: tree{top: mill + "namePrefix: a-\npatches:\n- target: {name: mill}\n  patch: '- {op: test, path: /kind, value: Deployment}'\n"}},
-		"object that is then deleted":   {files: tree{top: mill + "patches:\n" + patchFor("name: mill") + remove}},
-		"object that was deleted":       {files: tree{top: mill + "patches:\n" + remove + patchFor("name: mill")}, want: "kustomization.yaml:5"},
-		"object that is not printed":    {files: tree{top: "resources: [x.yaml]\nimages: [{name: mill, newTag: b}]\npatches:\n" + patchFor("name: mill"), "x.yaml": strings.Replace(deployment, "metadata:", "metadata:\n  annotations: {config.kubernetes.io/local-config: 'true'}", 1)}},
+		"object that is then deleted":   {files: tree{top: both + "patches:\n" + patchFor("name: mill") + remove}},
+		"object that was deleted":       {files: tree{top: both + "patches:\n" + remove + patchFor("name: mill")}, want: `kustomization.yaml:5 it would match with the name "tug"`},
+		"object that is not printed":    {files: tree{top: "resources: [x.yaml, tug.yaml]\nimages: [{name: mill, newTag: b}]\npatches:\n" + patchFor("name: mill"), "x.yaml": strings.Replace(deployment, "metadata:", "metadata:\n  annotations: {config.kubernetes.io/local-config: 'true'}", 1)}},
 		"base and its overlay's object": {files: tree{top: "resources: [a, mill.yaml]\n", "a/" + top: "resources: [x.yaml]\npatches:\n" + patchFor("name: mill"), "a/x.yaml": service}, want: `a/kustomization.yaml:3 it would match with the name "tug"`},
 		"missing part":                  {files: tree{top: "resources: [mill.yaml, 'https://git.example/a']\npatches:\n" + patchFor("name: mil")}},
 		"files that are still empty":    {files: tree{top: "resources: [x.yaml]\npatches:\n" + patchFor("name: mill"), "x.yaml": "# flux bootstrap fills this in\n"}},
