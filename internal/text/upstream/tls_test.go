@@ -9,7 +9,11 @@ import (
 func TestServerLacksTLS(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	if _, err := server.Client().Get("https://" + server.Listener.Addr().String()); err == nil || !ServerLacksTLS(err.Error()) {
+	response, err := server.Client().Get("https://" + server.Listener.Addr().String())
+	if err == nil {
+		_ = response.Body.Close()
+	}
+	if err == nil || !ServerLacksTLS(err.Error()) {
 		t.Errorf("got %v", err)
 	}
 }

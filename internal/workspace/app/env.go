@@ -162,5 +162,5 @@ func (e *Env) Digest() [sha256.Size]byte { return [sha256.Size]byte(e.digest.Sum
 
 // Once is Workspace.Once with a type.
 func Once[T any](env *Env, key any, work func() T) T {
-	return env.Workspace.Once(key, func() any { return work() }).(T)
+	return env.Once(key, func() any { return work() }).(T)
 }

@@ -104,6 +104,7 @@ func (c *Client) Get(ctx context.Context, u *url.URL) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
 		return nil, StatusError(response.StatusCode)
 	}

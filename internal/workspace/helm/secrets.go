@@ -251,7 +251,7 @@ func (f *secretFinder) add(text string, credential bool) {
 	isPlain := !slices.ContainsFunc(words, func(word string) bool { return !plainWord.MatchString(word) })
 	switch {
 	case len(words) == 0 && !credential, text == "true", text == "false":
-	case credential && !(isPlain && f.common[text]), !isPlain && !f.common[text]:
+	case credential && (!isPlain || !f.common[text]), !isPlain && !f.common[text]:
 		f.secrets.Add(text)
 		f.secrets.AddWord(text)
 	case len(words) > 1 && !f.common[text] && !slices.ContainsFunc(f.public, func(d string) bool { return strings.Contains(d, text) }):

@@ -164,7 +164,7 @@ func TestNoErrorHoldsASecret(t *testing.T) {
 				t.Fatalf("it is %s", built.Status)
 			}
 			all := fmt.Sprintf("%+v %s %s", built.Findings, built.Reason, built.Hint)
-			asBytes := strings.Trim(fmt.Sprint([]byte(value)), "[]")
+			asBytes := strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]")
 			for _, form := range []string{value, base64.StdEncoding.EncodeToString([]byte(value)), asBytes} {
 				if strings.Contains(all, form) {
 					t.Errorf("the value is in %s", all)
