@@ -172,8 +172,16 @@ func (o *origin) withShortPaths(message string) string {
 			message = before + " " + o.display(folder)
 		}
 	}
-	return message
+	// In an fs.FS the working folder is the top one, and a leading slash alone does not mark a path.
+	return quotedPath.ReplaceAllStringFunc(message, func(quoted string) string {
+		if path := strings.Trim(quoted, "'"); files.Exists(o.source, path) && o.display(files.Top()) == "." {
+			return "'" + o.display(path) + "'"
+		}
+		return quoted
+	})
 }
+
+var quotedPath = regexp.MustCompile(`'/[^']+'`)
 
 // findKey narrows a node down to a key within it, if it has one.
 func findKey(within manifest.Node, key string) manifest.Node {
