@@ -10,7 +10,7 @@ import (
 )
 
 // This test notices when Kubernetes rewords a message that package upstream matches. Those on
-// policies, costs and UIDs are provoked in repeatable_test.go.
+// policies, costs and UIDs are provoked in repeatable_test.go, and Pod Security's in workloads_test.go.
 func TestUpstreamMessages(t *testing.T) {
 	s := withKilns(t, `{type: object, properties: {
   text: {type: string, pattern: ^a, minLength: 2}, list: {type: array, minItems: 1, items: {type: string}},

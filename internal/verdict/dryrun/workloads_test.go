@@ -122,6 +122,9 @@ func TestPodSecurityIsNotRepeated(t *testing.T) {
 	wantCauses(t, append(answer.Warnings, answer.Pods...), "server-warning ")
 	answer = judge(t, enforcing(t, namespace("pod-security.kubernetes.io/warn: privileged")), "", text, dryrun.Request{Pods: true})
 	wantCauses(t, append(answer.Warnings, answer.Pods...), "pods-refused spec.template")
+	if message := answer.Pods[0].Message; !strings.Contains(message, `pods "a-xxxxxxxxxx-xxxxx" is forbidden`) {
+		t.Errorf("validating admission did not get the generated name: %s", message)
+	}
 }
 
 func TestAClassThatIsNotInTheInputMayExist(t *testing.T) {

@@ -214,7 +214,7 @@ func (w *write) attributes(object runtime.Object) admission.Attributes {
 	if w.live != nil {
 		operation, options = admission.Update, &metav1.UpdateOptions{DryRun: dryRun}
 	}
-	return admission.NewAttributesRecord(object, w.live, w.kind, w.namespace, w.name, w.resource, "", operation, options, true, w.caller)
+	return admission.NewAttributesRecord(object, w.live, w.kind, w.namespace, cmp.Or(w.name, w.generatedName), w.resource, "", operation, options, true, w.caller)
 }
 
 func (w *write) dropRepeatedOwners(metadata metav1.Object) {
