@@ -11,7 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/check"
+	"github.com/crdkit/crdkit/internal/crd/diff"
+	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/verdict/rules"
 )
 
 // comparison holds crdkit's verdict on one object against the server's.
@@ -126,7 +129,10 @@ func (c *comparison) confirm(a answer) { c.unconfirmed = slices.DeleteFunc(c.unc
 
 func (c *comparison) compareWarnings(want answer) {
 	c.t.Helper()
-	said := slices.DeleteFunc(slices.Clone(c.got.Findings), func(f check.Finding) bool { return f.Rule == "cluster-dependent" || f.Rule == "pods-refused" })
+	said := slices.DeleteFunc(slices.Clone(c.got.Findings), func(f check.Finding) bool {
+		// These are crdkit's own advice, and do not claim to be the server's.
+		return f.Rule == "cluster-dependent" || slices.ContainsFunc(slices.Concat(rules.Documented(), diff.Rules()), func(r report.Rule) bool { return r.Name == f.Rule })
+	})
 	if len(said) != len(want.warnings) {
 		c.fail("the warnings differ")
 	}

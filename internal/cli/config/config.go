@@ -155,7 +155,7 @@ func (c *Config) anchored(glob string) string {
 
 // Glob turns a glob from the file's folder into one that holds from anywhere.
 func (c *Config) Glob(glob string) string {
-	return manifest.QuoteGlob(filepath.ToSlash(c.absolute)) + "/" + strings.TrimPrefix(glob, "./")
+	return strings.TrimSuffix(manifest.QuoteGlob(filepath.ToSlash(c.absolute)), "/") + "/" + strings.TrimPrefix(glob, "./")
 }
 
 // Path turns a path from the file into one from the working folder.

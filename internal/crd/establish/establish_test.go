@@ -152,7 +152,10 @@ func compareStatus(crd *definition, findings []report.Finding) error {
 	// A condition has room only for the last field in conflict.
 	if last != "" {
 		agrees = agrees && slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-			return c.Status == apiextensionsv1.ConditionFalse && c.Message == utilerrors.NewAggregate(messages[last]).Error()
+			// A refused CRD holds none of its short names. If a later CRD takes another of them,
+			// the server adds that one to the message whenever it next looks.
+			hasAll := !slices.ContainsFunc(messages[last], func(message error) bool { return !strings.Contains(c.Message, message.Error()) })
+			return c.Status == apiextensionsv1.ConditionFalse && (c.Message == utilerrors.NewAggregate(messages[last]).Error() || last == "shortNames" && hasAll)
 		})
 	}
 	if !agrees {
