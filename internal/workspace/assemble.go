@@ -34,7 +34,7 @@ func (p *planner) assemble() {
 		}
 	}
 	w.Files, w.secrets = nil, map[manifest.Key][]*report.Secrets{}
-	names := map[string]int{}
+	names, kinds := map[string]int{}, map[string]string{}
 	for _, file := range append(slices.Clip(p.listed), nil) {
 		if kept := p.asLoose(file, unfinished); kept != nil {
 			w.Files = append(w.Files, kept)
@@ -52,6 +52,10 @@ func (p *planner) assemble() {
 				if n.Secrets != nil {
 					w.secrets[key] = append(w.secrets[key], n.Secrets)
 				}
+			}
+			// A HelmRelease is often named after the Kustomization that applies it.
+			if kinds[n.Name] = cmp.Or(kinds[n.Name], n.Kind); kinds[n.Name] != n.Kind {
+				n.Name += " (" + n.Kind + ")"
 			}
 			if names[n.Name]++; names[n.Name] > 1 {
 				n.Name = fmt.Sprintf("%s (%d)", n.Name, names[n.Name])
