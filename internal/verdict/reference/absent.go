@@ -132,7 +132,7 @@ func (s *scope) findUnrendered() (all []unrendered) {
 }
 
 func (u unrendered) mayMake(id identity) bool {
-	return !(u.isChart && isFlux(id.kind)) && (u.namespace == "" || id.namespace == "" || u.namespace == id.namespace || hasPlaceholder(u.namespace))
+	return (!u.isChart || !isFlux(id.kind)) && (u.namespace == "" || id.namespace == "" || u.namespace == id.namespace || hasPlaceholder(u.namespace))
 }
 
 // unrenderedMayMake reports whether an app that was not rendered may make an object. counts, if set, picks the apps.
