@@ -30,9 +30,9 @@ func newCheck() *cobra.Command {
 
 Kubernetes' own code judges each object as a dry-run create with strict field
 validation. PATH is a file or a folder, and - is standard input. With no PATH,
-crdkit reads what is piped in, or else the working folder. Kustomizations are
-built, also as Flux would. A crdkit.yaml in the working folder or above it gives
-defaults for the flags.`,
+crdkit reads what is piped in, or else the working folder. Kustomizations, Helm
+charts and the apps of Flux and Argo CD are rendered first. A crdkit.yaml in the
+working folder or above it gives defaults for the flags.`,
 		Example: `  # A folder, with the CRDs of the operators that it uses
   crdkit check --crds crds/ deploy/
 
