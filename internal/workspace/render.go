@@ -222,7 +222,5 @@ func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
 
 func pastLimit(_ context.Context, env *app.Env) (app.Result, error) {
 	message := fmt.Sprintf("apps lead to more apps, past the limit of %d in a chain, %d from a source that leads to itself, or %d in all", MaxDepth, MaxRecurring, MaxApps)
-	result := app.Failure(env.App.Declaration.Node(), message, "")
-	result.Findings[0].Rule = manifest.RuleLimit
-	return result, nil
+	return app.PastLimit(env.App.Declaration.Node(), message, ""), nil
 }

@@ -92,6 +92,13 @@ func Failure(at manifest.Node, message, hint string) Result {
 	return Result{Findings: []report.Finding{BuildError(at, message, hint)}}
 }
 
+// PastLimit is the Result of an app that is stopped at one of crdkit's limits.
+func PastLimit(at manifest.Node, message, hint string) Result {
+	result := Failure(at, message, hint)
+	result.Findings[0].Rule = manifest.RuleLimit
+	return result
+}
+
 // RuleBuild is the rule of the errors that keep an app from being rendered.
 const RuleBuild = "build"
 

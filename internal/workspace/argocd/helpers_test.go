@@ -8,30 +8,24 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // repository holds the text of each file. One that starts with "-> " is a symbolic link.
 type repository map[string]string
 
 func (r repository) write(t *testing.T) (root string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	Check(t, err)
 	root = filepath.Join(root, "checkout")
 	for name, text := range r {
 		name = filepath.Join(root, name)
-		check(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		Check(t, os.MkdirAll(filepath.Dir(name), 0o700))
 		if target, isLink := strings.CutPrefix(text, "-> "); !isLink {
-			check(t, os.WriteFile(name, []byte(text), 0o600))
+			Check(t, os.WriteFile(name, []byte(text), 0o600))
 		} else if err := os.Symlink(target, name); err != nil {
 			t.Skip(err)
 		}
@@ -43,14 +37,14 @@ func open(t *testing.T, root string, settings app.Settings) *workspace.Workspace
 	t.Helper()
 	t.Chdir(root)
 	w, err := workspace.Open(t.Context(), []string{"."}, workspace.Options{Settings: settings})
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(w.Close)
 	return w
 }
 
 func objectsOf(t *testing.T, a *app.App) (objects []*manifest.Object) {
 	documents, err := a.Output.Documents()
-	check(t, err)
+	Check(t, err)
 	for _, document := range documents {
 		objects = append(objects, document.Objects()...)
 	}

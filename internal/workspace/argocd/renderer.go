@@ -117,9 +117,7 @@ func unavailable(hint, format string, args ...any) error {
 }
 
 func pastLimit(at manifest.Node, format string, args ...any) error {
-	result := app.Failure(at, fmt.Sprintf(format, args...), "")
-	result.Findings[0].Rule = manifest.RuleLimit
-	return stop{result}
+	return stop{app.PastLimit(at, fmt.Sprintf(format, args...), "")}
 }
 
 // resultOf turns a stop into its Result.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace"
 )
 
@@ -58,7 +59,7 @@ func TestPrepare(t *testing.T) {
 				note(string(finding.Severity), true)
 			}
 			content, err := json.Marshal(sent.Content)
-			check(t, err)
+			Check(t, err)
 			if got += string(content); !regexp.MustCompile(c.want).MatchString(got) {
 				t.Errorf("got %s, want %s", got, c.want)
 			}

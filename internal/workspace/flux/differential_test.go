@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 )
@@ -134,13 +135,13 @@ func (c configMap) Get(_ context.Context, _ client.ObjectKey, into client.Object
 func unpack(t *testing.T, root string) string {
 	split := func(path string) []string { return strings.Split(path, string(filepath.Separator)) }
 	patterns, err := sourceignore.LoadIgnorePatterns(root, split(root))
-	check(t, err)
+	Check(t, err)
 	matcher := sourceignore.NewDefaultMatcher(nil, split(root))
 	if len(patterns) > 0 {
 		matcher = sourceignore.NewMatcher(append(sourceignore.VCSPatterns(split(root)), patterns...))
 	}
 	artifact := repository{}.write(t)
-	check(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	Check(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || matcher.Match(split(path), entry.IsDir()) {
 			return err
 		}
@@ -188,9 +189,9 @@ func TestBuildsAgreeWithFlux(t *testing.T) {
 	for seed := range count {
 		e := examples.Example(seed)
 		declaration, err := yaml.Marshal(e.kustomization().Object)
-		check(t, err)
+		Check(t, err)
 		stored, err := yaml.Marshal(map[string]any{"data": e.stored})
-		check(t, err)
+		Check(t, err)
 		e.files["cluster/shop.yaml"] = string(declaration) + "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: variables, namespace: flux-system}\n" + string(stored)
 		root := e.files.write(t)
 		want, failure := e.buildAsFlux(t.Context(), unpack(t, root))

@@ -9,27 +9,21 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/flux"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // repository holds the text of each file.
 type repository map[string]string
 
 func (r repository) write(t *testing.T) (root string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	Check(t, err)
 	for name, text := range r {
-		check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
-		check(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
+		Check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
+		Check(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
 	}
 	return root
 }
@@ -38,7 +32,7 @@ func open(t *testing.T, root string, options workspace.Options) *workspace.Works
 	t.Helper()
 	t.Chdir(root)
 	w, err := workspace.Open(t.Context(), []string{"."}, options)
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(w.Close)
 	return w
 }
@@ -63,7 +57,7 @@ func describe(t *testing.T, a *app.App) string {
 		lines = append(lines, fmt.Sprintf("%s %s:%d %s (%s)", f.Severity, f.File, f.Line, f.Message, f.Hint))
 	}
 	documents, err := a.Output.Documents()
-	check(t, err)
+	Check(t, err)
 	for _, document := range documents {
 		for _, object := range document.Objects() {
 			for _, unknown := range a.Prepare(object).Unknown {

@@ -78,14 +78,14 @@ func (c chartSpec) add(ctx context.Context, env *app.Env, chart *helm.Release, n
 	if artifact == nil || err != nil {
 		return result, err
 	}
-	path := artifact.pathOf(c.Chart)
+	path := inside(artifact.Top, c.Chart)
 	if result, ok := artifact.Require(env, path, chart.Declared); !ok {
 		return result, nil
 	}
 	// These files may lie outside the chart, anywhere in the artifact.
 	var defaults helm.Release
 	for i, name := range c.ValuesFiles {
-		file := artifact.pathOf(name)
+		file := inside(artifact.Top, name)
 		if c.IgnoreMissingValuesFiles && !files.Exists(artifact.Files, file) {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/flux"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -47,7 +48,7 @@ func describeRelease(t *testing.T, files repository) string {
 			continue
 		}
 		text := describe(t, a)
-		check(t, w.Scan(t.Context(), func(object *manifest.Object) error {
+		Check(t, w.Scan(t.Context(), func(object *manifest.Object) error {
 			if object.File == a.Output {
 				write := a.Prepare(object)
 				text += fmt.Sprintf("%s at %s, server-side %t, never updated %t, findings %d\n",

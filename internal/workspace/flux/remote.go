@@ -3,7 +3,6 @@ package flux
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -54,8 +53,6 @@ func (s source) fetch(ctx context.Context, env *app.Env, ref SourceRef, written 
 	}
 	c := checkout{root: top, ignore: s.Spec.Ignore, sparse: strings.Join(s.Spec.SparseCheckout, "\n")}
 	a := &Artifact{Top: top, Certain: true, ref: ref, Files: app.Once(env, c, func() files.Source { return c.archive(env.Files) })}
-	if len(s.Spec.Include) > 0 || s.Spec.RecurseSubmodules {
-		a.Certain, a.Incomplete = false, fmt.Sprintf("its source %s includes other repositories", ref)
-	}
+	a.noteIncluded(s)
 	return a, app.Result{}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -115,7 +114,7 @@ func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
 	}
 	planned.Cluster = k.Spec.KubeConfig.Cluster(object.Namespace)
 	root := env.Root(env.Anchor(object))
-	if folder := k.folderIn(root); k.Spec.SourceRef.Kind != externalArtifact.Kind && (folder != root || k.Spec.SourceRef.isBootstrap()) {
+	if folder := inside(root, k.Spec.Path); k.Spec.SourceRef.Kind != externalArtifact.Kind && (folder != root || k.Spec.SourceRef.isBootstrap()) {
 		if planned.Folder = folder; env.Excluded(folder) {
 			return nil
 		}
@@ -141,11 +140,6 @@ func malformed(ctx context.Context, env *app.Env, object *manifest.Object, err e
 	return app.Failure(at, problem, "")
 }
 
-// folderIn keeps the path inside the artifact, as Flux does.
-func (k *kustomization) folderIn(root string) string {
-	return filepath.Join(root, filepath.Join(string(filepath.Separator), k.Spec.Path))
-}
-
 func (k *kustomization) spec() manifest.Node { return k.object.Node().Nearest("spec") }
 
 // render takes the steps of kustomize-controller's reconcile, up to the apply.
@@ -154,7 +148,7 @@ func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, e
 	if artifact == nil || err != nil {
 		return result, err
 	}
-	folder := k.folderIn(artifact.Top)
+	folder := inside(artifact.Top, k.Spec.Path)
 	if result, ok := artifact.Require(env, folder, k.spec().Nearest("path")); !ok {
 		return result, nil
 	}

@@ -103,9 +103,16 @@ func Resolve(ctx context.Context, env *app.Env, ref SourceRef, path string) (*Ar
 	return resolve(ctx, env, ref, path, maxSourceDepth)
 }
 
-// pathOf keeps a path inside the artifact, as Flux does.
-func (a *Artifact) pathOf(path string) string {
-	return filepath.Join(a.Top, filepath.Join(string(filepath.Separator), path))
+// inside keeps a path within an artifact's top folder, as Flux does.
+func inside(top, path string) string {
+	return filepath.Join(top, filepath.Join(string(filepath.Separator), path))
+}
+
+// noteIncluded marks the artifact of a source that has more files than one repository's.
+func (a *Artifact) noteIncluded(s source) {
+	if len(s.Spec.Include) > 0 || s.Spec.RecurseSubmodules {
+		a.Certain, a.Incomplete = false, fmt.Sprintf("its source %s includes other repositories", a.ref)
+	}
 }
 
 func resolve(ctx context.Context, env *app.Env, ref SourceRef, path string, depth int) (*Artifact, app.Result, error) {
@@ -131,8 +138,8 @@ func resolve(ctx context.Context, env *app.Env, ref SourceRef, path string, dept
 		return nil, app.Result{Missing: []string{fmt.Sprintf("its source %s is another repository", ref)}, Hint: "add --fetch"}, nil
 	}
 	a.isFetchable = a.assumed && s.Spec.URL != "" && (ref.Kind == gitRepository || ref.Kind == ociRepository)
-	isAbsent := path != "" && a.pathOf(path) != root && !files.Exists(env.Files, a.pathOf(path))
-	if env.Fetcher != nil && a.isFetchable && (isRemote || isAbsent || depth == maxSourceDepth && a.pathOf(path) == root) {
+	isAbsent := path != "" && inside(root, path) != root && !files.Exists(env.Files, inside(root, path))
+	if env.Fetcher != nil && a.isFetchable && (isRemote || isAbsent || depth == maxSourceDepth && inside(root, path) == root) {
 		return s.fetch(ctx, env, ref, revisionIn(found.Object))
 	}
 	c := checkout{
@@ -143,13 +150,11 @@ func resolve(ctx context.Context, env *app.Env, ref SourceRef, path string, dept
 	pinned := ref.Kind == gitRepository && (s.Spec.Ref.Tag+s.Spec.Ref.SemVer+s.Spec.Ref.Commit != "" || strings.HasPrefix(s.Spec.Ref.Name, "refs/tags/"))
 	a.Certain = !pinned && (isOurs || ref.isBootstrap() && !isOther)
 	for i, folder := range s.Spec.SparseCheckout {
-		if a.Certain && !git.HasVariable(folder) && !files.Exists(env.Files, filepath.Join(root, filepath.Join("/", folder))) {
+		if a.Certain && !git.HasVariable(folder) && !files.Exists(env.Files, inside(root, folder)) {
 			return nil, app.Failure(found.Node().Get("spec", "sparseCheckout").Item(i), fmt.Sprintf("the folder %s is not in this repository", folder), ""), nil
 		}
 	}
-	if len(s.Spec.Include) > 0 || s.Spec.RecurseSubmodules {
-		a.Certain, a.Incomplete = false, fmt.Sprintf("its source %s includes other repositories", ref)
-	}
+	a.noteIncluded(s)
 	return a, app.Result{}, nil
 }
 

@@ -66,9 +66,7 @@ func (o *origin) pastLimit(limit *limitError) app.Result {
 	if o.top != nil && o.top.source(limit.template) != "" {
 		at = o.inChart(o.spotAt(limit.template, limit.line, 0))
 	}
-	result := app.Failure(at, limit.message, "")
-	result.Findings[0].Rule = manifest.RuleLimit
-	return result
+	return app.PastLimit(at, limit.message, "")
 }
 
 // shorten hides the secrets first, so that none is cut in two. A word that no template has came from the values.

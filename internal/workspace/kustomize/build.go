@@ -65,9 +65,7 @@ func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app
 		}
 		for _, e := range out.wanted {
 			if len(s.standIns) >= maxStandIns {
-				result := app.Failure(o.top(), fmt.Sprintf("the build has more than the limit of %d charts and remote parts", maxStandIns), "")
-				result.Findings[0].Rule = manifest.RuleLimit
-				return result, nil
+				return app.PastLimit(o.top(), fmt.Sprintf("the build has more than the limit of %d charts and remote parts", maxStandIns), ""), nil
 			}
 			if err := s.add(ctx, o, e); err != nil {
 				return app.Result{}, err
