@@ -22,6 +22,7 @@ type Resolver struct {
 	secrets    corelisters.SecretLister
 	services   corelisters.ServiceLister
 	nodes      corelisters.NodeLister
+	pods       corelisters.PodLister
 }
 
 // NewResolver adds the informers that it needs to factory, which the caller then starts.
@@ -33,6 +34,7 @@ func NewResolver(client kubernetes.Interface, factory informers.SharedInformerFa
 		secrets:    core.Secrets().Lister(),
 		services:   core.Services().Lister(),
 		nodes:      core.Nodes().Lister(),
+		pods:       core.Pods().Lister(),
 	}
 }
 
@@ -64,6 +66,19 @@ func (r *Resolver) secret(ctx context.Context, namespace, name string, optional 
 		return &corev1.Secret{}, nil
 	}
 	return nil, apierrors.NewNotFound(corev1.Resource("secret"), name)
+}
+
+// Latest returns a Pod as it is now, or as it was given if it is gone.
+func (r *Resolver) Latest(pod *corev1.Pod) *corev1.Pod {
+	if latest, err := r.pods.Pods(pod.Namespace).Get(pod.Name); err == nil && latest.UID == pod.UID {
+		return latest
+	}
+	return pod
+}
+
+// Claim returns a PersistentVolumeClaim of a Pod's namespace.
+func (r *Resolver) Claim(ctx context.Context, pod *corev1.Pod, name string) (*corev1.PersistentVolumeClaim, error) {
+	return r.client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
 // allocatable returns the limits of a container that sets none: the Pod's, or else the node's.
