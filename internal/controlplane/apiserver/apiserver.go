@@ -21,6 +21,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+
+	"github.com/crdkit/crdkit/internal/controlplane/network"
 )
 
 // Config describes a server.
@@ -31,6 +33,10 @@ type Config struct {
 	// server shares that storage. There is then no watch cache, and none of the
 	// waits by which upstream keeps replicas in step.
 	Etcd *clientv3.Client
+	// Processes, if set, answer the calls to their Pods and Services. Other such calls fail.
+	Processes network.Processes
+	// RealKubelets lets the server dial the addresses of Nodes.
+	RealKubelets bool
 }
 
 // Server is a running kube-apiserver.
@@ -110,7 +116,8 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	if config.Etcd != nil {
 		single = newStandalone(config.Etcd, completed)
 	}
-	chain, err := newChainConfig(completed, single, openAPI)
+	dials := &dialing{config: config}
+	chain, err := newChainConfig(completed, single, dials, openAPI)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +129,7 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	if err != nil {
 		return nil, err
 	}
+	dials.apiServices = aggregator.APIRegistrationInformers.Apiregistration().V1().APIServices().Lister()
 	front := aggregator.GenericAPIServer
 	s.Loopback = rest.CopyConfig(front.LoopbackClientConfig)
 	// Close ends connections itself, where net/http would give HTTP/2 clients a second to leave.

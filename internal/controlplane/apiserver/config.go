@@ -38,7 +38,7 @@ import (
 )
 
 // newChainConfig takes the steps of upstream's app.NewConfig. single is nil for a replica.
-func newChainConfig(o options.CompletedOptions, single *standalone, openAPI openAPIConfigs) (*app.Config, error) {
+func newChainConfig(o options.CompletedOptions, single *standalone, dials *dialing, openAPI openAPIConfigs) (*app.Config, error) {
 	g := genericConfig{options: o, openAPI: openAPI}
 	for _, step := range []func() error{g.configureServing, g.configureLoopback, g.configureStorage, g.configureAuth} {
 		if err := step(); err != nil {
@@ -46,6 +46,9 @@ func newChainConfig(o options.CompletedOptions, single *standalone, openAPI open
 		}
 	}
 	g.readMutatingPoliciesFromBeta()
+	if err := dials.configure(&g); err != nil {
+		return nil, err
+	}
 	if single != nil {
 		single.configure(g.Config, g.informers)
 	}
@@ -64,6 +67,7 @@ func newChainConfig(o options.CompletedOptions, single *standalone, openAPI open
 		return nil, err
 	}
 	chain := &app.Config{Options: o, KubeAPIs: kube, ApiExtensions: extensions, Aggregator: aggregator}
+	dials.configureChain(chain)
 	if single != nil {
 		single.configureChain(chain)
 	}

@@ -76,6 +76,8 @@ func (a apiServer) run(ctx context.Context) error {
 		return err
 	}
 	config := apiserver.Config{Options: a.ServerRunOptions}
+	// A suite that sets one of these runs a kubelet of its own.
+	config.RealKubelets = a.changed("kubelet-certificate-authority", "kubelet-client-certificate", "kubelet-preferred-address-types", "kubelet-port")
 	// A suite that sets one of these wants storage exactly as upstream has it.
 	if !a.changed("watch-cache", "watch-cache-sizes", "etcd-servers-overrides", "apiserver-count", "egress-selector-config-file") {
 		client, err := etcd.Connect(a.Etcd.StorageConfig.Transport)
