@@ -78,7 +78,9 @@ func Apply(ctx context.Context, config *rest.Config, objects []*manifest.Object,
 	others := slices.DeleteFunc(slices.Clone(objects), IsCRD)
 	for _, stage := range in.stages() {
 		if stage == custom && in.Wait > 0 && !in.DryRun {
-			if err := in.waitForDeployments(ctx); err != nil {
+			if err := in.waitForDeployments(ctx); errors.Is(err, errNoNodes) {
+				in.Wait = 0
+			} else if err != nil {
 				return err
 			}
 		}
@@ -142,7 +144,7 @@ func (in installer) applyObject(ctx context.Context, object *manifest.Object) er
 	if in.Wait > 0 && !in.DryRun && webhookIsDown(err) {
 		// A Deployment is Available a little before its Service reaches it.
 		in.Say(object, "is waiting for a webhook")
-		_ = wait.PollUntilContextTimeout(ctx, time.Second, in.Wait, false, func(context.Context) (bool, error) {
+		_ = wait.PollUntilContextTimeout(ctx, pollInterval, in.Wait, false, func(context.Context) (bool, error) {
 			_, err = apply(ctx, resource, object, false)
 			return !webhookIsDown(err), nil
 		})
@@ -158,7 +160,7 @@ func (in installer) applyObject(ctx context.Context, object *manifest.Object) er
 }
 
 func webhookIsDown(err error) bool {
-	return apierrors.IsInternalError(err) && upstream.WebhookCallFailed(err.Error())
+	return apierrors.IsInternalError(err) && (upstream.WebhookCallFailed(err.Error()) || upstream.ConversionFailed(err.Error()))
 }
 
 // dependsOnBundle says whether a dry run may have failed only because the rest of the bundle was not really applied.

@@ -2,12 +2,16 @@ package install_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/crdkit/crdkit/internal/live/install"
 	"github.com/crdkit/crdkit/internal/live/livetest"
@@ -98,5 +102,56 @@ func TestAnUnknownKindIsOnlyWaitedForWithAnOperator(t *testing.T) {
 	})
 	if !meta.IsNoMatchError(err) || !strings.Contains(err.Error(), "no operator installed its CRD") {
 		t.Errorf("timeout: got %v", err)
+	}
+}
+
+// lookingForNodes calls onLook after each request for the list of nodes.
+type lookingForNodes struct {
+	next   http.RoundTripper
+	onLook func()
+}
+
+func (l lookingForNodes) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path == "/api/v1/nodes" {
+		defer l.onLook()
+	}
+	return l.next.RoundTrip(request)
+}
+
+func TestOnlyABareServerIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	const kiln = "{apiVersion: example.com/v1, kind: Kiln, metadata: {name: big}}"
+	for name, test := range map[string]struct {
+		existing, user string
+		bare           bool
+	}{
+		"a bare server":                 {existing: "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}", bare: true},
+		"a cluster with a node":         {existing: "{apiVersion: v1, kind: Node, metadata: {name: one}}"},
+		"a cluster that has none yet":   {existing: "{apiVersion: v1, kind: ConfigMap, metadata: {name: kube-root-ca.crt}}"},
+		"a user who may not list nodes": {user: "ann", existing: "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: ann}, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: ann}]}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := livetest.Start(t, server.Options{})
+			c.Apply("%s", test.existing)
+			config := rest.CopyConfig(c.Config)
+			config.Impersonate.UserName = test.user
+			Eventually(t, "the role takes effect", func() error {
+				_, err := kubernetes.NewForConfigOrDie(config).AppsV1().Deployments("default").List(t.Context(), metav1.ListOptions{})
+				return err
+			})
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+				return lookingForNodes{next, func() {
+					c.Patch("/apis/apps/v1/namespaces/default/deployments/stoker/status", `{status: {observedGeneration: 1, conditions: [{type: Available, status: "True"}]}}`)
+				}}
+			})
+			var messages []string
+			objects := Must(install.Read(t.Context(), []string{"-"}, strings.NewReader(operator+kiln)))(t)
+			Check(t, install.Apply(t.Context(), config, objects, install.Options{Wait: time.Minute, Say: func(_ *manifest.Object, outcome string) { messages = append(messages, outcome) }}))
+			if strings.Contains(fmt.Sprint(messages), "needs --nodes") != test.bare {
+				t.Errorf("it said %q", messages)
+			}
+			c.Get("default", "big")
+		})
 	}
 }

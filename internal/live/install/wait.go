@@ -2,14 +2,17 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
@@ -17,7 +20,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-const pollInterval = 500 * time.Millisecond
+const pollInterval = 200 * time.Millisecond
 
 func isDeployment(object *manifest.Object) bool {
 	return object.GroupVersionKind() == appsv1.SchemeGroupVersion.WithKind("Deployment")
@@ -55,6 +58,20 @@ func (in installer) bundleDefines(object *manifest.Object) bool {
 	return slices.ContainsFunc(in.objects, func(other *manifest.Object) bool { return IsCRD(other) && other.Defines() == kind })
 }
 
+// NeedsOperator says whether a bundle has custom resources that should wait for its Deployments:
+// it has webhooks, or lacks a CRD.
+func NeedsOperator(objects []*manifest.Object) bool {
+	in := installer{objects: objects}
+	hasWebhooks := slices.ContainsFunc(objects, func(object *manifest.Object) bool {
+		conversion, _, _ := unstructured.NestedString(object.Content, "spec", "conversion", "strategy")
+		return IsCRD(object) && conversion == "Webhook" || stageOf(object) == admission && strings.HasSuffix(object.Kind, "WebhookConfiguration")
+	})
+	return slices.ContainsFunc(objects, isDeployment) && slices.ContainsFunc(objects, func(object *manifest.Object) bool {
+		return !IsCRD(object) && stageOf(object) == custom && (hasWebhooks || !in.bundleDefines(object))
+	})
+}
+
+// waitForDeployments returns errNoNodes if that would be in vain.
 func (in installer) waitForDeployments(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, in.Wait)
 	defer cancel()
@@ -67,6 +84,7 @@ func (in installer) waitForDeployments(ctx context.Context) error {
 			return withPosition(object, err)
 		}
 		in.Say(object, "must become Available; waiting")
+		suspicious := time.Now().Add(controllerGrace)
 		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			found, err := resource.Get(ctx, object.Name, metav1.GetOptions{})
 			if err != nil {
@@ -74,10 +92,19 @@ func (in installer) waitForDeployments(ctx context.Context) error {
 			}
 			var deployment appsv1.Deployment
 			err = runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &deployment)
+			if err == nil && deployment.Status.ObservedGeneration < deployment.Generation && time.Now().After(suspicious) {
+				if suspicious = time.Now().Add(controllerGrace); in.runsNoPods(ctx, deployment.Namespace) {
+					return false, errNoNodes
+				}
+			}
 			return deployment.Status.ObservedGeneration >= deployment.Generation && slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 				return c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionTrue
 			}), err
 		})
+		if errors.Is(err, errNoNodes) {
+			in.Say(object, fmt.Sprintf("cannot become Available: %v; going on without waiting", err))
+			return err
+		}
 		if err != nil {
 			return withPosition(object, fmt.Errorf("it did not become Available, so no custom resource was applied: %w", err))
 		}
