@@ -3,7 +3,8 @@
 //
 // Every built-in kind and every feature of CRDs works, and so do garbage
 // collection, namespace deletion, ClusterRole aggregation and default
-// ServiceAccounts. Nothing runs Pods. In a test, use package servertest.
+// ServiceAccounts. With Options.Nodes, workloads run on simulated nodes. In a
+// test, use package servertest.
 package server
 
 import (
@@ -19,6 +20,7 @@ import (
 	"github.com/crdkit/crdkit/internal/controlplane/apiserver"
 	"github.com/crdkit/crdkit/internal/controlplane/controllers"
 	"github.com/crdkit/crdkit/internal/controlplane/logs"
+	"github.com/crdkit/crdkit/internal/controlplane/nodes"
 	"github.com/crdkit/crdkit/internal/live/install"
 	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
@@ -33,6 +35,11 @@ type Options struct {
 	CRDs []string
 	// Apply are files and folders whose objects are applied by then.
 	Apply []string
+
+	// Nodes is the number of simulated nodes, up to 5,000. With any, upstream's
+	// scheduler and controllers run, and Pods become Ready though no container
+	// runs. Replicas must all have the same number.
+	Nodes int
 
 	// Listen is the host:port to serve on. The default is the address that DataDir
 	// was last served on, or else a free port of 127.0.0.1.
@@ -94,6 +101,9 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context, options Options) error {
+	if err := checkNodeCount(options.Nodes); err != nil {
+		return err
+	}
 	logs.KubernetesTo(options.Logs)
 	_, runtimeConfig, err := release.Emulate(release.Settings{Version: options.KubernetesVersion, FeatureGates: options.FeatureGates, RuntimeConfig: options.RuntimeConfig})
 	if err != nil {
@@ -133,7 +143,10 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	s.onClose(api.Close)
 	s.failOn(api.Stopped(), func() error { return errors.New("the API server stopped") })
 
-	s.runControllers(api.Loopback, len(options.Etcd.URLs) > 0)
+	s.runControllers(api.Loopback, controllerOptions(keys, nodes.Options{Count: options.Nodes}), len(options.Etcd.URLs) > 0)
+	if err := s.awaitNodes(ctx, api.Loopback, options.Nodes); err != nil {
+		return err
+	}
 	return install.Apply(ctx, api.Loopback, objects, install.Options{})
 }
 
@@ -145,14 +158,14 @@ func readObjects(ctx context.Context, options Options) (objects []*manifest.Obje
 	return append(objects, found...), err
 }
 
-func (s *Server) runControllers(config *rest.Config, replicated bool) {
+func (s *Server) runControllers(config *rest.Config, options controllers.Options, replicated bool) {
 	run := controllers.Run
 	if replicated {
 		run = controllers.RunElected
 	}
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := run(s.ended, config); err != nil {
+		if err := run(s.ended, config, options); err != nil {
 			s.end(fmt.Errorf("running the controllers: %w", err))
 		}
 	})

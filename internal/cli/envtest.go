@@ -18,7 +18,8 @@ func newEnvtest() *cobra.Command {
 		Long: `Print a folder in which crdkit stands in for etcd and kube-apiserver, with a link
 to your kubectl, so that envtest suites run unchanged, with no download.
 
-Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.`,
+Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.
+CRDKIT_NODES=N also runs workloads on N simulated nodes.`,
 		Example: `  KUBEBUILDER_ASSETS=$(crdkit envtest) go test ./...
 
   # Outranks a Makefile's own KUBEBUILDER_ASSETS

@@ -31,13 +31,17 @@ func newServe() *cobra.Command {
 		Use:   "serve [flags] [-- COMMAND [ARG]...]",
 		Short: "Run the real Kubernetes API, throwaway or durable",
 		Long: `Run the real Kubernetes API: upstream's kube-apiserver on an embedded etcd, with
-garbage collection, namespace deletion and RBAC. Nothing runs Pods.
+garbage collection, namespace deletion and RBAC. With --nodes, workloads run on
+simulated nodes: Pods become Ready and Jobs complete, though no container runs.
 
 With a COMMAND, crdkit runs it with KUBECONFIG set, then cleans up and exits
 with its status. Without one, it prints how to set KUBECONFIG, and serves until
 it is interrupted. Your own kubeconfig is never touched.`,
 		Example: `  # Tests in any language, against a server of their own
   crdkit serve --crds config/crd/bases -- npm test
+
+  # A chart's Deployments, hooks and claims, with no cluster
+  crdkit serve --nodes 3 -- helm install --wait web ./chart
 
   # A store that outlives a restart
   crdkit serve --data-dir data --kubeconfig admin.kubeconfig`,
@@ -52,6 +56,7 @@ it is interrupted. Your own kubeconfig is never touched.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.CRDs, "crds", nil, "serve the CRDs in the file or folder at `PATH` (repeatable)")
 	flags.StringArrayVar(&c.Apply, "apply", nil, "apply the manifests at `PATH` before it is ready (repeatable)")
+	flags.IntVar(&c.Nodes, "nodes", 0, "run workloads on `N` simulated nodes, up to 5000")
 	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "write an administrator's kubeconfig to `FILE` once it is ready")
 	flags.StringVar(&c.Listen, "listen", "", "`HOST:PORT` to serve on (default: the data folder's last, or a free port of 127.0.0.1)")
 	flags.StringSliceVar(&c.Hosts, "tls-host", nil, "a further `NAME` or address for the serving certificate (repeatable)")

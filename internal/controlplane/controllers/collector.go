@@ -10,12 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 )
@@ -29,7 +27,7 @@ type collector struct {
 }
 
 func newCollector(ctx context.Context, c *clients) (controller, error) {
-	crds, newCRDs := newChangeSignal(), newChangeSignal()
+	crds, newCRDs := c.crds, newChangeSignal()
 	newCRDs.notify() // at the start, all are new
 	writerConfig := rest.CopyConfig(c.config)
 	writerConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitDependents{next, newCRDs} })
@@ -62,8 +60,7 @@ func newCollector(ctx context.Context, c *clients) (controller, error) {
 	}
 	started := make(chan struct{})
 	close(started)
-	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.typed.Discovery()))
-	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory, c.onDelete}, started)
+	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, c.mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory, c.onDelete}, started)
 	return collector{upstream, c.typed.Discovery(), factory, crds}, err
 }
 

@@ -1,7 +1,8 @@
 // Package controllers runs the few of upstream's controllers that API
 // clients rely on: garbage collection, namespace deletion,
 // ClusterRole aggregation, default ServiceAccounts, and the release of volumes'
-// finalizers. Nothing here runs Pods.
+// finalizers. With simulated nodes it also runs the scheduler and the
+// controllers of workloads.
 package controllers
 
 import (
@@ -10,11 +11,14 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
@@ -27,10 +31,35 @@ import (
 
 const workers = 4
 
+// Options choose what runs. The zero value runs nothing that has to do with Pods.
+type Options struct {
+	// Workloads turns on the scheduler and the controllers that a cluster with nodes has.
+	// The fields below only count with it.
+	Workloads bool
+	// RootCA verifies the server, and is published in every namespace.
+	RootCA []byte
+	// SigningCert and SigningKey (PEM) sign approved certificate requests. They may be empty.
+	SigningCert, SigningKey []byte
+	// TokenKey (PEM) signs the tokens of ServiceAccounts' Secrets. It may be empty.
+	TokenKey []byte
+	// HasAPIEndpoints says that the API server itself keeps the endpoints of the kubernetes Service.
+	HasAPIEndpoints bool
+	// Kubelet, if set, is built before the shared informers start, and runs only on the leader.
+	Kubelet func(context.Context, kubernetes.Interface, informers.SharedInformerFactory) (run func(context.Context), err error)
+}
+
 // controller is what upstream's controllers have in common.
 type controller interface {
 	Run(ctx context.Context, workers int)
 }
+
+// runFunc is a controller that chooses its own number of workers.
+type runFunc func(context.Context)
+
+func (r runFunc) Run(ctx context.Context, _ int) { r(ctx) }
+
+// builder makes a controller. It must then be run, if only to release its queues.
+type builder func() (controller, error)
 
 // clients are what the controllers share.
 type clients struct {
@@ -38,30 +67,35 @@ type clients struct {
 	typed     kubernetes.Interface
 	metadata  metadata.Interface
 	informers informers.SharedInformerFactory
+	// mapper is kept up to date by the garbage collector, and so is crds.
+	mapper meta.ResettableRESTMapper
+	crds   *changeSignal
 	// onDelete is called by the garbage collector with the namespace of each deleted object.
 	onDelete func(namespace string)
+	// fail stops all controllers.
+	fail func(error)
 }
 
 // Run runs the controllers of a server that has no replicas, until ctx ends.
-func Run(ctx context.Context, config *rest.Config) error {
-	return run(ctx, config, newFastNamespaceController)
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	return run(ctx, config, options, newFastNamespaceController)
 }
 
 // RunElected runs the controllers whenever this replica leads, until ctx ends.
-func RunElected(ctx context.Context, config *rest.Config) error {
+func RunElected(ctx context.Context, config *rest.Config, options Options) error {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
 	}
 	for ctx.Err() == nil {
-		if err := runOneTerm(ctx, config, client); err != nil {
+		if err := runOneTerm(ctx, config, options, client); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func runOneTerm(ctx context.Context, config *rest.Config, client kubernetes.Interface) error {
+func runOneTerm(ctx context.Context, config *rest.Config, options Options, client kubernetes.Interface) error {
 	campaign, resign := context.WithCancel(context.WithoutCancel(ctx))
 	terms := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -91,28 +125,88 @@ func runOneTerm(ctx context.Context, config *rest.Config, client kubernetes.Inte
 		term, end := context.WithCancel(term)
 		defer end()
 		defer context.AfterFunc(ctx, end)()
-		return run(term, config, newUpstreamNamespaceController)
+		return run(term, config, options, newUpstreamNamespaceController)
 	}
 }
 
-func run(ctx context.Context, config *rest.Config, newNamespaces func(context.Context, *clients) (controller, error)) (err error) {
-	c := &clients{config: rest.CopyConfig(config), onDelete: func(string) {}}
+func run(ctx context.Context, config *rest.Config, options Options, newNamespaces func(context.Context, *clients) (controller, error)) error {
+	c, err := newClients(config)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var failure error
+	var failOnce sync.Once
+	c.fail = func(err error) {
+		failOnce.Do(func() { failure = err })
+		stop()
+	}
+	builders := append(c.basicControllers(ctx),
+		func() (controller, error) { return newNamespaces(ctx, c) },
+		func() (controller, error) { return newCollector(ctx, c) })
+	if options.Workloads {
+		builders = append(builders, c.workloadControllers(ctx, options)...)
+	}
+	c.buildAndRun(ctx, builders, options.Workloads)
+	c.informers.Shutdown()
+	return failure
+}
+
+// buildAndRun returns once ctx has ended and the controllers have stopped.
+func (c *clients) buildAndRun(ctx context.Context, builders []builder, cachesFirst bool) {
+	var built []controller
+	for _, build := range builders {
+		controller, err := build()
+		if err != nil {
+			if ctx.Err() == nil {
+				c.fail(err)
+			}
+			break
+		}
+		built = append(built, controller)
+	}
+	c.informers.Start(ctx.Done())
+	if cachesFirst {
+		c.awaitCaches(ctx)
+	}
+	var running sync.WaitGroup
+	for _, controller := range built {
+		running.Go(func() { controller.Run(ctx, workers) })
+	}
+	running.Wait()
+}
+
+func newClients(config *rest.Config) (_ *clients, err error) {
+	c := &clients{config: rest.CopyConfig(config), crds: newChangeSignal(), onDelete: func(string) {}}
 	c.config.UserAgent = "crdkit-controllers"
 	if c.typed, err = kubernetes.NewForConfig(c.config); err != nil {
-		return err
+		return nil, err
 	}
 	if c.metadata, err = metadata.NewForConfig(c.config); err != nil {
-		return err
+		return nil, err
 	}
-	c.informers = informers.NewSharedInformerFactory(c.typed, 0)
+	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.typed.Discovery()))
+	c.informers = informers.NewSharedInformerFactoryWithOptions(c.typed, 0, informers.WithTransform(func(object any) (any, error) {
+		if metadata, err := meta.Accessor(object); err == nil && metadata.GetManagedFields() != nil {
+			metadata.SetManagedFields(nil)
+		}
+		return object, nil
+	}))
+	return c, nil
+}
 
-	ctx, stop := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	defer c.informers.Shutdown()
-	defer running.Wait()
-	defer stop()
+// awaitCaches spares controllers the 100 ms that each sleeps if it finds a cache empty.
+// It gives up soon, so that an API that is turned off holds back only those that need it.
+func (c *clients) awaitCaches(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	c.informers.WaitForCacheSyncWithContext(ctx)
+}
+
+func (c *clients) basicControllers(ctx context.Context) []builder {
 	logger, core := klog.FromContext(ctx), c.informers.Core().V1()
-	for _, build := range []func() (controller, error){
+	return []builder{
 		func() (controller, error) {
 			return clusterroleaggregation.NewClusterRoleAggregation(c.informers.Rbac().V1().ClusterRoles(), c.typed.RbacV1()), nil
 		},
@@ -128,16 +222,6 @@ func run(ctx context.Context, config *rest.Config, newNamespaces func(context.Co
 		func() (controller, error) {
 			return vacprotection.NewVACProtectionController(logger, c.typed, core.PersistentVolumeClaims(), core.PersistentVolumes(), c.informers.Storage().V1().VolumeAttributesClasses())
 		},
-		func() (controller, error) { return newNamespaces(ctx, c) },
-		func() (controller, error) { return newCollector(ctx, c) },
-	} {
-		controller, err := build()
-		if err != nil {
-			return err
-		}
-		running.Go(func() { controller.Run(ctx, workers) })
+		c.newStrandedPodRemover,
 	}
-	c.informers.Start(ctx.Done())
-	<-ctx.Done()
-	return nil
 }

@@ -1,14 +1,16 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/kubernetes/pkg/controller/namespace"
 	"k8s.io/kubernetes/pkg/controller/namespace/deletion"
 )
@@ -33,27 +35,17 @@ func newUpstreamNamespaceController(ctx context.Context, c *clients) (controller
 	return namespace.NewNamespaceController(ctx, c.typed, c.metadata, c.discoverer(), c.informers.Core().V1().Namespaces(), 5*time.Minute, corev1.FinalizerKubernetes), nil
 }
 
-// fastNamespaceController drives upstream's deleter without that wait.
-type fastNamespaceController struct {
-	deleter deletion.NamespacedResourcesDeleterInterface
-	queue   workqueue.TypedRateLimitingInterface[string]
-}
+// admissionLag lets creates that were admitted before the deletion reach storage.
+const admissionLag = 50 * time.Millisecond
 
-const (
-	// admissionLag lets creates that were admitted before the deletion reach storage.
-	admissionLag = 50 * time.Millisecond
-	// longestRetry can be long, since each deleted object triggers a retry.
-	longestRetry = 30 * time.Second
-)
-
+// newFastNamespaceController drives upstream's deleter without that wait. The
+// deleter reports what blocks it in the namespace's conditions.
 func newFastNamespaceController(ctx context.Context, c *clients) (controller, error) {
-	n := fastNamespaceController{
-		deleter: deletion.NewNamespacedResourcesDeleter(ctx, c.typed.CoreV1().Namespaces(), c.metadata, c.typed.CoreV1(), c.discoverer(), corev1.FinalizerKubernetes),
-		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](admissionLag, longestRetry)),
-	}
-	enqueueIfTerminating := func(object any) {
-		if namespace, ok := object.(*corev1.Namespace); ok && namespace.DeletionTimestamp != nil {
-			n.queue.AddAfter(namespace.Name, admissionLag)
+	deleter := deletion.NewNamespacedResourcesDeleter(ctx, c.typed.CoreV1().Namespaces(), c.metadata, c.typed.CoreV1(), c.discoverer(), corev1.FinalizerKubernetes)
+	r := newReconciler(deleter.Delete)
+	enqueueIfTerminating := func(namespace *corev1.Namespace) {
+		if namespace.DeletionTimestamp != nil {
+			r.queue.AddAfter(namespace.Name, admissionLag)
 		}
 	}
 	namespaces := c.informers.Core().V1().Namespaces()
@@ -62,37 +54,46 @@ func newFastNamespaceController(ctx context.Context, c *clients) (controller, er
 			enqueueIfTerminating(namespace)
 		}
 	}
-	_, err := namespaces.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    enqueueIfTerminating,
-		UpdateFunc: func(_, object any) { enqueueIfTerminating(object) },
-	})
-	return n, err
+	return r, onChange(namespaces.Informer(), enqueueIfTerminating)
 }
 
-func (n fastNamespaceController) Run(ctx context.Context, workers int) {
-	var running sync.WaitGroup
-	for range workers {
-		running.Go(func() {
-			for n.next(ctx) {
-			}
-		})
+// newStrandedPodRemover finishes the deletion of a terminating namespace's Pods whose
+// node is absent, which no kubelet will do. Upstream's Pod collector would also
+// delete such Pods when nobody has asked.
+func (c *clients) newStrandedPodRemover() (controller, error) {
+	core := c.informers.Core().V1()
+	r := newReconciler(c.removeStrandedPods)
+	enqueueIfTerminating := func(name string) {
+		if namespace, err := core.Namespaces().Lister().Get(name); err == nil && namespace.DeletionTimestamp != nil {
+			r.queue.AddAfter(name, admissionLag)
+		}
 	}
-	<-ctx.Done()
-	n.queue.ShutDown()
-	running.Wait()
+	return r, errors.Join(
+		onChange(core.Namespaces().Informer(), func(namespace *corev1.Namespace) { enqueueIfTerminating(namespace.Name) }),
+		onChange(core.Pods().Informer(), func(pod *corev1.Pod) { enqueueIfTerminating(pod.Namespace) }))
 }
 
-func (n fastNamespaceController) next(ctx context.Context) bool {
-	name, shutDown := n.queue.Get()
-	if shutDown {
-		return false
+func (c *clients) removeStrandedPods(ctx context.Context, namespace string) error {
+	pods, err := c.informers.Core().V1().Pods().Lister().Pods(namespace).List(labels.Everything())
+	if err != nil {
+		return err
 	}
-	defer n.queue.Done(name)
-	// The deleter reports what blocks it in the namespace's conditions.
-	if n.deleter.Delete(ctx, name) != nil {
-		n.queue.AddRateLimited(name)
-	} else {
-		n.queue.Forget(name)
+	byNode := map[string][]*corev1.Pod{}
+	for _, pod := range pods {
+		if grace := pod.DeletionGracePeriodSeconds; pod.Spec.NodeName != "" && grace != nil && *grace > 0 {
+			byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], pod)
+		}
 	}
-	return true
+	var retry []error
+	for node, pods := range byNode {
+		if _, err := c.typed.CoreV1().Nodes().Get(ctx, node, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			retry = append(retry, cmp.Or(err, errors.New("the node may yet be deleted")))
+			continue
+		}
+		for _, pod := range pods {
+			now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
+			retry = append(retry, c.typed.CoreV1().Pods(namespace).Delete(ctx, pod.Name, now))
+		}
+	}
+	return errors.Join(retry...)
 }

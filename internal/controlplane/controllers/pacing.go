@@ -25,7 +25,7 @@ const (
 	newCRDSyncTime = 600 * time.Millisecond
 )
 
-// pacedDiscovery holds back the collector's polls while no CRD changes.
+// pacedDiscovery holds back a controller's polls while no CRD changes.
 type pacedDiscovery struct {
 	discovery.ServerResourcesInterface
 	done     <-chan struct{}
@@ -34,6 +34,14 @@ type pacedDiscovery struct {
 }
 
 func (d *pacedDiscovery) ServerPreferredResources() ([]*metav1.APIResourceList, error) {
+	return d.paced(d.ServerResourcesInterface.ServerPreferredResources)
+}
+
+func (d *pacedDiscovery) ServerPreferredNamespacedResources() ([]*metav1.APIResourceList, error) {
+	return d.paced(d.ServerResourcesInterface.ServerPreferredNamespacedResources)
+}
+
+func (d *pacedDiscovery) paced(discover func() ([]*metav1.APIResourceList, error)) ([]*metav1.APIResourceList, error) {
 	if last, next := d.crds.watch(); d.answered && time.Since(last) > busyWindow {
 		select {
 		case <-next:
@@ -42,7 +50,7 @@ func (d *pacedDiscovery) ServerPreferredResources() ([]*metav1.APIResourceList, 
 			return nil, context.Canceled
 		}
 	}
-	resources, err := d.ServerResourcesInterface.ServerPreferredResources()
+	resources, err := discover()
 	d.answered = len(resources) > 0
 	return resources, err
 }

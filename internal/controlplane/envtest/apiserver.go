@@ -72,7 +72,15 @@ func (a apiServer) run(ctx context.Context) error {
 	if err := a.applyGlobals(); err != nil {
 		return err
 	}
+	nodes, err := nodeCount()
+	if err != nil {
+		return err
+	}
 	if err := a.listen(ctx); err != nil {
+		return err
+	}
+	workloads, err := a.controllerOptions(nodes)
+	if err != nil {
 		return err
 	}
 	config := apiserver.Config{Options: a.ServerRunOptions}
@@ -96,8 +104,8 @@ func (a apiServer) run(ctx context.Context) error {
 		<-server.Stopped()
 		stop()
 	}()
-	if os.Getenv("CRDKIT_CONTROLLERS") == "true" {
-		err = controllers.Run(ctx, server.Loopback)
+	if nodes > 0 || os.Getenv("CRDKIT_CONTROLLERS") == "true" {
+		err = controllers.Run(ctx, server.Loopback, workloads)
 	} else {
 		<-ctx.Done()
 	}
@@ -166,9 +174,13 @@ func (a apiServer) listen(ctx context.Context) (err error) {
 	return err
 }
 
+func (a apiServer) certificateBase() string {
+	return filepath.Join(a.SecureServing.ServerCert.CertDirectory, a.SecureServing.ServerCert.PairName)
+}
+
 // provideCertificate fills --cert-dir if envtest has not. Upstream would generate a slow RSA key.
 func (a apiServer) provideCertificate() error {
-	base := filepath.Join(a.SecureServing.ServerCert.CertDirectory, a.SecureServing.ServerCert.PairName)
+	base := a.certificateBase()
 	if present, err := cert.CanReadCertAndKey(base+".crt", base+".key"); present || err != nil {
 		return err
 	}
