@@ -86,6 +86,19 @@ func TestEnvtestRunsControllersOnRequest(t *testing.T) {
 	})
 }
 
+func TestEnvtestRunsPodsOnRequest(t *testing.T) {
+	useAssets(t)
+	t.Setenv("CRDKIT_NODES", "1")
+	pods := startEnvtest(t, new(envtest.Environment)).CoreV1().Pods("default")
+	Must(pods.Create(t.Context(), &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "lamp"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "lamp", Image: "lamp"}}},
+	}, metav1.CreateOptions{}))(t)
+	Eventually(t, "the Pod runs", func() error {
+		return Holds(Must(pods.Get(t.Context(), "lamp", metav1.GetOptions{}))(t).Status.Phase == corev1.PodRunning)
+	})
+}
+
 func TestEnvtestStopsWithoutItsEtcd(t *testing.T) {
 	useAssets(t)
 	t.Setenv(quickLease, "true")
