@@ -84,6 +84,12 @@ type Result struct {
 	Secrets *report.Secrets
 }
 
+// Split returns the Documents as those of one file, whose positions come from the Origin.
+func (r Result) Split() []manifest.Document {
+	documents, _ := manifest.Rendered("", "", r.Documents, r.Origin).Documents() // they are in memory
+	return documents[1:]                                                         // without the head
+}
+
 // Unavailable is the Result of an app that cannot be rendered here.
 func Unavailable(why string) Result { return Result{Missing: []string{why}} }
 

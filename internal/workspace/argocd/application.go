@@ -122,9 +122,9 @@ func (a *application) render(ctx context.Context, env *app.Env) (app.Result, err
 		if len(a.sources) == 1 {
 			result.Path = part.Path
 		}
-		output := manifest.Rendered("", "", part.Documents, part.Origin)
-		own, _ := output.Documents() // they are in memory
-		documents, doubts[output] = append(documents, own[1:]...), part.Uncertain
+		for _, document := range part.Split() {
+			documents, doubts[document.File] = append(documents, document), part.Uncertain
+		}
 	}
 	documents = a.keepLast(documents, &result)
 	for _, document := range documents {

@@ -130,10 +130,21 @@ func (r *release) findRepeatedObjects(result app.Result) (findings []report.Find
 		apiVersion, kind, namespace, name string
 		separate                          bool
 	}
-	seen := map[identity]*manifest.Object{}
-	documents, _ := manifest.Rendered("", "", result.Documents, result.Origin).Documents() // they are in memory
+	documents := slices.DeleteFunc(result.Split(), func(d manifest.Document) bool { return helm.FromCRDsFolder(&manifest.Object{Template: d.Template()}) })
+	// Only the documents of a kind and name that occur twice are parsed.
+	counts := map[identity]int{}
 	for _, document := range documents {
-		if helm.FromCRDsFolder(&manifest.Object{Template: document.Template()}) {
+		if object, ok := document.Glance(); ok {
+			counts[identity{kind: object.Kind, name: object.Name}]++
+			continue
+		}
+		for _, object := range document.Objects() {
+			counts[identity{kind: object.Kind, name: object.Name}] = 2
+		}
+	}
+	seen := map[identity]*manifest.Object{}
+	for _, document := range documents {
+		if object, ok := document.Glance(); ok && counts[identity{kind: object.Kind, name: object.Name}] < 2 {
 			continue
 		}
 		for _, object := range document.Objects() {

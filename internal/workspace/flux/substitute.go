@@ -47,7 +47,7 @@ func (k *kustomization) substitute(ctx context.Context, env *app.Env, result *ap
 			return nil, err
 		}
 	}
-	built, _ := manifest.Rendered("", "", result.Documents, result.Origin).Documents() // they are in memory
+	built := result.Split()
 	changed := false
 	for _, document := range built {
 		switch number := document.Number(); {
@@ -249,7 +249,7 @@ func (s substitution) reportDuplicates(built []manifest.Document, unknown map[in
 	}
 	first := map[resid.ResId]manifest.Document{}
 	for _, document := range built {
-		if document.IsHead() || slices.ContainsFunc(unknown[document.Number()], func(u app.Unknown) bool { return strings.HasPrefix(u.Field, "metadata.name") }) {
+		if slices.ContainsFunc(unknown[document.Number()], func(u app.Unknown) bool { return strings.HasPrefix(u.Field, "metadata.name") }) {
 			continue
 		}
 		object, err := parseResource(s.result.Documents[document.Number()])

@@ -79,8 +79,7 @@ func (s *supplies) add(ctx context.Context, o *origin, e *entry) (err error) {
 // Kustomize could not parse an object whose text has a finding, so that is reported here, at its place.
 func (s *supplies) addRendered(path string, result app.Result, edit func(*manifest.Object) []byte) []byte {
 	texts := [][]byte{nil}
-	documents, _ := manifest.Rendered("", "", result.Documents, result.Origin).Documents() // they are in memory
-	for _, document := range documents {
+	for _, document := range result.Split() {
 		objects := document.Objects()
 		broken := slices.IndexFunc(objects, func(o *manifest.Object) bool { return len(o.Findings) > 0 })
 		if broken >= 0 {
