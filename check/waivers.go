@@ -16,21 +16,13 @@ func (t *tally) weigh(object Object) Object {
 	if len(t.run.options.Rules) == 0 || len(object.Findings) == 0 {
 		return object
 	}
-	kept := []Finding{}
-	for _, found := range object.Findings {
+	return report.Weigh(object, func(found Finding) Severity {
 		// An error is certain, so only a waiver can take it away.
 		if level := t.run.options.Rules[found.Rule]; found.Severity == Warning && slices.Contains([]Severity{Off, Info, Error}, level) {
-			found.Severity = level
+			return level
 		}
-		if found.Severity == Error {
-			object.Status = Invalid
-		}
-		if found.Severity != Off {
-			kept = append(kept, found)
-		}
-	}
-	object.Findings = kept
-	return object
+		return found.Severity
+	})
 }
 
 // mayMatch is false for a waiver that is meant for lint or diff.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,15 +36,22 @@ func (l Levels) Check(known []Rule) error {
 // Apply gives an object's findings the project's levels, drops those that are
 // off, and sets its status to match. Findings of level Info stay only with all.
 func (l Levels) Apply(object Object, all bool) Object {
-	kept := []Finding{}
 	if object.Status == Invalid {
 		object.Status = Valid
 	}
-	for _, finding := range object.Findings {
-		if level, ok := l[finding.Rule]; ok {
-			finding.Severity = level
+	return Weigh(object, func(finding Finding) Severity {
+		if level := cmp.Or(l[finding.Rule], finding.Severity); level != Info || all {
+			return level
 		}
-		if finding.Severity == Off || finding.Severity == Info && !all {
+		return Off
+	})
+}
+
+// Weigh gives each finding a severity, and takes out those that are Off. An error makes the object invalid.
+func Weigh(object Object, severity func(Finding) Severity) Object {
+	kept := []Finding{}
+	for _, finding := range object.Findings {
+		if finding.Severity = severity(finding); finding.Severity == Off {
 			continue
 		}
 		if kept = append(kept, finding); finding.Severity == Error {
