@@ -1,22 +1,20 @@
 package check
 
 import (
-	"context"
 	"slices"
 
 	"github.com/crdkit/crdkit/internal/verdict/reference"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// indexReferences reads the names that objects may refer to, unless no rule needs them.
-func (r *run) indexReferences(ctx context.Context) (err error) {
+// referenceOptions returns nil if no rule needs the names that objects may refer to.
+func (r *run) referenceOptions() *reference.Options {
 	level, isSet := r.options.Rules[reference.RuleMissing]
 	missing := isSet && level != Off
 	if r.options.NoBuild || !missing && r.options.Rules[reference.RuleBroken] == Off {
 		return nil
 	}
-	r.references, err = reference.New(ctx, r.workspace, reference.Options{Namespace: r.namespaceOf(nil), Missing: missing})
-	return err
+	return &reference.Options{Namespace: r.namespaceOf(nil), Missing: missing, Names: new(reference.Names)}
 }
 
 // hasBrokenReferences is asked before a cached verdict is used, since a change to any other file may break a reference.

@@ -114,12 +114,14 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 		defer fetcher.CloseIdleConnections()
 		r.reading.Fetcher = fetcher
 	}
-	discovery.Describe(ctx, &r.reading.Settings, r.server, nil)
-	given, err := workspace.SkimCRDs(ctx, options.CRDs, r.reading, r.cache != nil)
+	given, err := discovery.Prepare(ctx, &r.reading, r.server, options.CRDs, r.cache != nil)
 	if err != nil {
-		return fmt.Errorf("reading CRDs: %w", err)
+		return err
 	}
-	discovery.Describe(ctx, &r.reading.Settings, r.server, given.CRDs)
+	references := r.referenceOptions()
+	if references != nil {
+		r.reading.Gather = references.Names.Gather
+	}
 	if r.workspace, err = workspace.Open(ctx, paths, r.reading); err != nil {
 		return err
 	}
@@ -130,8 +132,10 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 	if err := r.findClusters(ctx, given.CRDs); err != nil {
 		return err
 	}
-	if err := r.indexReferences(ctx); err != nil {
-		return err
+	if references != nil {
+		if r.references, err = reference.New(ctx, r.workspace, *references); err != nil {
+			return err
+		}
 	}
 	if options.Previous != "" {
 		if r.previous, err = r.readHistory(ctx, paths); err != nil {

@@ -111,12 +111,8 @@ func (c *renderCommand) workspaceOptions(ctx context.Context, fetcher remote.Fet
 	if err != nil {
 		return options, err
 	}
-	given, err := workspace.SkimCRDs(ctx, c.CRDs, options, false)
-	if err != nil {
-		return options, fmt.Errorf("reading CRDs: %w", err)
-	}
-	discovery.Describe(ctx, &options.Settings, server, given.CRDs)
-	return options, nil
+	_, err = discovery.Prepare(ctx, &options, server, c.CRDs, false)
+	return options, err
 }
 
 func (c *renderCommand) print(ctx context.Context, out io.Writer, w *workspace.Workspace, paths []string, options workspace.Options) (preview.Result, error) {

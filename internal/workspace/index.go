@@ -1,12 +1,16 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -18,6 +22,8 @@ type index struct {
 	expected []string
 	// lasting are the kinds that are asked for after the apps are rendered. Their objects are always kept parsed.
 	lasting []string
+	// gather is Options.Gather, until the first reading.
+	gather func(*manifest.File, []Glanced)
 	// parsedBytes counts the text of the other objects.
 	parsedBytes int
 	// used holds the real paths that went into the files, if they are an app's output.
@@ -34,7 +40,7 @@ func newIndex(files []*manifest.File, expected []string) *index {
 }
 
 // maxParsedBytes is how much text is kept parsed for the renderers. Past it there are only stubs, which are parsed again when needed.
-const maxParsedBytes = 8 << 20
+const maxParsedBytes = 4 << 20
 
 func (x *index) isLasting(kind string) bool {
 	return kind == manifest.CRDKind.Kind || slices.Contains(x.lasting, kind)
@@ -48,7 +54,7 @@ func (x *index) shrink() {
 
 // get returns the objects of a kind, by file.
 func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*manifest.Object, error) {
-	if len(x.files) == 1 && x.files[0].IsRendered() && x.files[0].Size == 0 {
+	if len(x.files) == 0 {
 		return nil, nil
 	}
 	x.mutex.Lock()
@@ -64,7 +70,7 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 	for _, kind := range kinds {
 		found[kind] = map[*manifest.File][]*manifest.Object{}
 	}
-	err := manifest.Scan(ctx, manifest.Documents(x.files, kinds...), func(object *manifest.Object) error {
+	err := manifest.Scan(ctx, x.documents(ctx, kinds), func(object *manifest.Object) error {
 		for kind, byFile := range found {
 			if object.Kind == kind || object.Unreadable || object.Kind == "" && len(object.Findings) > 0 && object.Document().Mentions(kind) {
 				kept := object
@@ -84,6 +90,60 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 	maps.Copy(found, x.byKind)
 	x.byKind = found
 	return found[kind], nil
+}
+
+// Glanced is a document, and what can be seen of it without parsing.
+type Glanced struct {
+	manifest.Document
+	// Object has no content. It has no Kind either if only parsing can tell.
+	Object manifest.Object
+}
+
+// Glance reads a file, and glances at each of its documents.
+func Glance(file *manifest.File) ([]Glanced, error) {
+	documents, err := file.Documents()
+	glanced := make([]Glanced, len(documents))
+	for i, document := range documents {
+		glanced[i].Document = document
+		if object, ok := document.Glance(); ok {
+			glanced[i].Object = object
+		}
+	}
+	return glanced, err
+}
+
+// documents yields those that may hold one of some kinds.
+func (x *index) documents(ctx context.Context, kinds []string) iter.Seq2[manifest.Document, error] {
+	gather := x.gather
+	if x.gather = nil; gather == nil {
+		return manifest.Documents(x.files, kinds...)
+	}
+	read := func(_ context.Context, file *manifest.File) (wanted []manifest.Document, err error) {
+		glanced, err := Glance(file)
+		if err != nil {
+			return nil, err
+		}
+		gather(file, glanced)
+		for _, g := range glanced {
+			if slices.Contains(kinds, g.Object.Kind) || g.Object.Kind == "" && (len(g.Text) == 0 || slices.ContainsFunc(kinds, g.Mentions)) {
+				g.Text = bytes.Clone(g.Text) // it would keep the whole file
+				wanted = append(wanted, g.Document)
+			}
+		}
+		return wanted, nil
+	}
+	return func(yield func(manifest.Document, error) bool) {
+		stopped := errors.New("no more documents are wanted")
+		err := parallel.Ordered(ctx, parallel.Each(x.files), read, func(wanted []manifest.Document) error {
+			if slices.ContainsFunc(wanted, func(d manifest.Document) bool { return !yield(d, nil) }) {
+				return stopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, stopped) {
+			yield(manifest.Document{}, err)
+		}
+	}
 }
 
 // all returns the objects of a kind that could be sent to a server, in order. Some may be stubs.

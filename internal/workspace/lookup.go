@@ -100,6 +100,9 @@ func (p *planner) Find(ctx context.Context, from *app.App, kind schema.GroupKind
 }
 
 func (p *planner) find(ctx context.Context, from *app.App, kind schema.GroupKind, match app.Match) (found app.Found) {
+	if kind.Kind == "" { // looking for it would parse every file
+		return found
+	}
 	written, rendered := p.candidates(ctx, tableKey{kind, match.ListedIn}, match.Name)
 	home, closest := p.byApp[from].home, -1
 	for _, object := range rendered {

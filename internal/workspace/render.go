@@ -117,8 +117,11 @@ func (p *planner) keep(r rendering) {
 		relative += "#" + n.Variant
 	}
 	n.Output = manifest.Rendered(p.Display(path), relative, n.Documents, n.Origin)
-	x := newIndex([]*manifest.File{n.Output}, w.listing.expected)
-	x.used = n.env.Used()
+	x := noOutput
+	if len(n.Documents)+len(n.env.Used()) > 0 {
+		x = newIndex([]*manifest.File{n.Output}, w.listing.expected)
+		x.used = n.env.Used()
+	}
 	w.byOutput[n.Output], w.outputs[n.App] = n.App, x
 	for _, path := range x.used {
 		p.readers[path]++
@@ -127,6 +130,9 @@ func (p *planner) keep(r rendering) {
 		p.lookups.outputs = append(p.lookups.outputs, x)
 	}
 }
+
+// noOutput is shared by the apps that have read no file and give no object. It never changes.
+var noOutput = newIndex(nil, nil)
 
 // forget undoes keep.
 func (p *planner) forget(n *node) {

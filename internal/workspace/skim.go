@@ -33,7 +33,7 @@ type SkimmedCRD struct {
 // SkimCRDs finds the CRDs of paths, each of which must have one. Other objects may lie among
 // them, as in an operator's install bundle. With keep, the files are held in memory as they are now.
 func SkimCRDs(ctx context.Context, paths []string, options Options, keep bool) (all Skimmed, err error) {
-	options.Exclude, options.Index, options.ValuesFiles, options.Depth = nil, nil, nil, max(options.Depth, OwnApps)
+	options.Exclude, options.Index, options.Gather, options.ValuesFiles, options.Depth = nil, nil, nil, nil, max(options.Depth, OwnApps)
 	type input struct {
 		*manifest.File
 		path string

@@ -35,6 +35,8 @@ type Options struct {
 	Depth   Depth
 	// Index lists the kinds that Indexed will be asked for, so that one reading finds them all.
 	Index []string
+	// Gather, if set, is shown each listed file during that reading, from several goroutines.
+	Gather func(*manifest.File, []Glanced)
 	// Cache, if set, carries work over from an earlier workspace.
 	Cache *app.Cache
 	app.Settings
@@ -100,7 +102,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 	}
 	in := newInput(w.Files, paths, options, w.snapshot)
 	w.listing = newIndex(w.Files, in.indexedKinds())
-	w.listing.lasting, w.relative = options.Index, in.relative
+	w.listing.lasting, w.listing.gather, w.relative = options.Index, options.Gather, in.relative
 	if options.Depth == NoApps {
 		return w, nil
 	}

@@ -3,6 +3,7 @@ package discovery
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/crdkit/crdkit/internal/release"
@@ -12,9 +13,20 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// Describe gives settings the version and the APIs of a server on which some CRDs are installed.
+// Prepare finds the CRDs of some paths, as workspace.SkimCRDs does, and tells options what a server that has them serves.
+func Prepare(ctx context.Context, options *workspace.Options, server *dryrun.Server, paths []string, keep bool) (workspace.Skimmed, error) {
+	describe(ctx, &options.Settings, server, nil)
+	given, err := workspace.SkimCRDs(ctx, paths, *options, keep)
+	if err != nil {
+		return given, fmt.Errorf("reading CRDs: %w", err)
+	}
+	describe(ctx, &options.Settings, server, given.CRDs)
+	return given, nil
+}
+
+// describe gives settings the version and the APIs of a server on which some CRDs are installed.
 // The APIs are worked out when they are first asked for.
-func Describe(ctx context.Context, settings *app.Settings, server *dryrun.Server, crds []workspace.SkimmedCRD) {
+func describe(ctx context.Context, settings *app.Settings, server *dryrun.Server, crds []workspace.SkimmedCRD) {
 	settings.KubernetesVersion = release.GitVersion(server.Release())
 	served := sync.OnceValues(func() ([]string, error) {
 		apis, err := server.APIVersions(ctx)

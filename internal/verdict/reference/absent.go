@@ -41,7 +41,7 @@ func (c *checker) checkAbsent(at value, id identity) {
 		}
 	}
 	if other := c.misplaced(id); other != nil && !c.chartIsLikelyToMake(id, false) && (other.source == c.source || !c.unrenderedMayMake(id, nil)) {
-		c.warn(at, absent(), fmt.Sprintf("did you mean %s?", other.identity), other)
+		c.warn(at, absent(), fmt.Sprintf("did you mean %s?", other.identity()), other)
 	} else if c.Missing && !c.unrenderedMayMake(id, nil) {
 		c.findings = append(c.findings, c.finding(RuleMissing, at, absent(), ""))
 	}
@@ -110,6 +110,7 @@ type unrendered struct {
 	isChart         bool
 }
 
+// findUnrendered sorts them by name.
 func (s *scope) findUnrendered() (all []unrendered) {
 	for _, a := range s.unfinished {
 		u := unrendered{App: a}
@@ -128,6 +129,7 @@ func (s *scope) findUnrendered() (all []unrendered) {
 		}
 		all = append(all, u)
 	}
+	slices.SortFunc(all, func(a, b unrendered) int { return strings.Compare(a.name, b.name) })
 	return all
 }
 
@@ -142,7 +144,18 @@ func (c *checker) unrenderedMayMake(id identity, counts func(unrendered) bool) b
 
 // chartIsLikelyToMake reports whether an object is named after an app that was not rendered: exactly, or in part.
 func (c *checker) chartIsLikelyToMake(id identity, exactly bool) bool {
-	return c.unrenderedMayMake(id, func(u unrendered) bool {
-		return u.name == id.name || !exactly && u.name != "" && strings.Contains("-"+id.name+"-", "-"+u.name+"-")
-	})
+	mayMake := func(name string) bool {
+		all := c.scope.unrendered()
+		start, end := equalRange(all, func(u unrendered) int { return strings.Compare(u.name, name) })
+		return slices.ContainsFunc(all[start:end], func(u unrendered) bool { return u.mayMake(id) })
+	}
+	const longestName = 253
+	for rest, more := id.name, !exactly && len(c.scope.unfinished) > 0; more; _, rest, more = strings.Cut(rest, "-") {
+		for end := 1; end <= min(len(rest), longestName); end++ {
+			if (end == len(rest) || rest[end] == '-') && mayMake(rest[:end]) {
+				return true
+			}
+		}
+	}
+	return mayMake(id.name)
 }

@@ -35,8 +35,8 @@ func (x *Index) Check(object *manifest.Object) []report.Finding {
 	if x == nil || object.Content == nil {
 		return nil
 	}
-	s := x.sources[object.File]
-	if s.isUncertain(object.Document().Number()) {
+	s, k := x.sources[object.File], object.GroupVersionKind().GroupKind()
+	if s.app == nil && rowsFrom[k] == nil && k != service || s.isUncertain(object.Document().Number()) {
 		return nil
 	}
 	c := &checker{Index: x, source: s, loose: x.looseBeside(s.scope), id: s.identify(object), object: object, content: value{content: object.Content}}
@@ -121,7 +121,7 @@ func (c *checker) checkPart(at value, among []*entry) {
 		return
 	}
 	target := among[i]
-	message := fmt.Sprintf("%s has no %s %s", target.identity, partNoun(target.kind), cmp.Or(quoted, fmt.Sprintf("%q", part)))
+	message := fmt.Sprintf("%s has no %s %s", target.identity(), partNoun(target.kind), cmp.Or(quoted, fmt.Sprintf("%q", part)))
 	c.warn(at, message, choices(part, target.load().parts), target)
 }
 
@@ -183,9 +183,9 @@ func (c *checker) namesNamespace(e *entry) bool { return e.namespace != "" && e.
 func (c *checker) warn(at value, message, hint string, related *entry) {
 	finding := c.finding(RuleBroken, at, message, hint)
 	if related != nil {
-		note := related.String() + " is here"
+		note := related.identity().String() + " is here"
 		if related.isMade {
-			note = "this makes " + related.String()
+			note = "this makes " + related.identity().String()
 		}
 		finding.Related = finding.Related.With(related.position(), note)
 		if related.source.app != nil {

@@ -18,12 +18,12 @@ func (c *checker) checkNodePorts() {
 	for _, port := range c.content.all(nodePortPath) {
 		number, _ := port.content.(int64)
 		for _, e := range c.scope.byNodePort[number] {
-			if e.identity == c.id {
+			if e.identity() == c.id {
 				break
 			}
 			// Examples in separate files use the same few ports.
 			if e.source == c.source || c.app != nil && e.source.app != nil && deployedTogether(c.app, e.source.app) || c.app == nil && c.landsWith(e) && c.namesNamespace(e) {
-				c.warn(port, fmt.Sprintf("%s has node port %d too", e.identity, number), "the server refuses the one that is applied later", e)
+				c.warn(port, fmt.Sprintf("%s has node port %d too", e.identity(), number), "the server refuses the one that is applied later", e)
 				break
 			}
 		}
@@ -98,7 +98,7 @@ func (c *checker) checkCycle(at value, first identity) {
 	}
 	for reach(first, nil); len(queue) > 0; queue = queue[1:] {
 		e := queue[0]
-		if e.identity != c.id {
+		if e.identity() != c.id {
 			for _, next := range e.load().dependsOn {
 				reach(next, e)
 			}
@@ -111,7 +111,7 @@ func (c *checker) checkCycle(at value, first identity) {
 		}
 		names = append(names, c.id.name)
 		slices.Reverse(names)
-		if target.identity == c.id {
+		if target.identity() == c.id {
 			target = nil
 		}
 		if len(names) > 8 {

@@ -35,27 +35,30 @@ func (e *entry) load() *details {
 	s := e.source
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if e.details != nil {
-		return e.details
+	if s.details[e] != nil {
+		return s.details[e]
+	} else if s.details == nil {
+		s.details = map[*entry]*details{}
 	}
 	documents, _ := s.file.Documents() // judging the file reports an error
 	var objects []*manifest.Object
 	parsed := int32(-1)
-	for _, other := range s.entries {
+	for i := range s.entries {
+		other := &s.entries[i]
 		if other.kind != e.kind {
 			continue
 		}
-		if other.details = new(details); other.isMade || int(other.document) >= len(documents) {
+		if s.details[other] = new(details); other.isMade || int(other.document) >= len(documents) {
 			continue
 		}
 		if parsed != other.document {
 			objects, parsed = documents[other.document].Objects(), other.document
 		}
 		if int(other.item) < len(objects) && objects[other.item].Content != nil && !s.isUncertain(documents[parsed].Number()) {
-			other.details = detailsOf(other.identity, value{content: objects[other.item].Content})
+			s.details[other] = detailsOf(other.identity(), value{content: objects[other.item].Content})
 		}
 	}
-	return e.details
+	return s.details[e]
 }
 
 func detailsOf(id identity, content value) *details {

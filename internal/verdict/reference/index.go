@@ -29,6 +29,8 @@ type Options struct {
 	Namespace string
 	// Missing turns RuleMissing on.
 	Missing bool
+	// Names, if set, has gathered some of the files already.
+	Names *Names
 }
 
 // Index knows the names in a workspace. It is safe for concurrent use.
@@ -51,9 +53,11 @@ type source struct {
 	// app is nil for a loose file.
 	app     *app.App
 	scope   *scope
-	entries []*entry
+	entries []entry
 
 	mutex sync.Mutex
+	// details holds those that have been asked for.
+	details map[*entry]*details
 }
 
 // identity names an object. Its namespace is empty if it has none, or if that is left to whoever applies it.
@@ -66,26 +70,80 @@ func (id identity) String() string {
 	return id.kind.Kind + " " + strings.TrimPrefix(id.namespace+"/"+id.name, "/")
 }
 
-// entry is an object, or one that a controller makes for an object.
+// entry is an object, or one that a controller makes for an object. There is one for most objects of a workspace, so it is kept small.
 type entry struct {
-	identity
+	*place
+	*ends
+	name   string
 	source *source
 	// document counts the source's documents, and item that document's objects.
 	document, item, line int32
 	isMade               bool
+}
+
+// place is a kind and namespace. Entries share it.
+type place struct {
+	kind      kind
+	namespace string
+}
+
+// ends are what a workload or a Service is reached by.
+type ends struct {
 	// labels are those of a workload's Pods.
 	labels    []label
 	nodePorts []int64
-	// details is nil until they are asked for.
-	details *details
 }
 
-// New reads the names of a workspace's objects.
+var noEnds = new(ends)
+
+func (e *entry) identity() identity { return identity{e.kind, e.namespace, e.name} }
+
+// Names gathers the names in loose files while a workspace reads them, so that New need not read them again.
+// The zero value is empty.
+type Names struct {
+	mutex   sync.Mutex
+	sources map[*manifest.File]*source
+	places  map[place]*place
+}
+
+// Gather is for workspace.Options.
+func (n *Names) Gather(file *manifest.File, documents []workspace.Glanced) {
+	s := &source{file: file}
+	s.read(n, documents)
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.sources == nil {
+		n.sources = map[*manifest.File]*source{}
+	}
+	n.sources[file] = s
+}
+
+func (n *Names) share(id identity) *place {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	p := place{id.kind, id.namespace}
+	if n.places[p] == nil {
+		if n.places == nil {
+			n.places = map[place]*place{}
+		}
+		n.places[p] = new(p)
+	}
+	return n.places[p]
+}
+
+// New indexes the names of a workspace's objects.
 func New(ctx context.Context, w *workspace.Workspace, options Options) (*Index, error) {
 	x := &Index{Options: options, workspace: w, scopes: map[string]*scope{}, sources: map[*manifest.File]*source{}, withLoose: map[*scope]bool{}}
+	names := cmp.Or(options.Names, new(Names))
+	defer clear(names.sources) // the rest went into apps
 	read := func(_ context.Context, file *manifest.File) (*source, error) {
+		if s := names.sources[file]; s != nil {
+			return s, nil
+		}
 		s := &source{file: file, app: w.AppOf(file)}
-		return s, s.read()
+		documents, err := workspace.Glance(file)
+		s.read(names, documents)
+		return s, err
 	}
 	err := parallel.Ordered(ctx, parallel.Each(w.Files), read, func(s *source) error {
 		// The apps that a folder's loose files declare are in the cluster of that folder's name.
@@ -94,16 +152,19 @@ func New(ctx context.Context, w *workspace.Workspace, options Options) (*Index, 
 			name = s.app.Cluster
 		}
 		if x.scopes[name] == nil {
-			x.scopes[name] = newScope()
+			x.scopes[name] = new(scope)
 		}
 		x.sources[s.file], s.scope = s, x.scopes[name]
-		if s.scope.addSource(s); s.app == nil && len(s.entries) > 0 {
+		if s.scope.sources = append(s.scope.sources, s); s.app == nil && len(s.entries) > 0 {
 			x.withLoose[s.scope] = true
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, s := range x.scopes {
+		s.build()
 	}
 	x.allLoose = sync.OnceValue(func() *scope { return x.gather(func(s *source) bool { return s.app == nil }) })
 	x.inApps = sync.OnceValue(func() *scope { return x.gather(func(s *source) bool { return s.app != nil }) })
@@ -118,39 +179,36 @@ func (x *Index) looseBeside(s *scope) *scope {
 	return x.allLoose()
 }
 
-var noObjects = newScope()
+var noObjects = new(scope).build()
 
 func (x *Index) gather(belongs func(*source) bool) *scope {
-	all := newScope()
+	all := new(scope)
 	for _, file := range x.workspace.Files {
 		if s := x.sources[file]; belongs(s) {
-			all.addSource(s)
+			all.sources = append(all.sources, s)
 		}
 	}
-	return all
+	return all.build()
 }
 
-func (s *source) read() error {
-	documents, err := s.file.Documents()
-	for i, document := range documents {
-		if len(document.Text) == 0 {
-			continue
-		}
-		if object, ok := document.Glance(); ok && s.addAtAGlance(document, &object, i) {
+func (s *source) read(names *Names, documents []workspace.Glanced) {
+	for i := range documents {
+		document := &documents[i]
+		if len(document.Text) == 0 || document.Object.Kind != "" && s.addAtAGlance(names, document, i) {
 			continue
 		}
 		for item, object := range document.Objects() {
 			if object.Skip == "" && object.Kind != "" && object.Name != "" {
-				s.add(object, i, item, nil)
+				s.add(names, object, i, item, nil)
 			}
 		}
 	}
-	return err
+	s.entries = slices.Clone(s.entries) // without the spare room
 }
 
 // addAtAGlance adds an object with no content, unless the index needs more of it than that.
-func (s *source) addAtAGlance(document manifest.Document, object *manifest.Object, number int) (ok bool) {
-	k := object.GroupVersionKind().GroupKind()
+func (s *source) addAtAGlance(names *Names, document *workspace.Glanced, number int) (ok bool) {
+	k := document.Object.GroupVersionKind().GroupKind()
 	if k == service && document.Mentions("nodePort") || slices.ContainsFunc(makers[k], func(m maker) bool { return m.name != "" }) {
 		return false
 	}
@@ -160,40 +218,43 @@ func (s *source) addAtAGlance(document manifest.Document, object *manifest.Objec
 			return false
 		}
 	}
-	s.add(object, number, 0, labels)
+	s.add(names, &document.Object, number, 0, labels)
 	return true
 }
 
-func (s *source) add(object *manifest.Object, document, item int, labels map[string]string) {
-	id, content := s.identify(object), value{content: object.Content}
-	newEntry := func(id identity, isMade bool) *entry {
-		e := &entry{identity: id, source: s, document: int32(document), item: int32(item), line: int32(object.Line), isMade: isMade}
-		s.entries = append(s.entries, e)
-		return e
-	}
-	for _, m := range makers[id.kind] {
-		for _, made := range m.made(id, content) {
-			newEntry(made, true)
-		}
-	}
-	if i := slices.Index(targets, id.kind); i >= 0 {
-		id.kind = targets[i] // so that entries share its strings
-	} else if s.app == nil {
+func (s *source) add(names *Names, object *manifest.Object, document, item int, labels map[string]string) {
+	k := object.GroupVersionKind().GroupKind()
+	isKept := s.app != nil || slices.Contains(targets, k)
+	if !isKept && makers[k] == nil {
 		return
 	}
-	e := newEntry(id, false)
-	if template, ok := podTemplates[id.kind]; ok {
+	id, content := s.identify(object), value{content: object.Content}
+	add := func(id identity, ends *ends, isMade bool) {
+		s.entries = append(s.entries, entry{names.share(id), ends, id.name, s, int32(document), int32(item), int32(object.Line), isMade})
+	}
+	for _, m := range makers[k] {
+		for _, made := range m.made(id, content) {
+			add(made, noEnds, true)
+		}
+	}
+	var own ends
+	if template, ok := podTemplates[k]; ok {
 		if labels == nil {
 			labels = content.entries(join(template, "metadata.labels"))
 		}
-		e.labels = sortedLabels(labels)
+		own.labels = sortedLabels(labels)
 	}
-	if id.kind == service {
+	if k == service {
 		for _, port := range content.all(nodePortPath) {
 			if number, _ := port.content.(int64); number != 0 {
-				e.nodePorts = append(e.nodePorts, number)
+				own.nodePorts = append(own.nodePorts, number)
 			}
 		}
+	}
+	if len(own.labels)+len(own.nodePorts) > 0 {
+		add(id, new(own), false)
+	} else if isKept {
+		add(id, noEnds, false)
 	}
 }
 

@@ -1,7 +1,6 @@
 package reference
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
 	for _, s := range scopes {
 		for _, namespace := range c.namespacesFor(id.namespace) {
 			for _, first := range s.near(identity{id.kind, namespace, id.name}) {
-				same := s.get(first.identity)
+				same := s.get(first.identity())
 				if i := slices.IndexFunc(same, counts); i >= 0 {
 					return same[i]
 				}
@@ -31,8 +30,8 @@ func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
 		return nil
 	}
 	// Kustomize adds its prefix and suffix to a name, and not to a reference that misspells it.
-	for _, e := range c.entries {
-		if e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && isRenamedSlip(id.name, withoutHash(e), c.id.name) && counts(e) {
+	for i := range c.entries {
+		if e := &c.entries[i]; e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && isRenamedSlip(id.name, withoutHash(e), c.id.name) && counts(e) {
 			return e
 		}
 	}
@@ -40,7 +39,7 @@ func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
 }
 
 func (s *scope) near(id identity) (near []*entry) {
-	all := s.byPlace[identity{kind: id.kind, namespace: id.namespace}]
+	all := s.byPlace[place{id.kind, id.namespace}]
 	if len(all) == 0 || len(all) > maxNearNames {
 		return nil
 	}
@@ -56,12 +55,12 @@ func (s *scope) near(id identity) (near []*entry) {
 	return near
 }
 
-var generatorHash = regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
-
 // withoutHash is an entry's name before kustomize's generator added to it.
 func withoutHash(e *entry) string {
-	if e.source.app != nil && (e.kind == configMap || e.kind == secret) {
-		return generatorHash.ReplaceAllString(e.name, "")
+	const hashLength, hashLetters = 10, "2456789bcdfghkmt"
+	if dash := len(e.name) - hashLength - 1; dash >= 0 && e.name[dash] == '-' && e.source.app != nil && (e.kind == configMap || e.kind == secret) &&
+		strings.Trim(e.name[dash+1:], hashLetters) == "" {
+		return e.name[:dash]
 	}
 	return e.name
 }

@@ -15,13 +15,13 @@ import (
 
 type tree map[string]string
 
-func open(t *testing.T, contents tree) *workspace.Workspace {
+func open(t *testing.T, contents tree, names *reference.Names) *workspace.Workspace {
 	t.Helper()
 	fsys := fstest.MapFS{}
 	for name, text := range contents {
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return Must(workspace.Open(t.Context(), []string{"."}, workspace.Options{Files: files.FromFS(fsys)}))(t)
+	return Must(workspace.Open(t.Context(), []string{"."}, workspace.Options{Files: files.FromFS(fsys), Gather: names.Gather}))(t)
 }
 
 // object writes a manifest. id is a name, or namespace/name. The default namespace is shop, and "/name" has none.
@@ -169,10 +169,11 @@ func TestCheck(t *testing.T) {
 		{name: "every absence", now: one(uses("elsewhere"), service("s", "selector: {a: b}")), missing: true, want: []string{"missing-reference spec.template", "missing-reference spec.selector"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			w := open(t, tt.now)
-			index := Must(reference.New(t.Context(), w, reference.Options{Namespace: "default", Missing: tt.missing}))(t)
+			names := new(reference.Names)
+			w := open(t, tt.now, names)
+			index := Must(reference.New(t.Context(), w, reference.Options{Namespace: "default", Missing: tt.missing, Names: names}))(t)
 			if tt.before != nil {
-				Check(t, index.SetPrevious(t.Context(), open(t, tt.before)))
+				Check(t, index.SetPrevious(t.Context(), open(t, tt.before, names)))
 			}
 			var got []string
 			Check(t, w.Scan(t.Context(), func(object *manifest.Object) error {

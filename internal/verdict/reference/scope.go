@@ -1,6 +1,11 @@
 package reference
 
 import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"sort"
+	"strings"
 	"sync"
 
 	"github.com/crdkit/crdkit/internal/report"
@@ -10,11 +15,12 @@ import (
 // scope holds the objects that land together: a cluster's, or the loose ones of a folder.
 type scope struct {
 	sources []*source
-	byName  map[string][]*entry
-	// byID holds only the entries whose name more than fewNames have.
-	byID map[identity][]*entry
-	// byPlace lists the names of each kind and namespace.
-	byPlace map[identity][]plainName
+	// hashes are those of the entries' names, sorted. byName and byID have the entries in the same places.
+	// Those of one name are in the order of the input in byName, and sorted by identity in byID.
+	hashes       []uint64
+	byName, byID []*entry
+	// byPlace lists the names of each kind and namespace, up to one more than maxNearNames.
+	byPlace map[place][]plainName
 	// patterns are the entries whose names hold a placeholder, by kind.
 	patterns   map[kind][]*entry
 	pods       map[string]*pods
@@ -31,78 +37,102 @@ type scope struct {
 	nearNames  sync.Map
 }
 
+// hasAlternatives reports whether the loose files are unlikely to be applied together.
+func (s *scope) hasAlternatives() bool { return s.repeats > 1 }
+
 // plainName is a name without its hash, and the first entry that has it.
 type plainName struct {
 	name  string
 	first *entry
 }
 
-// fewNames is how many entries of one name are searched one by one.
-const fewNames = 32
-
-func newScope() *scope {
-	s := &scope{
-		byName: map[string][]*entry{}, byID: map[identity][]*entry{}, byPlace: map[identity][]plainName{}, patterns: map[kind][]*entry{},
-		pods: map[string]*pods{}, byNodePort: map[int64][]*entry{},
+// equalRange returns the bounds of the items of a sorted list that compare as 0.
+func equalRange[T any](sorted []T, compare func(T) int) (start, end int) {
+	start = sort.Search(len(sorted), func(i int) bool { return compare(sorted[i]) >= 0 })
+	rest := sorted[start:]
+	if len(rest) == 0 || compare(rest[0]) != 0 {
+		return start, start
 	}
-	s.unrendered = sync.OnceValue(s.findUnrendered)
-	return s
+	return start, start + sort.Search(len(rest), func(i int) bool { return compare(rest[i]) > 0 })
 }
 
-// hasAlternatives reports whether the loose files are unlikely to be applied together.
-func (s *scope) hasAlternatives() bool { return s.repeats > 1 }
+func (e *entry) compare(id identity) int {
+	return cmp.Or(strings.Compare(e.name, id.name), strings.Compare(e.namespace, id.namespace), strings.Compare(e.kind.Kind, id.kind.Kind), strings.Compare(e.kind.Group, id.kind.Group))
+}
+
+var nameSeed = maphash.MakeSeed()
+
+// withName returns the part of byName or byID that has a name's hash.
+func (s *scope) withName(entries []*entry, name string) []*entry {
+	wanted := maphash.String(nameSeed, name)
+	start, end := equalRange(s.hashes, func(hash uint64) int { return cmp.Compare(hash, wanted) })
+	return entries[start:end]
+}
 
 // get returns the entries of exactly one identity.
 func (s *scope) get(id identity) []*entry {
-	named := s.byName[id.name]
-	if len(named) > fewNames {
-		return s.byID[id]
-	}
-	return filter(named, func(e *entry) bool { return e.identity == id })
+	named := s.withName(s.byID, id.name)
+	start, end := equalRange(named, func(e *entry) int { return e.compare(id) })
+	return named[start:end:end]
 }
+
+// maxNamed is how many entries of one name are searched one by one.
+const maxNamed = 256
 
 // named returns the first few entries of a kind and name, in any namespace.
 func (s *scope) named(k kind, name string) []*entry {
-	named := s.byName[name]
-	return filter(named[:min(len(named), 8*fewNames)], func(e *entry) bool { return e.kind == k })
+	named := s.withName(s.byName, name)
+	return slices.DeleteFunc(slices.Clone(named[:min(len(named), maxNamed)]), func(e *entry) bool { return e.kind != k || e.name != name })
 }
 
-func filter(entries []*entry, keep func(*entry) bool) (kept []*entry) {
-	for _, e := range entries {
-		if keep(e) {
-			kept = append(kept, e)
+// sortNames fills hashes, byName and byID.
+func (s *scope) sortNames(all []*entry) {
+	type key struct {
+		hash  uint64
+		index int
+	}
+	keys := make([]key, len(all))
+	for i, e := range all {
+		keys[i] = key{maphash.String(nameSeed, e.name), i}
+	}
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(a.hash, b.hash), a.index-b.index) })
+	s.hashes, s.byName = make([]uint64, len(all)), make([]*entry, len(all))
+	for i, k := range keys {
+		s.hashes[i], s.byName[i] = k.hash, all[k.index]
+	}
+	s.byID = slices.Clone(s.byName)
+	for start, end := 0, 1; end <= len(all); end++ {
+		if end == len(all) || s.hashes[end] != s.hashes[start] {
+			slices.SortStableFunc(s.byID[start:end], func(a, b *entry) int { return a.compare(b.identity()) })
+			start = end
 		}
 	}
-	return kept
 }
 
-func (s *scope) addName(e *entry) {
-	named := append(s.byName[e.name], e)
-	if s.byName[e.name] = named; len(named) <= fewNames {
-		return
-	} else if len(named) > fewNames+1 {
-		named = named[len(named)-1:]
+// build indexes the sources.
+func (s *scope) build() *scope {
+	s.byPlace, s.patterns, s.pods, s.byNodePort = map[place][]plainName{}, map[kind][]*entry{}, map[string]*pods{}, map[int64][]*entry{}
+	s.unrendered = sync.OnceValue(s.findUnrendered)
+	var all []*entry
+	for _, from := range s.sources {
+		if from.app != nil && from.app.Status != report.Rendered {
+			s.unfinished = append(s.unfinished, from.app)
+		}
+		for i := range from.entries {
+			all = append(all, &from.entries[i])
+		}
 	}
-	for _, e := range named {
-		s.byID[e.identity] = append(s.byID[e.identity], e)
-	}
-}
-
-func (s *scope) addSource(from *source) {
-	s.sources = append(s.sources, from)
-	if from.app != nil && from.app.Status != report.Rendered {
-		s.unfinished = append(s.unfinished, from.app)
-	}
-	for _, e := range from.entries {
-		same := s.get(e.identity)
-		s.addName(e)
-		if place := (identity{kind: e.kind, namespace: e.namespace}); len(same) == 0 {
-			s.byPlace[place] = append(s.byPlace[place], plainName{withoutHash(e), e})
-		} else if first := same[0]; from.app == nil && first.source.app == nil && first.source != from && !first.isMade && !e.isMade {
+	s.sortNames(all)
+	for _, e := range all {
+		if first := s.get(e.identity())[0]; first == e {
+			if names := s.byPlace[*e.place]; len(names) <= maxNearNames {
+				s.byPlace[*e.place] = append(names, plainName{withoutHash(e), e})
+			}
+			if hasPlaceholder(e.name) {
+				s.patterns[e.kind] = append(s.patterns[e.kind], e)
+			}
+		} else if e.source.app == nil && first.source.app == nil && first.source != e.source && !first.isMade && !e.isMade {
 			s.repeats++
-		}
-		if hasPlaceholder(e.name) && len(same) == 0 {
-			s.patterns[e.kind] = append(s.patterns[e.kind], e)
 		}
 		if len(e.labels) > 0 {
 			if s.pods[e.namespace] == nil {
@@ -114,6 +144,7 @@ func (s *scope) addSource(from *source) {
 			s.byNodePort[port] = append(s.byNodePort[port], e)
 		}
 	}
+	return s
 }
 
 // namespacesFor lists the namespaces of the entries that a reference into one may mean.
@@ -130,7 +161,7 @@ func (x *Index) find(s *scope, id identity) (found []*entry) {
 		if same := s.get(id); len(found) == 0 {
 			found = same
 		} else if len(same) > 0 {
-			found = append(found[:len(found):len(found)], same...)
+			found = append(found, same...)
 		}
 	}
 	return found

@@ -127,7 +127,7 @@ func (c *checker) checkUnselected(selector []label) {
 		for _, e := range c.find(c.scope, identity{k, c.id.namespace, c.id.name}) {
 			for _, l := range e.labels {
 				if slices.ContainsFunc(selector, func(typed label) bool { return typed.key == l.key && !e.hasLabel(typed) }) && isEvidence(e) {
-					c.warn(value{parent: &at, key: l.key}, message, fmt.Sprintf("the Pods of %s have %s", e.identity, l), e)
+					c.warn(value{parent: &at, key: l.key}, message, fmt.Sprintf("the Pods of %s have %s", e.identity(), l), e)
 					return
 				}
 			}

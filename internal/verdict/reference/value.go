@@ -18,7 +18,26 @@ type value struct {
 
 // all returns the values at a path, in which [] after a key stands for each item of a list, and * for each key.
 func (v value) all(path string) []value {
+	if !mayHavePath(v.content, path) {
+		return nil
+	}
 	return v.appendAll(nil, path)
+}
+
+// mayHavePath allocates nothing. Most paths that are asked for are absent.
+func mayHavePath(content any, path string) bool {
+	step, rest, _ := strings.Cut(path, ".")
+	if step == "" || step == "*" {
+		return true
+	}
+	fields, _ := content.(map[string]any)
+	key, isList := strings.CutSuffix(step, "[]")
+	child := fields[key]
+	if !isList {
+		return child != nil && mayHavePath(child, rest)
+	}
+	items, _ := child.([]any)
+	return slices.ContainsFunc(items, func(item any) bool { return mayHavePath(item, rest) })
 }
 
 func (v value) appendAll(found []value, path string) []value {

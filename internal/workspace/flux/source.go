@@ -30,7 +30,7 @@ const (
 var externalArtifact = schema.GroupKind{Group: SourceGroup, Kind: "ExternalArtifact"}
 
 // SourceKinds are those that most apps look up, so it pays to index them with the apps.
-var SourceKinds = []string{gitRepository, ociRepository, helmRepository, "HelmChart", artifactGenerator.Kind}
+var SourceKinds = []string{gitRepository, ociRepository, helmRepository, "HelmChart", "Bucket", artifactGenerator.Kind}
 
 // SourceRef names one of Flux's sources.
 type SourceRef struct {
