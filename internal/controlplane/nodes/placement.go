@@ -38,8 +38,11 @@ func (p *placements) on(node string) *placedPods {
 	return p.nodes[node]
 }
 
-// restore records a Pod that an earlier run admitted.
+// restore records a Pod if its stored status says that it is admitted.
 func (p *placements) restore(pod *corev1.Pod) {
+	if pod.Status.StartTime == nil || isTerminal(pod.Status.Phase) {
+		return
+	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.on(pod.Spec.NodeName).pods[pod.UID] = placedPod{pod.Namespace, pod.Name, pod.Status.PodIP}

@@ -83,9 +83,7 @@ func (c *podController) run(ctx context.Context) error {
 		return err
 	}
 	for _, pod := range pods {
-		if pod.Status.StartTime != nil && !isTerminal(pod.Status.Phase) {
-			c.placements.restore(pod)
-		}
+		c.placements.restore(pod) // all of them, before any new Pod gets an address
 	}
 	if err := c.watch(); err != nil {
 		return err
@@ -204,6 +202,7 @@ func (c *podController) find(key cache.ObjectName) (*corev1.Pod, *corev1.Node, *
 	}
 	if record == nil {
 		record = &podRecord{podState: podState{status: *pod.Status.DeepCopy()}, uid: pod.UID, node: node.Name}
+		c.placements.restore(pod)
 		c.mutex.Lock()
 		c.records[key] = record
 		c.mutex.Unlock()
