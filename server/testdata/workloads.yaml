@@ -65,7 +65,7 @@ metadata: {name: migrate, namespace: shop}
 spec:
   completions: 2
   template:
-    spec: {restartPolicy: Never, containers: [{name: migrate, image: migrate}]}
+    spec: {restartPolicy: Never, containers: [{name: migrate, image: migrate, args: [up]}]}
 ---
 apiVersion: v1
 kind: Secret

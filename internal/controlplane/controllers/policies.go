@@ -19,8 +19,9 @@ import (
 	quotainstall "k8s.io/kubernetes/pkg/quota/v1/install"
 )
 
-// quotaResync is kube-controller-manager's default.
-const quotaResync = 5 * time.Minute
+// quotaResync is far below upstream's five minutes, for which a quota that came
+// before its CRD would refuse all of that CRD's objects.
+const quotaResync = 10 * time.Second
 
 // policyControllers write the status of quotas and admission policies. The one
 // watches every resource, and the other holds every schema, so both start on demand.
