@@ -1,48 +1,53 @@
 package manifest
 
-import "bytes"
+import (
+	"slices"
+
+	"github.com/crdkit/crdkit/internal/workspace/manifest/blockyaml"
+)
+
+// pick reads some fields of the document. It returns nil if only the parser can.
+func (d Document) pick(fields blockyaml.Fields) map[string]any {
+	text := d.Text
+	if d.isJSON {
+		text = append(slices.Clip(text), '\n')
+	}
+	value, _ := blockyaml.Pick(text, fields)
+	content, _ := value.(map[string]any)
+	return content
+}
+
+func (d Document) startLine() int {
+	return max(d.Line, 1) + countLineEnds(d.Text[:contentOffset(d.Text)])
+}
+
+var identityFields = blockyaml.Fields{"apiVersion": nil, "kind": nil, "metadata": {"name": nil, "namespace": nil}, "items": {}, "sops": {}}
 
 // Glance returns the type, name and line of a document's one object, with no Content, much sooner
 // than Objects does. It does not say that the text parses. If ok is false, only Objects can tell.
 func (d Document) Glance() (_ Object, ok bool) {
-	o := outlineOf(d.Text)
-	ok = o.apiVersion != "" && o.kind != "" && o.name != "" && o.hasNamespace == (o.namespace != "") && !o.hasItems && !d.Mentions("<<")
-	line := d.Line + countLineEnds(d.Text[:contentOffset(d.Text)])
-	return Object{File: d.File, Line: line, APIVersion: o.apiVersion, Kind: o.kind, Namespace: o.namespace, Name: o.name}, ok
+	content := d.pick(identityFields)
+	o := outlineOfContent(content)
+	ok = o.apiVersion != "" && o.kind != "" && o.name != "" && !o.hasItems && content["sops"] == nil
+	return Object{File: d.File, Line: d.startLine(), APIVersion: o.apiVersion, Kind: o.kind, Namespace: o.namespace, Name: o.name}, ok
 }
 
-// GlanceAt reads a map of words, such as labels, that is written one entry to a line beneath
-// a path of keys. If ok is false, it is absent or written in another way, and only Objects can tell.
+// GlanceAt reads a map of strings, such as labels, beneath a path of keys.
+// If ok is false, it is absent or written in an unusual way, and only Objects can tell.
 func (d Document) GlanceAt(path ...string) (entries map[string]string, ok bool) {
-	// outer is the indentation of the last key of the path that was found, and inner that of its entries.
-	outer, inner := -1, -1
-	for line := range bytes.Lines(d.Text) {
-		content := bytes.TrimLeft(line, " ")
-		indent := len(line) - len(content)
-		if len(content) == 0 || content[0] == '\n' || content[0] == '#' {
-			continue
-		} else if indent <= outer {
-			break
-		} else if inner < 0 {
-			inner = indent
-		}
-		if len(path) > 0 {
-			if indent == inner && bytes.HasPrefix(content, []byte(path[0])) && string(bytes.TrimSpace(content[len(path[0]):])) == ":" {
-				path, outer, inner = path[1:], indent, -1
-			}
-			continue
-		}
-		key, value, _ := bytes.Cut(bytes.TrimSpace(content), []byte(": "))
-		if last := len(value) - 1; last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
-			value = value[1:last]
-		}
-		if indent != inner || !isWord(key) || !isWord(value) {
+	var fields blockyaml.Fields
+	for _, key := range slices.Backward(path) {
+		fields = blockyaml.Fields{key: fields}
+	}
+	content := d.pick(fields)
+	for _, key := range path {
+		content, _ = content[key].(map[string]any)
+	}
+	entries = make(map[string]string, len(content))
+	for key, value := range content {
+		if entries[key], ok = value.(string); !ok {
 			return nil, false
 		}
-		if entries == nil {
-			entries = map[string]string{}
-		}
-		entries[string(key)] = string(value)
 	}
-	return entries, entries != nil
+	return entries, ok
 }

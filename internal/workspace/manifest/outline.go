@@ -6,12 +6,11 @@ import (
 	"strings"
 )
 
-// outline is what can be seen of a document without a parser. It serves text that is broken,
-// too large, or not yet known to be worth parsing.
+// outline is what can be seen of a document without a parser. Unlike blockyaml it never gives up,
+// so it serves text that is broken, too large, or perhaps not YAML at all.
 type outline struct {
 	apiVersion, kind, namespace, name             string
 	hasAPIVersion, hasKind, hasMetadata, hasItems bool
-	hasNamespace                                  bool
 	firstKey                                      string // empty if the text does not begin with a key
 }
 
@@ -63,7 +62,7 @@ func (o *outline) note(parent, key string, value []byte) {
 	case "metadata.name":
 		o.name = firstWord(value)
 	case "metadata.namespace":
-		o.namespace, o.hasNamespace = firstWord(value), true
+		o.namespace = firstWord(value)
 	}
 }
 
@@ -161,23 +160,10 @@ var leadingWord = regexp.MustCompile(`^\s*["']?([\w./:-]+)(?:["'\s,}]|$)`)
 
 func firstWord(value []byte) string {
 	const longestName = 253
-	if len(value) <= longestName && isWord(value) {
-		return string(value) // the usual case, which is asked for in each document
-	}
 	if match := leadingWord.FindSubmatch(value); match != nil && len(match[1]) <= longestName {
 		return string(match[1])
 	}
 	return ""
-}
-
-// isWord reports whether a text has only letters, digits and _./:-, and is not empty.
-func isWord(text []byte) bool {
-	for _, c := range text {
-		if (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '-' || c > ':') && c != '_' {
-			return false
-		}
-	}
-	return len(text) > 0
 }
 
 // claimsToBeManifest is the rule for documents in a folder.

@@ -9,6 +9,7 @@ import (
 	kubejson "sigs.k8s.io/json"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/workspace/manifest/blockyaml"
 )
 
 // parse gives the document's value and the findings that leave it usable, or else a fatal finding.
@@ -25,6 +26,8 @@ func (s *source) parse() (value any, findings []report.Finding, fatal *report.Fi
 	}
 	if s.document.isJSON {
 		value, fatal = s.parseJSON()
+	} else if plain, ok := blockyaml.Parse(s.text); ok {
+		return plain, nil, nil
 	} else {
 		value, findings, fatal = s.parseYAML()
 	}

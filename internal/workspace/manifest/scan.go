@@ -32,7 +32,10 @@ func (d Document) mayHold(kinds []string) bool {
 	if !mentionsAny(d.Text, kinds) {
 		return d.unreadable
 	}
-	o := outlineOf(d.Text)
+	o := outlineOfContent(d.pick(identityFields))
+	if o.kind == "" {
+		o = outlineOf(d.Text)
+	}
 	return o.kind == "" || o.hasItems || slices.Contains(kinds, o.kind)
 }
 

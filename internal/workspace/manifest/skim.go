@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdkit/crdkit/internal/workspace/manifest/blockyaml"
 )
 
 // SkimmedCRD is a CustomResourceDefinition that has been found, and not yet parsed.
@@ -34,19 +36,50 @@ func (f *File) SkimCRDs() (crds []SkimmedCRD, ok bool) {
 		return nil, false // the parser's path says why
 	}
 	defer func() { _ = opened.Close() }()
-	buffer := lineBuffers.Get().(*[lineBufferBytes]byte)
-	defer lineBuffers.Put(buffer)
+	buffer := skimBuffers.Get().(*bytes.Buffer)
+	defer skimBuffers.Put(buffer)
+	buffer.Reset()
 	file := bufio.NewReaderSize(opened, len(compactStart))
 	if head, _ := file.Peek(len(compactStart)); string(head) == compactStart {
-		crds, ok = skimCompact(file, buffer[:])
+		crds, ok = skimCompact(file, buffer.AvailableBuffer()[:chunkBytes])
 	} else {
-		crds, ok = skimYAML(file, buffer[:])
+		crds, ok = skimYAML(file, buffer)
 	}
 	documents := sync.OnceValues(f.Documents)
 	for i := range crds {
 		crds[i].file, crds[i].documents = f, documents
 	}
 	return crds, ok
+}
+
+var definitionFields = blockyaml.Fields{
+	"apiVersion": nil, "kind": nil, "items": {}, "sops": {},
+	"metadata": {"annotations": {localConfigAnnotation: nil}}, "spec": {"group": nil, "names": {"kind": nil}},
+}
+
+func skimYAML(file io.Reader, buffer *bytes.Buffer) (crds []SkimmedCRD, ok bool) {
+	if _, err := buffer.ReadFrom(io.LimitReader(file, MaxFileBytes)); err != nil {
+		return nil, false
+	}
+	text := buffer.Bytes()
+	if bytes.IndexByte(text, '\r') >= 0 || bytes.HasPrefix(text, []byte(byteOrderMark)) {
+		text = DecodeText(text)
+	}
+	for _, document := range split(nil, text) {
+		if document.refusal != nil || document.isJSON {
+			return nil, false
+		} else if contentOffset(document.Text) == len(document.Text) {
+			continue
+		}
+		content := document.pick(definitionFields)
+		o, defines := outlineOfContent(content), (&Object{Content: content}).Defines()
+		if o.apiVersion != CRDAPIVersion || o.kind != CRDKind.Kind || defines.Group == "" || defines.Kind == "" ||
+			o.hasItems || content["sops"] != nil || whyNotSent(o, content) != "" {
+			return nil, false
+		}
+		crds = append(crds, SkimmedCRD{Defines: defines, Line: document.startLine()})
+	}
+	return crds, true
 }
 
 // compactStart begins the one line of JSON, with sorted keys, that crdkit vendor writes.
@@ -109,6 +142,6 @@ func (c SkimmedCRD) Parse() (map[string]any, error) {
 	return nil, fmt.Errorf("%s:%d: this reads like the CRD of %s, but does not parse as it: check its quotes and indentation", c.file.Path, c.Line, c.Defines)
 }
 
-const lineBufferBytes = 64 << 10
+const chunkBytes = 64 << 10
 
-var lineBuffers = sync.Pool{New: func() any { return new([lineBufferBytes]byte) }}
+var skimBuffers = sync.Pool{New: func() any { return bytes.NewBuffer(make([]byte, chunkBytes)) }}

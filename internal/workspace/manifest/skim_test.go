@@ -39,7 +39,8 @@ var strayLines = []string{
 	"---", "--- # next", "...", "", "# kind: Decoy", "items: []", "kind: Decoy", "spec:", "status: {}", "<<: {kind: Decoy}", `note: "`,
 	"  group: other.example", `  group: "quoted.example" `, "  group:x", "  names: {kind: Flow}", "  names:", `  "group": other.example`, "  <<: {group: merged.example}",
 	"    kind: Other", "    kind: 'Quoted'", "    kind: No", "    kind: Kiln # why", "     more", "             more", "\tkind: Tab", `    note: "`, `"`,
-	"    " + localConfigAnnotation + `: "true"`, "apiVersion: apiextensions.k8s.io/v1beta1",
+	"    " + localConfigAnnotation + `: "true"`, "apiVersion: apiextensions.k8s.io/v1beta1", "  scope: a: b", "    plural: *missing", "status: @",
+	"    shortNames: [a", "  scope: @",
 }
 
 // Whatever is skimmed parses as what the parser finds, or else is an error when it is used.
@@ -104,8 +105,11 @@ func TestSkimFollowsQuotesOverLines(t *testing.T) {
 	if crds, ok := skim(`    note: "`, `  versions: "`); ok {
 		t.Errorf("skimmed %v from inside quotes", crds)
 	}
-	// A quote on a line too deep to be read is found out when the CRD is used.
-	crds, ok := skim("    deep:\n          note: \"", `  versions: x"`)
+	if crds, ok := skim("    deep:\n          note: \"", `  versions: x"`); ok {
+		t.Errorf("skimmed %v from inside deep quotes", crds)
+	}
+	// A bracket that a comment hides is found out when the CRD is used.
+	crds, ok := skimText(t, strings.Replace(kilnCRD, "  group: pottery.example", "  note: { # open\n  group: pottery.example,\n  end: x}", 1))
 	if !ok {
 		t.Fatal("gave up")
 	}
@@ -114,16 +118,16 @@ func TestSkimFollowsQuotesOverLines(t *testing.T) {
 	}
 }
 
-func TestSkimGivesUpOnAnIndentedDocument(t *testing.T) {
+func TestSkimsAnIndentedDocument(t *testing.T) {
 	indented := strings.ReplaceAll("\n"+strings.ReplaceAll(kilnCRD, "Kiln", "Wheel"), "\n", "\n          ")
-	if crds, ok := skimText(t, kilnCRD+"\n---"+indented+"\n"); ok {
-		t.Errorf("skimmed only %v", crds)
+	if crds, ok := skimText(t, kilnCRD+"\n---"+indented+"\n"); !ok || len(crds) != 2 || crds[1].Defines.Kind != "Wheel" {
+		t.Errorf("got %v and %t", crds, ok)
 	}
 }
 
 func TestSkimsWhatVendorWrites(t *testing.T) {
 	content := readOne(t, kilnCRD).Content
-	content["status"] = strings.Repeat("long ", lineBufferBytes)
+	content["status"] = strings.Repeat("long ", chunkBytes)
 	compact := string(Must(json.Marshal(content))(t)) + "\n"
 	for text, want := range map[string]bool{compact: true, compact + compact: false, strings.Replace(compact, `"conversion":{`, `"conversion":{"a":1,"versions":[],`, 1): false} {
 		crds, ok := skimText(t, text)

@@ -45,8 +45,7 @@ type line struct {
 }
 
 func newSource(d Document) *source {
-	comments := d.Text[:contentOffset(d.Text)]
-	s := &source{document: d, text: d.Text, startLine: max(d.Line, 1) + countLineEnds(comments), template: d.Template()}
+	s := &source{document: d, text: d.Text, startLine: d.startLine(), template: d.Template()}
 	s.lines = sync.OnceValue(s.findLines)
 	s.tree = sync.OnceValue(s.parseTree)
 	return s
