@@ -34,6 +34,9 @@ const (
 
 func TestMain(m *testing.M) {
 	stock.Main()
+	if len(os.Args) == 5 && os.Args[1] == asOperator {
+		log.Fatal(runOperator(context.Background(), os.Args[2], os.Args[3], os.Args[4]))
+	}
 	if encoded := os.Getenv(asServer); encoded != "" {
 		if err := serveUntilStdinCloses(encoded); err != nil {
 			log.Fatal(err)

@@ -40,6 +40,13 @@ type Options struct {
 	// scheduler and controllers run, and Pods become Ready though no container
 	// runs. Replicas must all have the same number.
 	Nodes int
+	// Images runs containers as local processes, in place of their images:
+	// {"controller": "./bin/manager"}. A name matches any registry, and any tag unless
+	// it has one. A command is split like a shell's words. Whoever can create a Pod can
+	// run it, so Images needs Nodes, and no DataDir, Etcd or Listen beyond loopback.
+	Images map[string]string
+	// Warnings is told why a command of Images failed or never ran, with its last output.
+	Warnings io.Writer
 
 	// Listen is the host:port to serve on. The default is the address that DataDir
 	// was last served on, or else a free port of 127.0.0.1.
@@ -78,7 +85,8 @@ type Etcd struct {
 
 // Server is a running API server.
 type Server struct {
-	config *rest.Config
+	config     *rest.Config
+	hasStarted bool
 
 	// undo holds the steps that Close runs, in reverse order.
 	undo      []func() error
@@ -97,11 +105,15 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if err := s.start(ctx, options); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.hasStarted = true
 	return s, nil
 }
 
 func (s *Server) start(ctx context.Context, options Options) error {
 	if err := checkNodeCount(options.Nodes); err != nil {
+		return err
+	}
+	if err := checkImages(options); err != nil {
 		return err
 	}
 	logs.KubernetesTo(options.Logs)
@@ -136,6 +148,13 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	runner, err := s.newRunner(options, listener, keys, scratch.Path)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	if runner != nil {
+		settings.Processes = runner
+	}
 	api, err := apiserver.Start(ctx, settings)
 	if err != nil {
 		return err
@@ -143,7 +162,7 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	s.onClose(api.Close)
 	s.failOn(api.Stopped(), func() error { return errors.New("the API server stopped") })
 
-	s.runControllers(api.Loopback, controllerOptions(keys, nodes.Options{Count: options.Nodes}), len(options.Etcd.URLs) > 0)
+	s.runControllers(api.Loopback, controllerOptions(keys, nodes.Options{Count: options.Nodes, Processes: runner}), len(options.Etcd.URLs) > 0)
 	if err := s.awaitNodes(ctx, api.Loopback, options.Nodes); err != nil {
 		return err
 	}

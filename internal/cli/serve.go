@@ -21,6 +21,7 @@ import (
 
 type serveCommand struct {
 	server.Options
+	images     []string
 	kubeconfig string
 	verbose    bool
 }
@@ -43,6 +44,9 @@ it is interrupted. Your own kubeconfig is never touched.`,
   # A chart's Deployments, hooks and claims, with no cluster
   crdkit serve --nodes 3 -- helm install --wait web ./chart
 
+  # An operator from its own manifests, with no image build
+  crdkit serve --nodes 1 --image controller=./bin/manager --apply config/default -- make e2e
+
   # A store that outlives a restart
   crdkit serve --data-dir data --kubeconfig admin.kubeconfig`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -57,6 +61,7 @@ it is interrupted. Your own kubeconfig is never touched.`,
 	flags.StringArrayVar(&c.CRDs, "crds", nil, "serve the CRDs in the file or folder at `PATH` (repeatable)")
 	flags.StringArrayVar(&c.Apply, "apply", nil, "apply the manifests at `PATH` before it is ready (repeatable)")
 	flags.IntVar(&c.Nodes, "nodes", 0, "run workloads on `N` simulated nodes, up to 5000")
+	flags.StringArrayVar(&c.images, "image", nil, "run containers of an image as a local process, given as `NAME=COMMAND` (repeatable)")
 	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "write an administrator's kubeconfig to `FILE` once it is ready")
 	flags.StringVar(&c.Listen, "listen", "", "`HOST:PORT` to serve on (default: the data folder's last, or a free port of 127.0.0.1)")
 	flags.StringSliceVar(&c.Hosts, "tls-host", nil, "a further `NAME` or address for the serving certificate (repeatable)")
@@ -77,6 +82,10 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 		return err
 	}
 	byDefault(cmd, "kubernetes-version", &c.KubernetesVersion, file.KubernetesVersion)
+	if c.Images, err = parseImages(c.images); err != nil {
+		return err
+	}
+	c.Warnings = os.Stderr
 	if c.verbose {
 		c.Logs = os.Stderr
 	}

@@ -23,6 +23,9 @@ func Start(t testing.TB, crds ...string) *rest.Config {
 // StartWith is Start for a test that needs other options, or the server itself.
 func StartWith(t testing.TB, options server.Options) *server.Server {
 	t.Helper()
+	if options.Warnings == nil {
+		options.Warnings = t.Output()
+	}
 	s, err := server.Start(t.Context(), options)
 	if err != nil {
 		t.Fatalf("starting the API server: %v", err)

@@ -144,8 +144,6 @@ func (c *podController) endProcesses(record *podRecord) {
 		}
 		stopping.Wait()
 		c.runner.Forget(record.uid)
-		if len(record.processes) > 0 {
-			c.wakeBlocked(metav1.NamespaceAll)
-		}
+		c.wakeBlocked(metav1.NamespaceAll) // also a process that had crashed kept its ports until now
 	})
 }

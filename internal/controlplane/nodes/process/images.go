@@ -24,8 +24,7 @@ type image struct {
 	command []string
 
 	// These say, at the end, why a command never ran. Runner.mu guards them.
-	wasMatched, wasStarted bool
-	lastError              error
+	wasMatched, wasTried bool
 }
 
 // parseImages returns the most specific name first.

@@ -41,7 +41,6 @@ func (p *Process) prepare(ctx context.Context) (*launch, error) {
 	}
 	args, err := p.image.arguments(podconfig.Expand(container.Command, declared), podconfig.Expand(container.Args, declared))
 	if err != nil {
-		r.warnings.say(p.String()+" cannot start: "+err.Error(), "")
 		return nil, err
 	}
 	mounts, volumes, err := p.prepareMounts(ctx, declared)

@@ -85,6 +85,9 @@ func (r *Runner) listenerOn(uid types.UID, port int32) listener {
 // takePorts makes the container's ports this process's, and checks that they are free.
 func (p *Process) takePorts(ctx context.Context) error {
 	predecessors, err := p.reservePorts()
+	if err != nil {
+		return err
+	}
 	for _, older := range predecessors {
 		if older.markDisplaced() {
 			older.event(corev1.EventTypeNormal, "PortsTakenOver", fmt.Sprintf("Stopping the process, since the newer Pod %s needs its ports", p.request.Pod.Name))
@@ -98,13 +101,7 @@ func (p *Process) takePorts(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
-	if err == nil {
-		err = p.checkPortsAreFree()
-	}
-	if err != nil && !errors.Is(err, ErrPortsBusy) {
-		p.runner.warnings.say(fmt.Sprintf("%s cannot start: %v", p, err), "")
-	}
-	return err
+	return p.checkPortsAreFree()
 }
 
 // reservePorts returns the processes that must exit first. The ports are kept for p

@@ -97,7 +97,7 @@ func (w *prober) awaitSuccess(ctx context.Context, canFail bool) bool {
 			}
 			continue
 		}
-		if successes = 0; ctx.Err() == nil {
+		if successes = 0; ctx.Err() == nil && !w.process.isBeingStopped() {
 			w.process.setNotReady(w.failure)
 		}
 		if counts {
@@ -131,7 +131,7 @@ func (w *prober) try(ctx context.Context) (ok, counts bool) {
 		return true, counts
 	}
 	w.failure = fmt.Sprintf("%s probe failed: %s", w.kind, output)
-	if counts && ctx.Err() == nil {
+	if counts && ctx.Err() == nil && !w.process.isBeingStopped() {
 		w.process.event(corev1.EventTypeWarning, events.ContainerUnhealthy, w.failure)
 	}
 	return false, counts

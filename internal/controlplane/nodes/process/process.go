@@ -64,6 +64,7 @@ func (r *Runner) newProcess(request Request, image *image) (*Process, error) {
 	if r.ctx.Err() != nil {
 		return nil, errors.New("the server is stopping")
 	}
+	image.wasTried = true
 	uid := request.Pod.UID
 	if r.pods[uid] == nil {
 		r.podsSeen++
@@ -162,18 +163,20 @@ func exitCode(state *os.ProcessState) int32 {
 func (p *Process) finish(code int32, startError string) {
 	p.log.close()
 	p.mu.Lock()
-	cause, wasStopped := cmp.Or(startError, p.killedFor), p.isStopping
+	cause, wasStopped, notReady := cmp.Or(startError, p.killedFor), p.isStopping, p.notReady
 	p.state = State{Exited: true, Displaced: p.isDisplaced, ExitCode: code, Message: cause}
 	if cause == "" && code != 0 && p.request.Container.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
 		p.state.Message = p.log.tail()
 	}
-	if p.runner.ctx.Err() == nil {
-		p.notReady = ""
-	}
 	p.mu.Unlock()
 
-	if !wasStopped && p.runner.ctx.Err() == nil && (code != 0 || p.willRestart()) {
-		p.runner.warnings.say(fmt.Sprintf("%s: %s", p, cmp.Or(cause, fmt.Sprintf("%s exited with status %d", p.image.command[0], code))), p.log.tail())
+	switch warnings := p.runner.warnings; {
+	case p.runner.isStopping():
+		if notReady != "" {
+			warnings.say(fmt.Sprintf("%s was not ready when the server stopped: %s", p, notReady), p.log.tail())
+		}
+	case !wasStopped && (code != 0 || p.willRestart()):
+		warnings.say(fmt.Sprintf("%s: %s", p, cmp.Or(cause, fmt.Sprintf("%s exited with status %d", p.image.command[0], code))), p.log.tail())
 	}
 	// One that crashed keeps its ports. Else its replicas would take turns to crash, and to be simulated as ready.
 	if !p.willRestart() {

@@ -59,9 +59,9 @@ func TestProgramThatIsGoneIsAStartError(t *testing.T) {
 	})
 }
 
-func TestCloseSaysWhyACommandNeverRan(t *testing.T) {
+func TestWarningsSayWhyACommandNeverRan(t *testing.T) {
 	f := newFixture(t)
-	f.Close()
+	f.WarnOfUnusedImages()
 	contains(t, f.warnings.String(), "--image app never ran: no Pod on a node had that image")
 
 	f = newFixture(t)
@@ -69,7 +69,7 @@ func TestCloseSaysWhyACommandNeverRan(t *testing.T) {
 		t.Error("a subPath led out of its volume")
 	}
 	f.Close()
-	contains(t, f.warnings.String(), `--image app never ran: container main of Pod shop/a: the subPath of volume "empty"`)
+	contains(t, f.warnings.String(), `container main of Pod shop/a cannot start: the subPath of volume "empty"`)
 }
 
 func TestStopAsksAndThenKills(t *testing.T) {

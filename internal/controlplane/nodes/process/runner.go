@@ -4,11 +4,11 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +29,8 @@ type Options struct {
 	Dir string
 	// Warnings, if set, is told why a command failed or never ran.
 	Warnings io.Writer
+	// Stopping, if set, is closed when the server begins to stop, ahead of Close.
+	Stopping <-chan struct{}
 }
 
 // Request names the container to start.
@@ -116,17 +118,22 @@ func (r *Runner) Start(ctx context.Context, request Request) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = p.start(ctx)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err != nil {
-		if ctx.Err() == nil && r.ctx.Err() == nil {
-			image.lastError = fmt.Errorf("%s: %w", p, err)
+	if err := p.start(ctx); err != nil {
+		if !errors.Is(err, ErrPortsBusy) && ctx.Err() == nil && !r.isStopping() {
+			r.warnings.say(fmt.Sprintf("%s cannot start: %v", p, err), "")
 		}
 		return nil, err
 	}
-	image.wasStarted = true
 	return p, nil
+}
+
+func (r *Runner) isStopping() bool {
+	select {
+	case <-r.options.Stopping:
+		return true
+	default:
+		return r.ctx.Err() != nil
+	}
 }
 
 // Forget ends a Pod's processes, and drops its logs and volumes, but not its claims.
@@ -154,26 +161,21 @@ func (r *Runner) processesOf(uid types.UID) (processes []*Process) {
 	return processes
 }
 
-// Close ends every process, and warns of commands that never ran or never became ready.
-// They get no grace period, since the server that they would clean up on goes too.
+// WarnOfUnusedImages says which commands have not run, and why.
+func (r *Runner) WarnOfUnusedImages() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, image := range r.images {
+		r.warnings.ifNeverRan(image)
+	}
+}
+
+// Close kills the processes that are left.
 func (r *Runner) Close() {
 	r.mu.Lock()
-	var processes []*Process
-	if r.ctx.Err() == nil {
-		for uid := range r.pods {
-			processes = append(processes, r.processesOf(uid)...)
-		}
-		for _, image := range r.images {
-			r.warnings.ifNeverRan(image)
-		}
-	}
 	r.cancel()
 	r.mu.Unlock()
 	r.running.Wait()
-	slices.SortFunc(processes, func(a, b *Process) int { return a.pod.number - b.pod.number })
-	for _, p := range processes {
-		r.warnings.ifNeverReady(p)
-	}
 	makeRemovable(r.options.Dir)
 }
 

@@ -37,21 +37,10 @@ func (w *warnings) say(warning, output string) {
 
 func (w *warnings) ifNeverRan(i *image) {
 	switch {
-	case i.wasStarted:
-	case i.lastError != nil:
-		w.say(fmt.Sprintf("--image %s never ran: %v", i.name, i.lastError), "")
+	case i.wasTried:
 	case i.wasMatched:
 		w.say(fmt.Sprintf("--image %s never ran: its container was still waiting, as for a Secret, a ConfigMap or an init container", i.name), "")
 	default:
 		w.say(fmt.Sprintf("--image %s never ran: no Pod on a node had that image", i.name), "")
-	}
-}
-
-func (w *warnings) ifNeverReady(p *Process) {
-	p.mu.Lock()
-	cause := p.notReady
-	p.mu.Unlock()
-	if cause != "" {
-		w.say(fmt.Sprintf("%s was not ready when the server stopped: %s", p, cause), p.log.tail())
 	}
 }
