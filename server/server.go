@@ -33,7 +33,8 @@ type Options struct {
 	// CRDs are files and folders whose CustomResourceDefinitions are served by the
 	// time that Start returns. Other objects in them are left out.
 	CRDs []string
-	// Apply are files and folders whose objects are applied by then.
+	// Apply are files and folders whose objects are applied by then. Custom resources that
+	// need a webhook or CRD of an operator in Images wait up to a minute for it.
 	Apply []string
 
 	// Nodes is the number of simulated nodes, up to 5,000. With any, upstream's
@@ -145,6 +146,9 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	}
 	s.config = keys.adminConfig(listener)
 	settings, err := newSettings(listener, store, keys, options, scratch.Path)
+	if err == nil && options.Nodes > 0 {
+		err = configureFrontProxy(ctx, settings.Options, store, scratch.Path)
+	}
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
@@ -166,7 +170,7 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	if err := s.awaitNodes(ctx, api.Loopback, options.Nodes); err != nil {
 		return err
 	}
-	return install.Apply(ctx, api.Loopback, objects, install.Options{})
+	return apply(ctx, api.Loopback, objects, runner)
 }
 
 func readObjects(ctx context.Context, options Options) (objects []*manifest.Object, err error) {

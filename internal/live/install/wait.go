@@ -59,14 +59,19 @@ func (in installer) bundleDefines(object *manifest.Object) bool {
 }
 
 // NeedsOperator says whether a bundle has custom resources that should wait for its Deployments:
-// it has webhooks, or lacks a CRD.
-func NeedsOperator(objects []*manifest.Object) bool {
+// it has webhooks or lacks a CRD, and one of the Deployments has an image that really runs.
+func NeedsOperator(objects []*manifest.Object, runs func(image string) bool) bool {
 	in := installer{objects: objects}
 	hasWebhooks := slices.ContainsFunc(objects, func(object *manifest.Object) bool {
 		conversion, _, _ := unstructured.NestedString(object.Content, "spec", "conversion", "strategy")
 		return IsCRD(object) && conversion == "Webhook" || stageOf(object) == admission && strings.HasSuffix(object.Kind, "WebhookConfiguration")
 	})
-	return slices.ContainsFunc(objects, isDeployment) && slices.ContainsFunc(objects, func(object *manifest.Object) bool {
+	hasOperator := slices.ContainsFunc(objects, func(object *manifest.Object) bool {
+		var deployment appsv1.Deployment
+		return isDeployment(object) && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Content, &deployment) == nil &&
+			slices.ContainsFunc(deployment.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return runs(c.Image) })
+	})
+	return hasOperator && slices.ContainsFunc(objects, func(object *manifest.Object) bool {
 		return !IsCRD(object) && stageOf(object) == custom && (hasWebhooks || !in.bundleDefines(object))
 	})
 }
