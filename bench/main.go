@@ -39,6 +39,8 @@ var benchmarks = []struct {
 	{"scale", (*bench).tenfold, 1},
 	{"crds", (*bench).manyCRDs, 10},
 	{"start", (*bench).start, 4},
+	{"nodes", (*bench).nodes, 2},
+	{"pods", (*bench).manyPods, 1},
 	{"load", (*bench).load, 1},
 	{"idle", (*bench).idle, 1},
 }
@@ -49,7 +51,7 @@ func main() {
 	flag.StringVar(&b.shared, "shared", "../shared", "`folder` of corpus/ and tools/bulk")
 	flag.StringVar(&b.crdkit, "crdkit", "", "`program` to measure (default: build ./cmd/crdkit)")
 	flag.IntVar(&b.runs, "runs", 3, "how often each program runs, at least")
-	only := flag.String("only", "", "run the benchmarks that match this `regexp`: bulk, corpus, small, scale, crds, start, load, idle")
+	only := flag.String("only", "", "run the benchmarks that match this `regexp`: bulk, corpus, small, scale, crds, start, nodes, pods, load, idle")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
