@@ -21,12 +21,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	backupv1 "github.com/crdkit/crdkit/examples/backup/api/v1"
+	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"
 )
 
 func TestMain(m *testing.M) {
+	exampletest.RunOperatorIfAsked(main)
 	ctrl.SetLogger(logr.Discard())
 	os.Exit(m.Run())
 }
@@ -37,11 +39,9 @@ func startServer(t *testing.T) (client.Client, *rest.Config) {
 	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())(t)}))(t), servertest.AsServiceAccount(t, admin, "backup-system", operatorName)
 }
 
-func startOperator(t *testing.T, config *rest.Config, args ...string) (stop func()) {
+func startOperator(t *testing.T, config *rest.Config) (stop func()) {
 	var s settings
-	flags := flag.NewFlagSet(operatorName, flag.ContinueOnError)
-	s.bind(flags)
-	Check(t, flags.Parse(args))
+	s.bind(flag.NewFlagSet(operatorName, flag.ContinueOnError))
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -175,7 +175,7 @@ func (u *user) wantEvents(reasons ...string) {
 	}
 }
 
-// succeed and fail do as the Job controller would.
+// succeed and fail do as the Job controller would, at the moment that a test chooses.
 func (u *user) succeed(job *batchv1.Job) {
 	u.end(job, batchv1.JobStatus{Succeeded: 1, CompletionTime: new(metav1.Now())}, batchv1.JobReasonCompletionsReached, batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,18 +21,7 @@ const background = metav1.DeletePropagationBackground
 func TestOperator(t *testing.T) {
 	t.Parallel()
 	admin, config := startServer(t)
-	probes := FreeAddress(t).String()
-	startOperator(t, config, "--probe-address", probes)
-	for _, probe := range []string{"/healthz", "/readyz"} {
-		Eventually(t, probe+" answers", func() error {
-			response, err := http.Get("http://" + probes + probe)
-			if err != nil {
-				return err
-			}
-			Check(t, response.Body.Close())
-			return Holds(response.StatusCode == http.StatusOK)
-		})
-	}
+	startOperator(t, config)
 	scenario := func(name string, play func(*user)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -20,12 +20,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
+	"github.com/crdkit/crdkit/examples/internal/exampletest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"
 )
 
 func TestMain(m *testing.M) {
+	exampletest.RunOperatorIfAsked(main)
 	ctrl.SetLogger(logr.Discard())
 	os.Exit(m.Run())
 }
@@ -35,8 +37,6 @@ type cluster struct {
 	client.Client
 	t      *testing.T
 	config *rest.Config
-	// probes is the operator's address for them.
-	probes string
 }
 
 // deploy applies deploy/, and does the kubelet's part: it runs the operator with
@@ -50,7 +50,7 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	t.Helper()
 	options.Apply = []string{"deploy"}
 	config := servertest.StartWith(t, options).Config()
-	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()}))(t), t, config, FreeAddress(t).String()}
+	c := cluster{Must(client.New(config, client.Options{Scheme: newScheme()}))(t), t, config}
 	const namespace = "database-system"
 	pod := c.operatorPod()
 
@@ -60,7 +60,7 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	Check(t, flags.Parse(strings.Fields(strings.ReplaceAll(strings.Join(pod.Containers[0].Args, " "), "$(POD_NAMESPACE)", namespace))))
 	webhooks := FreeAddress(t)
 	s.endpoint.Listen, s.endpoint.ServicePort = webhooks.String(), int32(webhooks.Port)
-	s.manager.HealthProbeBindAddress, s.manager.Metrics.BindAddress = c.probes, "0"
+	s.manager.HealthProbeBindAddress, s.manager.Metrics.BindAddress = "0", "0"
 	s.manager.Controller.SkipNameValidation = new(true) // the tests share a process
 
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.endpoint.Service}}
@@ -145,7 +145,7 @@ func (c cluster) awaitPhase(name string, phase v1.Phase, ready int32) *v1.Databa
 	})
 }
 
-// runPods does the part of the StatefulSet controller.
+// runPods does the part of the StatefulSet controller, to hold a state that a rollout only passes through.
 func (c cluster) runPods(name string, replicas, updated, ready int32) {
 	c.t.Helper()
 	set := await(c, name, "the StatefulSet exists", exists[*appsv1.StatefulSet])

@@ -16,6 +16,7 @@ import (
 
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server"
 )
 
 func TestADatabaseOwnsAStatefulSetAndAService(t *testing.T) {
@@ -111,12 +112,10 @@ func TestADatabaseFailsWhileItsNameIsTaken(t *testing.T) {
 
 func TestADatabaseFailsWhileAChildIsRefused(t *testing.T) {
 	t.Parallel()
-	c := deploy(t)
+	c := deployOn(t, server.Options{Nodes: 1})
 	full := corev1.ResourceList{corev1.ResourceServices: resource.MustParse("0")}
 	quota := &corev1.ResourceQuota{ObjectMeta: named("no-services"), Spec: corev1.ResourceQuotaSpec{Hard: full}}
 	Check(t, c.Create(t.Context(), quota))
-	quota.Status = corev1.ResourceQuotaStatus{Hard: full, Used: full} // no controller fills it in
-	Check(t, c.Status().Update(t.Context(), quota))
 	Eventually(t, "the quota is enforced", func() error {
 		service := &corev1.Service{ObjectMeta: named("probe"), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
 		return Holds(apierrors.IsForbidden(c.Create(t.Context(), service, client.DryRunAll)))
@@ -125,7 +124,7 @@ func TestADatabaseFailsWhileAChildIsRefused(t *testing.T) {
 	hasCondition(t, c.awaitPhase("orders", v1.Failed, 0), v1.ConditionReconciled, metav1.ConditionFalse, "Refused")
 
 	Check(t, c.Delete(t.Context(), quota))
-	c.awaitPhase("orders", v1.Pending, 0)
+	c.awaitPhase("orders", v1.Provisioning, 0)
 }
 
 func hasCondition(t *testing.T, db *v1.Database, kind string, status metav1.ConditionStatus, reason string) {

@@ -14,6 +14,7 @@ import (
 
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/server"
 )
 
 // These tests send the requests of kubectl scale and kubectl get.
@@ -26,7 +27,7 @@ func pathOf(version, name string) string {
 
 func TestScale(t *testing.T) {
 	t.Parallel()
-	c := deploy(t)
+	c := deployOn(t, server.Options{Nodes: 1})
 	api := kubernetes.NewForConfigOrDie(c.config).Discovery().RESTClient()
 	for _, version := range versionNames {
 		name := "by-" + version
@@ -34,15 +35,13 @@ func TestScale(t *testing.T) {
 		scaleTo := func(replicas int) error {
 			return api.Patch(types.MergePatchType).AbsPath(path).Body(fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)).Do(t.Context()).Error()
 		}
+		c.createPassword(name)
 		c.create(name, v1.Postgres)
-		c.runPods(name, 1, 1, 1)
 		c.awaitPhase(name, v1.Ready, 1)
 
 		Check(t, scaleTo(3))
 		set := await(c, name, "the StatefulSet is scaled", func(set *appsv1.StatefulSet) bool { return *set.Spec.Replicas == 3 })
-		hasCondition(t, c.awaitPhase(name, v1.Provisioning, 1), v1.ConditionReady, metav1.ConditionFalse, "RollingOut")
-		c.runPods(name, 3, 3, 2)
-		c.awaitPhase(name, v1.Provisioning, 2)
+		hasCondition(t, c.awaitPhase(name, v1.Ready, 3), v1.ConditionReady, metav1.ConditionTrue, "ServersReady")
 
 		var scale autoscalingv1.Scale
 		Check(t, json.Unmarshal(Must(api.Get().AbsPath(path).DoRaw(t.Context()))(t), &scale))

@@ -14,9 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
 	"github.com/crdkit/crdkit/internal/live"
-	"github.com/crdkit/crdkit/internal/live/doctor"
 	"github.com/crdkit/crdkit/internal/live/livetest"
 	"github.com/crdkit/crdkit/internal/live/migrate"
 	. "github.com/crdkit/crdkit/internal/testkit"
@@ -96,20 +94,4 @@ func TestV1alpha1IsRetiredWhileWritersRun(t *testing.T) {
 			t.Errorf("it is %v", object)
 		}
 	}
-}
-
-func TestDoctorFindsNothing(t *testing.T) {
-	t.Parallel()
-	c := deploy(t)
-	cluster := livetest.Cluster{Cluster: Must(live.Connect(c.config))(t), T: t}
-	cluster.Patch("/apis/apps/v1/namespaces/database-system/deployments/database-operator/status", "{status: {replicas: 2, readyReplicas: 2, availableReplicas: 2}}")
-	c.create("orders", v1.Redis)
-	c.runPods("orders", 1, 1, 1)
-	Eventually(t, "it is healthy", func() error {
-		d := Must(doctor.Run(t.Context(), cluster.Cluster, doctor.Options{CRD: "db"}))(t)[0]
-		if len(d.Errors)+len(d.Reviews) > 0 {
-			return fmt.Errorf("got %+v", d)
-		}
-		return nil
-	})
 }

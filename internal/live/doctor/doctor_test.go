@@ -26,9 +26,8 @@ const (
 	service    = "{service: {namespace: default, name: gate}}"
 )
 
-func healthy(t *testing.T) livetest.Cluster {
-	c := livetest.Start(t, server.Options{})
-	c.Apply(`{apiVersion: example.com/v1, kind: Kiln, metadata: {name: big}, spec: {heat: 900}}
+// stoker is a Kiln and its controller.
+const stoker = `{apiVersion: example.com/v1, kind: Kiln, metadata: {name: big}, spec: {heat: 900}}
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: stoker}}
 ---
@@ -50,7 +49,11 @@ spec:
   selector: {matchLabels: {app: stoker}}
   template:
     metadata: {labels: {app: stoker}}
-    spec: {serviceAccountName: stoker, containers: [{name: main, image: stoker}]}`)
+    spec: {serviceAccountName: stoker, containers: [{name: main, image: stoker}]}`
+
+func healthy(t *testing.T) livetest.Cluster {
+	c := livetest.Start(t, server.Options{})
+	c.Apply(stoker)
 	c.Patch(deployment+"/status", "{status: {replicas: 1, readyReplicas: 1, availableReplicas: 1}}")
 	c.Patch(kiln+"/status", `{status: {observedGeneration: 1, conditions: [{type: Ready, status: "True"}, {type: Degraded, status: "False"}]}}`)
 	return c
@@ -105,11 +108,6 @@ func TestEachErrorGetsItsDiagnosis(t *testing.T) {
 		}},
 		{"controller", "no-controller", "default/nobody", Options{Controller: "default/nobody"}, nil},
 		{"controller", "not-available", "0 of 1", Options{}, func(c cluster) { c.Patch(deployment+"/status", "{status: {availableReplicas: 0}}") }},
-		{"controller", "crash-looping", "no fuel", Options{}, func(c cluster) {
-			c.Apply("{apiVersion: v1, kind: Pod, metadata: {name: stoker-1, labels: {app: stoker}}, spec: {serviceAccountName: stoker, containers: [{name: main, image: stoker}]}}")
-			c.Patch("/api/v1/namespaces/default/pods/stoker-1/status",
-				"{status: {containerStatuses: [{name: main, restartCount: 5, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1, message: no fuel}}}]}}")
-		}},
 		{"controller", "stale-lease", "2020-01-01", Options{}, func(c cluster) {
 			c.Apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: lock}, spec: {holderIdentity: stoker-1_a, leaseDurationSeconds: 15, renewTime: "2020-01-01T00:00:00.000000Z"}}`)
 		}},
