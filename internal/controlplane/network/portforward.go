@@ -7,12 +7,17 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/url"
+	"os"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc/test/bufconn"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilproxy "k8s.io/apimachinery/pkg/util/proxy"
+	"k8s.io/apiserver/pkg/util/proxy"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
+	"k8s.io/streaming/pkg/httpstream/wsstream"
 
 	"github.com/crdkit/crdkit/internal/controlplane/pki"
 )
@@ -46,18 +51,59 @@ func (n *Network) serveKubelet(stopped <-chan struct{}) (*bufconn.Listener, erro
 	if err != nil {
 		return nil, err
 	}
-	paths := http.NewServeMux()
-	paths.HandleFunc("/portForward/{namespace}/{pod}", n.servePortForward)
-	server := &http.Server{Handler: paths, ErrorLog: log.New(io.Discard, "", 0)}
 	listener := bufconn.Listen(64 << 10)
+	paths := http.NewServeMux()
+	paths.Handle("/portForward/{namespace}/{pod}", proxy.NewTranslatingHandler(http.HandlerFunc(n.servePortForward), unwrapWebSocket(listener), wsstream.IsWebSocketRequestWithTunnelingProtocol))
+	server := &http.Server{Handler: paths, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() {
-		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}))
+		_ = server.Serve(tls.NewListener(resumableListener{listener}, &tls.Config{Certificates: []tls.Certificate{certificate}}))
 	}()
 	go func() {
 		<-stopped
 		_ = server.Close()
 	}()
 	return listener, nil
+}
+
+// unwrapWebSocket takes kubectl's SPDY out of its WebSocket, which a node may declare that its
+// kubelet does. Upstream's handler for that only works in front of a proxy, so this calls the listener again.
+func unwrapWebSocket(listener *bufconn.Listener) http.Handler {
+	transport := &http.Transport{
+		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+	}
+	return proxy.NewTunnelingHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		location := &url.URL{Scheme: "https", Host: "kubelet", Path: r.URL.Path}
+		utilproxy.NewUpgradeAwareHandler(location, transport, false, true, plainErrors{}).ServeHTTP(w, r)
+	}))
+}
+
+type plainErrors struct{}
+
+func (plainErrors) Error(w http.ResponseWriter, _ *http.Request, err error) {
+	http.Error(w, err.Error(), http.StatusInternalServerError)
+}
+
+// resumableListener's connections time out as sockets do. An upgrade interrupts a
+// read by a deadline, and TLS would take bufconn's own error for a permanent one.
+type resumableListener struct{ net.Listener }
+
+func (l resumableListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return resumableConn{conn}, nil
+}
+
+type resumableConn struct{ net.Conn }
+
+func (c resumableConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if os.IsTimeout(err) {
+		err = os.ErrDeadlineExceeded
+	}
+	return n, err
 }
 
 func (n *Network) servePortForward(w http.ResponseWriter, r *http.Request) {
