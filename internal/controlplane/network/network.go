@@ -124,7 +124,7 @@ func (n *Network) routePod(pod *corev1.Pod, port int32) (string, error) {
 	}
 	address, ok := n.Processes.Port(pod.UID, port)
 	if !ok {
-		return "", fmt.Errorf("the local process (--image) of Pod %s/%s is not running, or does not have port %d", pod.Namespace, pod.Name, port)
+		return "", fmt.Errorf("the local process (--image) of Pod %s/%s is not running, or does not have port %d; of several replicas, only one has it", pod.Namespace, pod.Name, port)
 	}
 	return address, nil
 }
