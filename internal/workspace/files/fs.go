@@ -17,6 +17,9 @@ func FromFS(fsys fs.FS) Source {
 	if fsys == nil {
 		return Disk
 	}
+	if c, ok := fsys.(carried); ok {
+		return c.source
+	}
 	return mounted{fsys, Top()}
 }
 

@@ -190,6 +190,9 @@ func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 
 // OnDisk reports whether a source's names are those of the disk, so that another program can use them.
 func OnDisk(source Source) bool {
+	if f, ok := source.(inFolder); ok {
+		return OnDisk(f.Source)
+	}
 	if o, ok := source.(overlay); ok {
 		source = o.Source
 	}
