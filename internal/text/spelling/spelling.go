@@ -2,10 +2,11 @@
 package spelling
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/crdkit/crdkit/internal/text/hint"
 )
 
 // Nearest returns the name that is closest to typed, or "" if none is close.
@@ -35,5 +36,5 @@ func Ask(name string) string {
 	if name == "" {
 		return ""
 	}
-	return fmt.Sprintf("did you mean %q?", name)
+	return hint.DidYouMean(name)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 )
 
@@ -93,7 +94,7 @@ func (e *endpoint) isolateErrors(path []step, value any) (any, []mistake) {
 	m := mistake{Cause: malformed(join(path), err), path: path}
 	if meant := retyped(value); m.Rule == WrongType && decodes(meant) {
 		if _, quoted := value.(string); quoted {
-			m.Hint = "remove the quotes"
+			m.Hint = hint.RemoveQuotes
 		}
 		return meant, []mistake{m}
 	}

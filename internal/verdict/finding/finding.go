@@ -3,7 +3,6 @@ package finding
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -25,7 +25,7 @@ func FromCause(object *manifest.Object, severity report.Severity, cause dryrun.C
 		finding.Hint = quotingHint(cause.Message, node.Unquoted())
 		// The hint must not name the value, which differs from one set of values to the next.
 		if finding.Hint != "" && object.File.IsRendered() && object.Template != "" && strings.Contains(at.Excerpt, "{{") {
-			finding.Hint = `quote it in the template, as in {{ .Values.name | quote }}`
+			finding.Hint = hint.QuoteInTemplate
 		}
 	}
 	return finding.At(at)
@@ -120,7 +120,7 @@ func quotingHint(message, unquoted string) string {
 	case unquoted == "" || !upstream.WantsString(message) || upstream.GotNull(message):
 		return ""
 	case upstream.GotBoolean(message):
-		return fmt.Sprintf("YAML reads %s as a boolean; quote it: %q", unquoted, unquoted)
+		return hint.QuoteBoolean(unquoted)
 	}
-	return fmt.Sprintf("quote it: %q", unquoted)
+	return hint.QuoteValue(unquoted)
 }

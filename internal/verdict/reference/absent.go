@@ -1,11 +1,11 @@
 package reference
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 )
@@ -21,11 +21,11 @@ func (c *checker) checkAbsent(at value, id identity) {
 	near := c.nearName(id, isEvidence)
 	switch {
 	case c.wasRemoved(id):
-		hint := "put it back, or remove the reference"
+		advice := "put it back, or remove the reference"
 		if near != nil {
-			hint = spelling.Ask(near.name)
+			advice = spelling.Ask(near.name)
 		}
-		c.warn(at, id.String()+" was in the previous version, and is gone", hint, near)
+		c.warn(at, id.String()+" was in the previous version, and is gone", advice, near)
 		return
 	case near != nil && withoutHash(near) == id.name:
 		c.warn(at, absent(), "kustomize added a hash to that name, and not to this reference; give both one namespace, or set disableNameSuffixHash", near)
@@ -41,7 +41,7 @@ func (c *checker) checkAbsent(at value, id identity) {
 		}
 	}
 	if other := c.misplaced(id); other != nil && !c.chartIsLikelyToMake(id, false) && (other.source == c.source || !c.unrenderedMayMake(id, nil)) {
-		c.warn(at, absent(), fmt.Sprintf("did you mean %s?", other.identity()), other)
+		c.warn(at, absent(), hint.DidYouMeanObject(other.identity().named()), other)
 	} else if c.Missing && !c.unrenderedMayMake(id, nil) {
 		c.findings = append(c.findings, c.finding(RuleMissing, at, absent(), ""))
 	}

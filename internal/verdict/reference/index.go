@@ -18,6 +18,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/parallel"
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -66,8 +67,10 @@ type identity struct {
 	namespace, name string
 }
 
-func (id identity) String() string {
-	return id.kind.Kind + " " + strings.TrimPrefix(id.namespace+"/"+id.name, "/")
+func (id identity) String() string { return id.named().String() }
+
+func (id identity) named() hint.Object {
+	return hint.Object{Kind: id.kind.Kind, Namespace: id.namespace, Name: id.name}
 }
 
 // entry is an object, or one that a controller makes for an object. There is one for most objects of a workspace, so it is kept small.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -200,10 +201,10 @@ func (g *generation) list(spec generatorSpec, at manifest.Node) (sets []paramete
 }
 
 func onlyStrings(element map[string]any, at manifest.Node) error {
-	const message, hint = "without goTemplate, %s must be a string", "quote it, or set goTemplate: true"
+	const message = "without goTemplate, %s must be a string"
 	for _, key := range slices.Sorted(maps.Keys(element)) {
 		if _, ok := element[key].(string); !ok && key != "values" {
-			return refuse(at.Nearest(key), hint, message, key)
+			return refuse(at.Nearest(key), hint.QuoteOrGoTemplate, message, key)
 		}
 	}
 	values, isMap := element["values"].(map[string]any)
@@ -212,7 +213,7 @@ func onlyStrings(element map[string]any, at manifest.Node) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if _, ok := values[key].(string); !ok {
-			return refuse(at.Nearest("values", key), hint, message, key)
+			return refuse(at.Nearest("values", key), hint.QuoteOrGoTemplate, message, key)
 		}
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/kustomize"
@@ -135,7 +136,7 @@ func malformed(ctx context.Context, env *app.Env, object *manifest.Object, err e
 		return app.Unavailable("its " + problem)
 	}
 	if wrong.Type.Kind() == reflect.String {
-		return app.Failure(at, problem, "it must be a string: put numbers and booleans in quotes")
+		return app.Failure(at, problem, hint.QuoteNonStrings)
 	}
 	return app.Failure(at, problem, "")
 }

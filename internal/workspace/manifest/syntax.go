@@ -13,6 +13,7 @@ import (
 	kubejson "sigs.k8s.io/json"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/hint"
 )
 
 // This file turns the parsers' errors into findings with the right line. No message quotes the
@@ -61,18 +62,18 @@ func splitYAMLError(err error) (line int, problem string) {
 
 func (s *source) yamlFinding(err error) *report.Finding {
 	line, problem := splitYAMLError(err)
-	at, hint := s.atLine(line), ""
+	at, advice := s.atLine(line), ""
 	switch {
 	case strings.Contains(problem, "exceeded max depth"):
 		return tooDeep(at)
 	case problem == "document contains excessive aliasing":
 		return errorAt(s.start(), RuleLimit, "aliases make up more of the document than kubectl's limit allows", aliasHint)
 	case problem == "control characters are not allowed":
-		at, hint = s.atOffset(bytes.IndexFunc(s.text, isUnprintable)), `remove it, or write it as an escape in double quotes, such as "\e"`
+		at, advice = s.atOffset(bytes.IndexFunc(s.text, isUnprintable)), `remove it, or write it as an escape in double quotes, such as "\e"`
 	case quotedAnchor.MatchString(problem):
 		at = s.atOffset(bytes.Index(s.text, []byte("*"+quotedAnchor.FindStringSubmatch(problem)[1])))
 		if strings.HasPrefix(problem, "unknown") {
-			problem, hint = "an alias refers to an unknown anchor", "quote a value that begins with *; an anchor holds only within its document"
+			problem, advice = "an alias refers to an unknown anchor", hint.QuoteStar
 		} else {
 			problem = "an anchor's value holds an alias of itself"
 		}
@@ -89,10 +90,10 @@ func (s *source) yamlFinding(err error) *report.Finding {
 			}
 		}
 	}
-	if hint == "" {
-		hint = s.likelyCause(line, problem)
+	if advice == "" {
+		advice = s.likelyCause(line, problem)
 	}
-	return errorAt(at, RuleSyntax, "invalid YAML: "+problem, hint)
+	return errorAt(at, RuleSyntax, "invalid YAML: "+problem, advice)
 }
 
 // likelyCause looks around an error for the slips that a parser's message does not name.
@@ -116,26 +117,26 @@ func (s *source) likelyCause(line int, problem string) string {
 	case strings.Contains(near[0]+near[1], "\u00A0"):
 		return "a no-break space (U+00A0) is on this line or the one above: type a plain space"
 	case problem == "mapping values are not allowed in this context":
-		return `check the indentation, and quote a value that holds ": "`
+		return hint.QuoteColon
 	}
 	return ""
 }
 
 // leftoverFinding is for text after the document's end, which kubectl drops without a word.
 func (s *source) leftoverFinding(err error) report.Finding {
-	at, hint := s.start(), `check the indentation, or put a line of "---" before it`
+	at, advice := s.start(), `check the indentation, or put a line of "---" before it`
 	if end := documentEnd.FindIndex(s.text); end != nil {
-		at, hint = s.atOffset(end[1]+contentOffset(s.text[end[1]:])), `separate documents with "---", not "..."`
+		at, advice = s.atOffset(end[1]+contentOffset(s.text[end[1]:])), `separate documents with "---", not "..."`
 	} else if i := bytes.Index(s.text, []byte("\r"+separator)); i >= 0 {
-		at, hint = s.atOffset(i+1), carriageReturnHint
+		at, advice = s.atOffset(i+1), carriageReturnHint
 	} else if err != nil {
 		line, _ := splitYAMLError(err)
 		at = s.atLine(line)
 	}
 	if hasTemplateAction(s.text) {
-		hint = templateHint
+		advice = templateHint
 	}
-	return *errorAt(at, RuleSyntax, "text follows the end of the document, and kubectl would ignore it", hint)
+	return *errorAt(at, RuleSyntax, "text follows the end of the document, and kubectl would ignore it", advice)
 }
 
 func (s *source) jsonFinding(err error) *report.Finding {
@@ -148,8 +149,8 @@ func (s *source) jsonFinding(err error) *report.Finding {
 		return tooDeep(at)
 	}
 	problem, _, _ := strings.Cut(quotedJSONByte.ReplaceAllString(err.Error(), "invalid character "), " (expecting")
-	hint := s.likelyCause(at.Line-s.document.Line+1, problem)
-	return errorAt(at, RuleSyntax, "invalid JSON: "+problem, hint)
+	advice := s.likelyCause(at.Line-s.document.Line+1, problem)
+	return errorAt(at, RuleSyntax, "invalid JSON: "+problem, advice)
 }
 
 func (s *source) conversionFinding(err error) *report.Finding {
@@ -160,7 +161,7 @@ func (s *source) conversionFinding(err error) *report.Finding {
 	if errors.Is(err, errBadKey) {
 		culprit = isBadKey
 	}
-	return errorAt(s.atFirst(culprit), RuleSyntax, err.Error(), "quote it")
+	return errorAt(s.atFirst(culprit), RuleSyntax, err.Error(), hint.Quote)
 }
 
 // atFirst places an error for which the parser gives no line.
