@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/controller-manager/pkg/informerfactory"
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 )
 
@@ -26,7 +27,8 @@ type collector struct {
 	crds      *changeSignal
 }
 
-func newCollector(ctx context.Context, c *clients) (controller, error) {
+// newCollector can share the caches of whole objects, which with workloads exist for most built-in kinds.
+func newCollector(ctx context.Context, c *clients, shareCaches bool) (controller, error) {
 	crds, newCRDs := c.crds, newChangeSignal()
 	newCRDs.notify() // at the start, all are new
 	writerConfig := rest.CopyConfig(c.config)
@@ -60,7 +62,11 @@ func newCollector(ctx context.Context, c *clients) (controller, error) {
 	}
 	started := make(chan struct{})
 	close(started)
-	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, c.mapper, garbagecollector.DefaultIgnoredResources(), metadataOnly{factory, c.onDelete}, started)
+	var caches informerfactory.InformerFactory = metadataOnly{factory}
+	if shareCaches {
+		caches = informerfactory.NewInformerFactory(c.informers, factory)
+	}
+	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, c.mapper, garbagecollector.DefaultIgnoredResources(), deletionReporter{caches, c.onDelete}, started)
 	return collector{upstream, c.typed.Discovery(), factory, crds}, err
 }
 
@@ -82,14 +88,26 @@ func (c collector) Run(ctx context.Context, workers int) {
 // metadataOnly is an informerfactory.InformerFactory that caches only metadata.
 type metadataOnly struct {
 	metadatainformer.SharedInformerFactory
-	onDelete func(namespace string)
 }
 
 func (m metadataOnly) ForResource(resource schema.GroupVersionResource) (informers.GenericInformer, error) {
-	informer := m.SharedInformerFactory.ForResource(resource)
-	_, err := informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
+	return m.SharedInformerFactory.ForResource(resource), nil
+}
+
+// deletionReporter reports the deletions that its informers see.
+type deletionReporter struct {
+	informerfactory.InformerFactory
+	onDelete func(namespace string)
+}
+
+func (d deletionReporter) ForResource(resource schema.GroupVersionResource) (informers.GenericInformer, error) {
+	informer, err := d.InformerFactory.ForResource(resource)
+	if err != nil {
+		return nil, err
+	}
+	_, err = informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-			m.onDelete(name.Namespace)
+			d.onDelete(name.Namespace)
 		}
 	}})
 	return informer, err

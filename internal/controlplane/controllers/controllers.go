@@ -144,7 +144,7 @@ func run(ctx context.Context, config *rest.Config, options Options, newNamespace
 	}
 	builders := append(c.basicControllers(ctx),
 		func() (controller, error) { return newNamespaces(ctx, c) },
-		func() (controller, error) { return newCollector(ctx, c) })
+		func() (controller, error) { return newCollector(ctx, c, options.Workloads) })
 	if options.Workloads {
 		builders = append(builders, c.workloadControllers(ctx, options)...)
 	}
