@@ -106,6 +106,7 @@ func (p *planner) keep(r rendering) {
 	n, w := r.node, p.workspace
 	p.forget(n)
 	n.env, n.Result, n.Digest = r.env, r.result, r.env.Digest()
+	n.Charts = r.env.Charts
 	n.renders++
 	n.Status, n.Reason = n.Outcome()
 	path := cmp.Or(n.Path, n.Anchor)

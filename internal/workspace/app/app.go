@@ -52,6 +52,8 @@ type App struct {
 	Parent *App
 	// Output holds the objects.
 	Output *manifest.File
+	// Charts are the Helm charts that the app read, even if they did not render.
+	Charts []Chart
 	// Digest changes whenever anything that the app read does.
 	Digest [sha256.Size]byte
 }

@@ -91,6 +91,8 @@ type Env struct {
 	Files files.Source
 	// App is the one that is being rendered, or nil.
 	App *App
+	// Charts are those that the call has read.
+	Charts []Chart
 
 	cache   *Cache
 	digest  hash.Hash

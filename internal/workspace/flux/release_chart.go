@@ -96,7 +96,7 @@ func (c chartSpec) add(ctx context.Context, env *app.Env, chart *helm.Release, n
 			return result, nil
 		}
 	}
-	chart.Defaults, chart.DefaultSources = defaults.Values, defaults.Sources
+	chart.Defaults, chart.DefaultSources, chart.ValuesFiles = defaults.Values, defaults.Sources, defaults.ValuesFiles
 	chart.Files, chart.Chart = artifact.Files, path
 	return app.Result{}, nil
 }

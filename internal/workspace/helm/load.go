@@ -82,6 +82,7 @@ func load(ctx context.Context, env *app.Env, release Release) (*loaded, app.Resu
 		return l
 	})
 	env.Use(l.own...)
+	env.Charts = append(env.Charts, l.describe(release))
 	if l.parsed != nil {
 		return l, app.Result{}, nil
 	}

@@ -50,6 +50,9 @@ type Release struct {
 
 	// Declared is where the release names its chart. An error that has no better place is reported there.
 	Declared manifest.Node `json:"-"`
+
+	// ValuesFiles are the real paths that AddValuesFile was given.
+	ValuesFiles []string `json:"-"`
 }
 
 // ValueSource is one place where values are written.

@@ -23,6 +23,7 @@ func (r *Release) AddValuesFile(env *app.Env, source files.Source, path string, 
 		return app.Failure(field, fmt.Sprintf("cannot read %s: %v", env.Display(real), files.Cause(err)), ""), false
 	}
 	env.Use(real)
+	r.ValuesFiles = append(slices.Clip(r.ValuesFiles), real)
 	values, finding := ParseValues(content)
 	if finding != nil {
 		finding.File = env.Display(real)
