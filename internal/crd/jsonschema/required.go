@@ -26,3 +26,6 @@ var requiredFields = map[string][]string{
 	"io.k8s.api.rbac.v1.RoleRef":                            {"kind", "name"},
 	"io.k8s.api.rbac.v1.Subject":                            {"kind", "name"},
 }
+
+// RequiredFields returns the fields of a built-in model that the server is known to insist on. The result is shared.
+func RequiredFields(model string) []string { return requiredFields[model] }

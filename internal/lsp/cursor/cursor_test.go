@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
 func describe(c Cursor) string {
@@ -77,4 +81,21 @@ func TestInside(t *testing.T) {
 	if got, want := describe(c), `key spec.re "re"`; got != want || c.Kind != "B" {
 		t.Errorf("got %s in %s, want %s in B", got, c.Kind, want)
 	}
+}
+
+func TestEveryOffsetOfAnyText(t *testing.T) {
+	pieces := []string{"a", "b: ", " ", "  ", "\n", "\r\n", "\r", "\t", ":", "- ", "-", "#", "\"", "'", "\\", "[", "]", "{", "}", ",", "{{", "}}", "/*", "*/", "|\n ", "---", "&a", "é", "\xff", "\ufeff"}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 20 {
+			text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40).Draw(t, "pieces"), "")
+			for offset := -1; offset <= len(text)+1; offset++ {
+				outer := At([]byte(text), offset)
+				for _, c := range []Cursor{outer, outer.Inside()} {
+					if c.Role != Nothing && (c.Span.Start < 0 || c.Span.End > len(text) || !c.Span.Touches(offset) || c.Text != text[c.Span.Start:c.Span.End]) {
+						t.Fatalf("at %d of %q: %+v", offset, text, c)
+					}
+				}
+			}
+		}
+	})
 }
