@@ -97,7 +97,7 @@ could not run.`,
 			root.AddCommand(command)
 		}
 	}
-	group("On files, offline", newCheck(), newRender(), newLint(), newDiff(), newSchema())
+	group("On files, offline", newCheck(), newRender(), newLint(), newDiff(), newSchema(), newLSP())
 	group("An API server of your own", newServe(), newEnvtest())
 	group("Other projects' CRDs", newVendor())
 	group("On a live cluster", newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor())

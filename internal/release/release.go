@@ -5,6 +5,7 @@
 package release
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,6 +55,9 @@ type Settings struct {
 	RuntimeConfig map[string]string
 }
 
+// ErrGlobal is in the error for settings that differ from those that the process has already taken.
+var ErrGlobal = errors.New("feature gates are global to it")
+
 // Emulate makes the process behave as the given release, with the given feature
 // gates. It fails if an earlier call chose otherwise. It returns the release, and
 // the runtime configuration to hand to upstream.
@@ -75,7 +79,7 @@ func setGlobals(v *version.Version, features map[string]bool) error {
 	chosen.Lock()
 	defer chosen.Unlock()
 	if chosen.version != nil && !chosen.version.EqualTo(v) {
-		return fmt.Errorf("cannot be Kubernetes %s: this process already behaves as %s, and feature gates are global to it", v, chosen.version)
+		return fmt.Errorf("cannot be Kubernetes %s: this process already behaves as %s, and %w", v, chosen.version, ErrGlobal)
 	}
 	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(basecompatibility.DefaultKubeComponent, nil, nil)
 	// On a copy first, since a failed attempt leaves the gates unusable.
@@ -104,8 +108,8 @@ func setGlobals(v *version.Version, features map[string]bool) error {
 func requireSameGates(wanted, inUse featuregate.MutableVersionedFeatureGate) error {
 	for _, name := range slices.Sorted(maps.Keys(inUse.GetAll())) {
 		if on := inUse.Enabled(name); on != wanted.Enabled(name) {
-			return fmt.Errorf("this process already runs with %s=%t, and feature gates are global to it: "+
-				"give every server and check in a process the same gates", name, on)
+			return fmt.Errorf("this process already runs with %s=%t, and %w: "+
+				"give every server and check in a process the same gates", name, on, ErrGlobal)
 		}
 	}
 	return nil

@@ -46,16 +46,20 @@ func subject(object Object) string {
 
 // describe is a finding in one sentence: object, field and message.
 func describe(object Object, finding Finding) string {
-	field := finding.Field
-	// The server writes "<nil>" for a fault of the whole object.
-	if field == "<nil>" || startsWithField(finding.Message, field) {
-		field = ""
-	}
 	name := subject(object)
 	if object.App != "" && finding.File != object.File {
 		name = joinPresent(" ", name, "(built in "+object.App+")")
 	}
-	return joinPresent(": ", name, field, finding.Message)
+	return joinPresent(": ", name, finding.Sentence())
+}
+
+// Sentence is a finding's field and message.
+func (f Finding) Sentence() string {
+	// The server writes "<nil>" for a fault of the whole object.
+	if f.Field == "<nil>" || startsWithField(f.Message, f.Field) {
+		return f.Message
+	}
+	return joinPresent(": ", f.Field, f.Message)
 }
 
 // startsWithField tells "spec: too big" from "specify a port".

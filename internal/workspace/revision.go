@@ -17,7 +17,11 @@ func (w *Workspace) checkOut(ctx context.Context, paths []string, options *Optio
 	if slices.Contains(paths, "-") {
 		return nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", options.Revision)
 	}
-	if w.snapshot, err = git.Checkout(ctx, options.Revision); err != nil {
+	disk := files.Disk
+	if source := files.OrDisk(options.Files); files.OnDisk(source) {
+		disk = files.InFolder(disk, files.Real(source, "."))
+	}
+	if w.snapshot, err = git.Checkout(ctx, files.Abs(disk, "."), options.Revision); err != nil {
 		return nil, err
 	}
 	for _, path := range paths {
@@ -29,7 +33,7 @@ func (w *Workspace) checkOut(ctx context.Context, paths []string, options *Optio
 			moved = append(moved, there)
 		}
 	}
-	options.Files, options.Exclude = nil, slices.Clip(options.Exclude)
+	options.Files, options.Exclude = disk, slices.Clip(options.Exclude)
 	for _, glob := range options.Exclude {
 		if there, err := w.snapshot.Path(glob); err == nil {
 			options.Exclude = append(options.Exclude, filepath.ToSlash(there))

@@ -35,7 +35,8 @@ type Options struct {
 // Text that may be a CRD and cannot be read is an invalid Object too. Input with
 // neither is workspace.ErrNoCRD.
 func Run(ctx context.Context, paths []string, options Options) ([]report.Object, []report.Review, error) {
-	server, err := dryrun.New(release.Settings{Version: options.KubernetesVersion})
+	settings := release.Settings{Version: options.KubernetesVersion}
+	server, err := dryrun.New(settings)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,15 +68,18 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	if len(sources) == 0 {
 		return nil, nil, workspace.ErrNoCRD
 	}
+	objects, err := linter{options: options, release: settings, server: server}.lintAll(ctx, w, sources)
+	return objects, reviews, err
+}
 
+func (l linter) lintAll(ctx context.Context, w *workspace.Workspace, sources []placed) (objects []report.Object, err error) {
 	// Work is spread by CRD, not by document: one List may hold a whole cluster's.
-	var objects []report.Object
-	err = parallel.Ordered(ctx, parallel.Each(sources), linter{options, server}.lint, func(object report.Object) error {
+	err = parallel.Ordered(ctx, parallel.Each(sources), l.lint, func(object report.Object) error {
 		objects = append(objects, object)
 		return nil
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	byCluster := map[string][]int{}
 	for i, source := range sources {
@@ -84,7 +88,7 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	for _, members := range byCluster {
 		err = errors.Join(err, checkEstablishment(sources, objects, members))
 	}
-	return objects, reviews, err
+	return objects, err
 }
 
 // placed is an object with its index in its file.
@@ -95,13 +99,16 @@ type placed struct {
 
 type linter struct {
 	options Options
+	release release.Settings
 	server  *dryrun.Server
+	// cache is nil unless a Linter will lint again.
+	cache *cache
 }
 
 func (l linter) lint(ctx context.Context, source placed) (report.Object, error) {
 	s := &subject{linter: l, source: source.Object, result: source.Report()}
 	s.result.Index = source.index
-	if err := s.runRules(ctx); err != nil {
+	if err := s.runRulesOnce(ctx); err != nil {
 		return report.Object{}, fmt.Errorf("%s: %w", source.Position(), err)
 	}
 	finding.Settle(&s.result)

@@ -11,7 +11,6 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 )
 
@@ -31,7 +30,7 @@ type prover struct {
 func newProver(s *subject) prover {
 	p := prover{group: s.crd.Spec.Group, kind: s.crd.Spec.Names.Kind}
 	p.server = sync.OnceValues(func() (*dryrun.Server, error) {
-		server, err := dryrun.New(release.Settings{Version: s.options.KubernetesVersion})
+		server, err := dryrun.New(s.release)
 		if err != nil {
 			return nil, err
 		}

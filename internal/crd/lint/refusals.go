@@ -47,9 +47,11 @@ func (s *subject) validateOnServer(ctx context.Context) (wellFormed bool, err er
 }
 
 func (s *subject) addFromServer(severity report.Severity, rule string, cause dryrun.Cause) {
-	found := finding.FromCause(s.source, severity, cause)
-	found.Rule, found.Hint = rule, cmp.Or(found.Hint, hintFor(cause))
-	s.result.Findings = append(s.result.Findings, found)
+	s.record(func(source *manifest.Object) report.Finding {
+		found := finding.FromCause(source, severity, cause)
+		found.Rule, found.Hint = rule, cmp.Or(found.Hint, hintFor(cause))
+		return found
+	})
 }
 
 // hintsByMessage pairs text in the server's field or message with a hint. The first match wins.

@@ -20,6 +20,8 @@ type subject struct {
 	linter
 	source *manifest.Object
 	result report.Object
+	// recorded can give the findings again for another text of the same CRD.
+	recorded []func(*manifest.Object) report.Finding
 	// These are set once the server has found the CRD well formed.
 	crd crdfile.CRD
 	// versions are those in use: the storage version first, then the other served ones.
@@ -120,9 +122,14 @@ func (s *subject) checkEachVersion() {
 }
 
 func (s *subject) add(severity report.Severity, n ruleFinding) {
-	s.result.Findings = append(s.result.Findings, report.Finding{
-		Severity: severity, Rule: n.rule, Field: n.field, Message: n.message, Hint: n.hint,
-	}.At(s.source.Locate(n.field)))
+	s.record(func(source *manifest.Object) report.Finding {
+		return report.Finding{Severity: severity, Rule: n.rule, Field: n.field, Message: n.message, Hint: n.hint}.At(source.Locate(n.field))
+	})
+}
+
+// record adds the finding that place gives for the CRD's text.
+func (s *subject) record(place func(*manifest.Object) report.Finding) {
+	s.recorded, s.result.Findings = append(s.recorded, place), append(s.result.Findings, place(s.source))
 }
 
 // abbreviate lists the first three items and counts the rest.

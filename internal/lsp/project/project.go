@@ -23,8 +23,10 @@ type Project struct {
 	Root string
 	// Files is the disk with the unsaved text. Its working folder is Root.
 	Files files.Source
-	// Paths are the arguments that crdkit check would get. The default is all of Root.
-	Paths []string
+	// Disk is Files without the unsaved text.
+	Disk files.Source
+	// Unsaved is that text, by real path.
+	Unsaved map[string][]byte
 	// Configure, if set, adds to the settings that crdkit.yaml gives.
 	Configure func(*app.Settings)
 
@@ -35,20 +37,21 @@ type Project struct {
 
 // New returns a view of an absolute folder. unsaved holds texts by their real paths, and must not be changed afterwards.
 func New(root string, unsaved map[string][]byte) *Project {
-	return newProject(files.Real(files.Disk, root), unsaved, new(app.Cache))
+	root = files.Real(files.Disk, root)
+	return newProject(root, files.InFolder(files.Disk, root), unsaved, new(app.Cache))
 }
 
-func newProject(root string, unsaved map[string][]byte, cache *app.Cache) *Project {
+func newProject(root string, disk files.Source, unsaved map[string][]byte, cache *app.Cache) *Project {
 	return &Project{
-		Root: root, Files: files.Overlay(files.InFolder(files.Disk, root), unsaved), Paths: []string{"."},
+		Root: root, Files: files.Overlay(disk, unsaved), Disk: disk, Unsaved: unsaved,
 		cache: cache, workspace: newLazy[*workspace.Workspace](), crds: newLazy[[]workspace.SkimmedCRD](),
 	}
 }
 
 // Next returns a later view of the same root. It renders again only the apps whose files have changed.
 func (p *Project) Next(unsaved map[string][]byte) *Project {
-	next := newProject(p.Root, unsaved, p.cache)
-	next.Paths, next.Configure = p.Paths, p.Configure
+	next := newProject(p.Root, p.Disk, unsaved, p.cache)
+	next.Configure = p.Configure
 	return next
 }
 
@@ -69,7 +72,7 @@ func (p *Project) Workspace(ctx context.Context) (*workspace.Workspace, error) {
 		if err != nil {
 			return nil, err
 		}
-		w, err := workspace.Open(ctx, p.Paths, options)
+		w, err := workspace.Open(ctx, []string{"."}, options)
 		if err == nil {
 			p.cache.Sweep()
 		}

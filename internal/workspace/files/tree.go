@@ -190,11 +190,11 @@ func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 
 // OnDisk reports whether a source's names are those of the disk, so that another program can use them.
 func OnDisk(source Source) bool {
-	if f, ok := source.(inFolder); ok {
-		return OnDisk(f.Source)
-	}
-	if o, ok := source.(overlay); ok {
-		source = o.Source
+	switch s := source.(type) {
+	case overlay:
+		return OnDisk(s.Source)
+	case inFolder:
+		return OnDisk(s.Source)
 	}
 	_, ok := source.(disk)
 	return ok

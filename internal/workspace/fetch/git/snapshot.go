@@ -21,15 +21,15 @@ type Snapshot struct {
 
 // Checkout writes a revision into a temporary folder. The repository's own index
 // and files are left alone.
-func Checkout(ctx context.Context, revision string) (_ *Snapshot, err error) {
+func Checkout(ctx context.Context, folder, revision string) (_ *Snapshot, err error) {
 	s := new(Snapshot)
-	if s.Original, err = Run(ctx, ".", nil, "rev-parse", "--show-toplevel"); err != nil {
+	if s.Original, err = Run(ctx, folder, nil, "rev-parse", "--show-toplevel"); err != nil {
 		return nil, err
 	}
-	if s.prefix, err = Run(ctx, ".", nil, "rev-parse", "--show-prefix"); err != nil {
+	if s.prefix, err = Run(ctx, folder, nil, "rev-parse", "--show-prefix"); err != nil {
 		return nil, err
 	}
-	tree, err := Run(ctx, ".", nil, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{tree}")
+	tree, err := Run(ctx, folder, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{tree}")
 	if err != nil {
 		return nil, fmt.Errorf("git has no revision %q here; in a shallow clone, fetch it first", revision)
 	}
