@@ -3,6 +3,7 @@
 package hint
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -79,4 +80,37 @@ func ValueToQuote(text string) (value string, ok bool) {
 	_, quoted, _ := strings.Cut(text, quoteAs)
 	value, err := strconv.Unquote(quoted)
 	return value, err == nil
+}
+
+const (
+	servesItAs = " serves it as "
+	crdServes  = "its CRD serves "
+)
+
+// ReleaseServes ends a message with the apiVersion that a release of Kubernetes has for a kind.
+func ReleaseServes(release, apiVersion string) string {
+	return "Kubernetes " + release + servesItAs + apiVersion
+}
+
+// CRDServes ends a message with the apiVersions that a CRD has for its kind.
+func CRDServes(apiVersions []string) string {
+	return crdServes + cmp.Or(strings.Join(apiVersions, ", "), noVersion)
+}
+
+const noVersion = "no version"
+
+// ServedVersions returns the apiVersions that ReleaseServes or CRDServes was given.
+func ServedVersions(message string) []string {
+	for _, lead := range []string{servesItAs, crdServes} {
+		if _, list, found := strings.Cut(message, lead); found && list != noVersion {
+			return strings.Split(list, ", ")
+		}
+	}
+	return nil
+}
+
+// WithoutOffer returns a message without the DidYouMean that ends it.
+func WithoutOffer(message string) string {
+	before, _, _ := strings.Cut(message, didYouMean)
+	return before
 }

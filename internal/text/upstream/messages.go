@@ -22,6 +22,26 @@ func InvalidString(message string) (value string, ok bool) {
 	return value, err == nil
 }
 
+// SupportedValues returns the string that an "Unsupported value" error quotes, and those that it lists.
+func SupportedValues(message string) (typed string, supported []string) {
+	rest, isUnsupported := strings.CutPrefix(message, "Unsupported value: ")
+	typed, rest, isString := cutQuoted(rest)
+	rest, hasList := strings.CutPrefix(rest, ": supported values: ")
+	if !isUnsupported || !isString || !hasList {
+		return "", nil
+	}
+	for value, rest, ok := cutQuoted(rest); ok; value, rest, ok = cutQuoted(strings.TrimPrefix(rest, ", ")) {
+		supported = append(supported, value)
+	}
+	return typed, supported
+}
+
+func cutQuoted(text string) (value, rest string, ok bool) {
+	quoted, _ := strconv.QuotedPrefix(text)
+	value, err := strconv.Unquote(quoted)
+	return value, text[len(quoted):], err == nil
+}
+
 // WantsString recognises a type error for a field that takes a string.
 func WantsString(message string) bool {
 	return strings.Contains(message, "of type string") || strings.Contains(message, "must be a string")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -111,12 +111,9 @@ func (d *Definition) notServed(wanted schema.GroupVersionKind) error {
 	for i, name := range served {
 		served[i] = wanted.Group + "/" + name
 	}
-	if len(served) == 0 {
-		served = []string{"no version"}
-	}
 	return &NotServedError{
 		Field:   "apiVersion",
-		Message: noMatches(wanted.GroupVersion().String(), wanted.Kind) + ": its CRD serves " + strings.Join(served, ", "),
+		Message: noMatches(wanted.GroupVersion().String(), wanted.Kind) + ": " + hint.CRDServes(served),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 
+	"github.com/crdkit/crdkit/internal/text/hint"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 )
 
@@ -48,7 +49,7 @@ func noMatches(apiVersion, kind string) string {
 func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, group apiGroup) *NotServedError {
 	err := &NotServedError{Field: "apiVersion", Message: noMatches(apiVersion, wanted.Kind)}
 	if replacement := s.servedAs(wanted); replacement != "" {
-		err.Message += fmt.Sprintf(": Kubernetes %s serves it as %s", s.release, replacement)
+		err.Message += ": " + hint.ReleaseServes(fmt.Sprint(s.release), replacement)
 		return err
 	}
 	if advice, ok := retired[wanted.Kind]; ok {

@@ -56,7 +56,8 @@ func (x *Index) Check(object *manifest.Object) []report.Finding {
 	return c.findings
 }
 
-func (c *checker) checkReference(r row, holder value) {
+// targetOf returns the object that a reference names. It is false for a kind that is not indexed.
+func (c *checker) targetOf(r row, holder value) (identity, bool) {
 	to, ok := r.target(holder)
 	id := identity{to, c.id.namespace, holder.text(r.name)}
 	if r.namespaced {
@@ -65,6 +66,11 @@ func (c *checker) checkReference(r row, holder value) {
 	if to == clusterRole {
 		id.namespace = ""
 	}
+	return id, ok
+}
+
+func (c *checker) checkReference(r row, holder value) {
+	id, ok := c.targetOf(r, holder)
 	if !ok || id.name == "" || holder.get("optional") == true || hasPlaceholder(id.name) || hasPlaceholder(id.namespace) || c.isExempt(r, holder) {
 		return
 	}
