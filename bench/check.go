@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 )
 
+// schemaLocation tells kubeconform where crdkit schema writes.
+const schemaLocation = "schemas/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json"
+
 func (b *bench) check(folder string, arguments ...string) command {
 	return command{folder: folder, line: append([]string{b.crdkit, "check"}, arguments...)}
 }
@@ -27,7 +30,7 @@ func (b *bench) bulk(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	kubeconform := command{folder: folder, line: []string{
-		b.peer("kubeconform"), "-strict", "-schema-location", "schemas/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json", "manifests",
+		b.peer("kubeconform"), "-strict", "-schema-location", schemaLocation, "manifests",
 	}}
 	forgetful := b.checkBulk(folder)
 	forgetful.env = []string{"CRDKIT_MEMO=off"}

@@ -38,6 +38,8 @@ var benchmarks = []struct {
 	{"small", (*bench).smallFile, 2},
 	{"scale", (*bench).tenfold, 1},
 	{"crds", (*bench).manyCRDs, 10},
+	{"overlays", (*bench).overlays, 1},
+	{"lsp", (*bench).lsp, 2},
 	{"start", (*bench).start, 4},
 	{"nodes", (*bench).nodes, 2},
 	{"pods", (*bench).manyPods, 1},
@@ -47,11 +49,11 @@ var benchmarks = []struct {
 
 func main() {
 	var b bench
-	flag.StringVar(&b.peers, "peers", "", "`folder` of etcd, kube-apiserver, record, envtest-probe and kubeconform")
+	flag.StringVar(&b.peers, "peers", "", "`folder` of etcd, kube-apiserver, record, envtest-probe, kubeconform and kustomize")
 	flag.StringVar(&b.shared, "shared", "../shared", "`folder` of corpus/ and tools/bulk")
 	flag.StringVar(&b.crdkit, "crdkit", "", "`program` to measure (default: build ./cmd/crdkit)")
 	flag.IntVar(&b.runs, "runs", 3, "how often each program runs, at least")
-	only := flag.String("only", "", "run the benchmarks that match this `regexp`: bulk, corpus, small, scale, crds, start, nodes, pods, load, idle")
+	only := flag.String("only", "", "run the benchmarks that match this `regexp`: bulk, corpus, small, scale, crds, overlays, lsp, start, nodes, pods, load, idle")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -1,38 +1,29 @@
 package check
 
 import (
-	"crypto/sha256"
+	"context"
 	"fmt"
-	"sync"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-type digest = [sha256.Size]byte
-
-func digestOf(parts ...any) digest { return sha256.Sum256(fmt.Appendf(nil, "%q", parts)) }
-
-// cache is what a Checker keeps from one check to the next. It holds nothing that has
-// a position, so a finding is always worked out afresh.
+// cache is what a Checker keeps from one check to the next.
 type cache struct {
-	options     string
-	server      *dryrun.Server
-	apps        app.Cache
-	definitions memo[*dryrun.Definition]
-	// valid holds the verdicts on documents that have only valid objects, and no findings.
-	valid memo[cachedVerdicts]
+	options string
+	server  *dryrun.Server
+	// results holds parsed text, builds, compiled CRDs, the server's answers and verdicts.
+	results app.Cache
 
 	fetcher *remote.Cache
 	// fetchProgress is that of the current check.
 	fetchProgress func(done, total int64)
-}
-
-type cachedVerdicts struct {
-	verdicts []verdict
-	// definitions is the digest of the CRDs of the objects' API groups.
-	definitions digest
 }
 
 func newCache(options Options) *cache { return &cache{options: describe(options)} }
@@ -44,37 +35,115 @@ func describe(options Options) string {
 	return fmt.Sprintf("%#v", options)
 }
 
-// sweep drops what the last check did not use, so memory does not grow with the number of checks.
-func (c *cache) sweep() {
-	c.apps.Sweep()
-	c.definitions.sweep()
-	c.valid.sweep()
+// cachedVerdicts are those on one document.
+type cachedVerdicts struct {
+	verdicts []verdict
+	// definitions is what definitionsOf gave for them.
+	definitions memo.Key
 }
 
-// memo is a map that is safe for concurrent use, and forgets what is not used.
-type memo[T any] struct {
-	mutex        sync.Mutex
-	recent, aged map[digest]T
-}
-
-func (m *memo[T]) get(key digest) (value T, ok bool) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if value, ok = m.recent[key]; !ok {
-		if value, ok = m.aged[key]; ok {
-			m.recent[key] = value
+// judgeOrRecall is judgeAfresh, unless nothing that bears on the document has changed since an earlier check.
+func (r *run) judgeOrRecall(ctx context.Context, document manifest.Document, a *app.App, c *cluster) ([]verdict, error) {
+	key := memo.KeyOf(document.File.Path, document.File.Relative, document.Key(), document.Number(), c.context)
+	if a != nil {
+		key = memo.KeyOf(key, a.Digest, a.Name, a.Namespace, a.Uncertain != nil && a.Uncertain(document.Number()))
+	}
+	// Any other file may break a reference, clash with a CRD, or take secret values from an object.
+	for _, object := range document.SharedObjects() {
+		if len(r.references.Check(object)) > 0 || len(r.workspace.SecretsFrom(object)) > 0 {
+			return r.judgeAfresh(ctx, document, a, c)
+		}
+		if warnings := r.clusters.warnings[object.Key()]; len(warnings) > 0 {
+			key = memo.KeyOf(key, object.Line, warnings)
+		}
+		if entry := object.Report(); a != nil { // it may be a copy of another file's
+			key = memo.KeyOf(key, entry.File, entry.Line)
 		}
 	}
-	return value, ok
-}
-
-func (m *memo[T]) put(key digest, value T) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if m.recent == nil {
-		m.recent = map[digest]T{}
+	table := &r.cache.results.Table
+	if cached, ok := memo.Get[cachedVerdicts](table, key); ok && cached.definitions == r.definitionsOf(c, cached.verdicts) {
+		for _, v := range cached.verdicts {
+			_, _ = memo.Get[cachedAnswer](table, v.answerKey) // keeps it for when another part of the app changes
+		}
+		return cloneVerdicts(cached.verdicts), nil
 	}
-	m.recent[key] = value
+	verdicts, err := r.judgeAfresh(ctx, document, a, c)
+	if err == nil && ctx.Err() == nil && !slices.ContainsFunc(verdicts, func(v verdict) bool { return !r.canCache(v, a) }) {
+		memo.Put(table, key, cachedVerdicts{cloneVerdicts(verdicts), r.definitionsOf(c, verdicts)})
+	}
+	return verdicts, err
 }
 
-func (m *memo[T]) sweep() { m.aged, m.recent = m.recent, map[digest]T{} }
+func (r *run) canCache(v verdict, a *app.App) bool {
+	// A JSON Schema may change or appear at any time.
+	if v.usedSchemas && len(r.options.SchemaLocations) > 0 {
+		return false
+	}
+	// An app's findings lie in other files, where lines may move although its digest stays.
+	return len(v.Findings) == 0 || a == nil
+}
+
+// cloneVerdicts keeps the cache apart from the report, which is the caller's.
+func cloneVerdicts(verdicts []verdict) []verdict {
+	verdicts = slices.Clone(verdicts)
+	for i := range verdicts {
+		verdicts[i].Findings = slices.Clone(verdicts[i].Findings)
+	}
+	return verdicts
+}
+
+// definitionsOf changes whenever a CRD that bears on the verdicts does.
+func (r *run) definitionsOf(c *cluster, verdicts []verdict) (all memo.Key) {
+	for _, v := range verdicts {
+		// A kind that was not found is compared with all others, and a policy's parameters may be of any.
+		if v.answerKey == (memo.Key{}) || r.options.Policies {
+			return memo.KeyOf(r.clusters.all, c.all)
+		}
+		all = memo.KeyOf(all, r.definitionsOfGroup(c, v.APIVersion))
+	}
+	return all
+}
+
+func (r *run) definitionsOfGroup(c *cluster, apiVersion string) memo.Key {
+	group := schema.FromAPIVersionAndKind(apiVersion, "").Group
+	return memo.KeyOf(r.clusters.groups[group], c.groups[group])
+}
+
+// cachedAnswer is the server's on one object. It has no positions, so it outlives the verdict.
+type cachedAnswer struct {
+	answer dryrun.Answer
+	// content is the object as the server left it, if findings must be located in it.
+	content map[string]any
+}
+
+// askOrRecall sends a request, unless an earlier check has sent the same.
+func (j *judge) askOrRecall(ctx context.Context, resource *dryrun.Resource, request dryrun.Request) (dryrun.Answer, error) {
+	if j.cache == nil || j.previous != nil {
+		return resource.Judge(ctx, request)
+	}
+	key := memo.KeyOf(j.source.Digest(), j.source.Encrypted, request.Namespace, request.Pods, j.cluster.context, j.definitionsOfGroup(j.cluster, j.APIVersion))
+	if j.app != nil && j.app.Deployer != nil { // the text alone does not tell what it sends
+		key = memo.KeyOf(key, request.Content, request.ServerSide, request.LastApplied, request.Force, j.write.Unknown)
+	}
+	if j.options.Policies {
+		key = memo.KeyOf(key, j.clusters.all, j.cluster.all)
+	}
+	j.answerKey = key
+	if cached, ok := memo.Get[cachedAnswer](&j.cache.results.Table, key); ok {
+		if cached.content != nil {
+			j.source.Content = cached.content
+		}
+		return cached.answer, nil
+	}
+	answer, err := resource.Judge(ctx, request)
+	if err != nil || ctx.Err() != nil { // a rule that was interrupted looks like one that failed
+		return answer, err
+	}
+	answer.Causes, answer.Warnings = slices.Clip(answer.Causes), slices.Clip(answer.Warnings)
+	cached := cachedAnswer{answer: answer}
+	if len(answer.Causes)+len(answer.FollowOn)+len(answer.Warnings)+len(answer.Pods) > 0 || len(j.clusters.warnings[j.source.Key()]) > 0 {
+		cached.content = j.source.Content
+	}
+	memo.Put(&j.cache.results.Table, key, cached)
+	return answer, nil
+}

@@ -41,19 +41,26 @@ func (c *Checker) SetUnsaved(path string, content []byte) {
 }
 
 // Check judges the manifests in paths, as they are now. Checks run one at a time.
+// One that is cancelled leaves the work that it has finished to the next.
 func (c *Checker) Check(ctx context.Context, paths ...string) (*Report, error) {
 	c.cacheMutex.Lock()
 	defer c.cacheMutex.Unlock()
-	c.unsavedMutex.Lock()
-	source := files.Overlay(files.FromFS(c.FS), maps.Clone(c.unsaved))
-	c.unsavedMutex.Unlock()
-
+	if err := ctx.Err(); err != nil { // it may have waited for another
+		return nil, err
+	}
 	if !c.cache.isFor(c.Options) {
 		c.cache = newCache(c.Options)
 	}
+	c.unsavedMutex.Lock()
+	unsaved := maps.Clone(c.unsaved)
+	c.unsavedMutex.Unlock()
+	source := files.Overlay(files.Cached(files.FromFS(c.FS)), unsaved)
+
+	sweep := c.cache.results.SweepIncomplete
+	defer func() { sweep() }() // also after a panic, which the caller may outlive
 	result, err := (&run{options: c.Options, files: source, cache: c.cache}).report(ctx, paths)
 	if err == nil {
-		c.cache.sweep()
+		sweep = c.cache.results.Sweep
 	}
 	return result, err
 }

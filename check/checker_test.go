@@ -1,20 +1,25 @@
 package check_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/crdkit/crdkit/check"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
 func kilnCRD(maximum int) string {
@@ -48,6 +53,16 @@ spec:
 `
 }
 
+// oven turns the text of a kiln, or of its CRD, into that of another kind in another group.
+func oven(text string) string {
+	return strings.NewReplacer("kiln", "oven", "Kiln", "Oven", "pottery", "bakery").Replace(text)
+}
+
+func application(namespace string) string {
+	return "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: synced}\n" +
+		"spec: {source: {repoURL: 'https://git.example/yard', path: synced}, destination: {namespace: " + namespace + "}}\n"
+}
+
 func account(name string) string {
 	return "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: " + name + "}\n"
 }
@@ -63,41 +78,114 @@ func deployment(name, memory string) string {
 
 // contents lists what each file of a small repository may hold.
 var contents = map[string][]string{
-	"crd.yaml":                {kilnCRD(9), kilnCRD(3), "\n\n" + kilnCRD(9), "kind: [\n"},
-	"loose.yaml":              {kiln("1"), kiln("5"), "# a comment\n" + kiln("20")},
-	"base/kiln.yaml":          {kiln("1"), kiln("5"), "\n" + kiln("hot")},
-	"base/kustomization.yaml": {"resources: [kiln.yaml]\n", "resources: [kiln.yaml, gone.yaml]\n", "resources: [kiln.yaml, ../crd.yaml]\n"},
-	"east/kustomization.yaml": {"resources: [../base]\n", "resources: [../base]\npatches: [{path: heat.yaml}]\n", "resources: [../base]\npatches: [{path: heat.yaml, target: {name: eats}}]\n"},
-	"east/heat.yaml":          {kiln("2"), kiln("20"), "\n\n" + kiln("20")},
-	"cluster/yard.yaml":       {fluxKustomization("1"), fluxKustomization("20"), "\n" + fluxKustomization("20")},
-	"refs/account.yaml":       {account("runner"), account("runer"), account("other")},
-	"refs/pod.yaml":           {"apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {serviceAccountName: runner, containers: [{name: a, image: a}]}\n"},
-	"limits.yaml":             {limitRange("1Gi"), limitRange("4Gi"), ""},
-	"web.yaml":                {deployment("web", "2Gi"), deployment("web", "1Gi")},
-	"flux/kiln.yaml":          {kiln("${HEAT}"), kiln("${HAET}"), kiln("1")},
+	"crd.yaml":                  {kilnCRD(9), kilnCRD(3), "\n\n" + kilnCRD(9), "kind: [\n", removed},
+	"given/crd.yaml":            {oven(kilnCRD(9)), oven(kilnCRD(3)), strings.Replace(oven(kilnCRD(9)), "name: v1", "name: v2", 1)},
+	"oven.yaml":                 {oven(kiln("5")), "\n" + oven(kiln("5")), removed},
+	"second.yaml":               {removed, kilnCRD(4), kiln("1") + "---\n" + kiln("5"), kiln("1") + "--- x\n" + kiln("5"), "no manifest\n"},
+	"loose.yaml":                {kiln("1"), kiln("5"), "# a comment\n" + kiln("20")},
+	"base/kiln.yaml":            {kiln("1"), kiln("5"), "\n" + kiln("hot"), removed},
+	"base/kustomization.yaml":   {"resources: [kiln.yaml]\n", "resources: [kiln.yaml, gone.yaml]\n", "resources: [kiln.yaml, ../crd.yaml]\n", removed},
+	"east/kustomization.yaml":   {"resources: [../base]\n", "resources: [../base]\npatches: [{path: heat.yaml}]\n", "resources: [../base]\npatches: [{path: heat.yaml, target: {name: eats}}]\n"},
+	"east/heat.yaml":            {kiln("2"), kiln("20"), "\n\n" + kiln("20"), removed},
+	"cluster/yard.yaml":         {fluxKustomization("1"), fluxKustomization("20"), "\n" + fluxKustomization("20"), removed},
+	"refs/account.yaml":         {account("runner"), account("runer"), account("other"), removed},
+	"refs/pod.yaml":             {"apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {serviceAccountName: runner, containers: [{name: a, image: a}]}\n"},
+	"limits.yaml":               {limitRange("1Gi"), limitRange("4Gi"), ""},
+	"web.yaml":                  {deployment("web", "2Gi"), deployment("web", "1Gi")},
+	"flux/kiln.yaml":            {kiln("${HEAT}"), kiln("${HAET}"), kiln("1")},
+	"flux/added.yaml":           {removed, account("added")},
+	"argo/app.yaml":             {application("yard"), "\n" + application(`""`), removed},
+	"synced/kiln.yaml":          {kiln("1"), "\n" + kiln("1"), kiln("20"), account("synced")},
+	"chart/Chart.yaml":          {"{apiVersion: v2, name: kiln, version: 1.0.0}\n", "{apiVersion: v2, name: other, version: 1.0.0}\n"},
+	"chart/values.yaml":         {"heat: 1\n", "heat: 20\n", "\nheat: 20\n"},
+	"chart/ci/hot-values.yaml":  {"heat: 30\n", "\nheat: 30\n", removed},
+	"chart/templates/kiln.yaml": {kiln("{{ .Values.heat }}"), "\n" + kiln("{{ .Values.heat }}"), kiln(`{{ if .Capabilities.APIVersions.Has "bakery.example/v2" }}20{{ else }}1{{ end }}`)},
 }
 
+// removed stands for a file that is not there.
+const removed = "removed"
+
 func TestCheckerEqualsAFreshRunAfterAnyEdits(t *testing.T) {
-	names, saved := slices.Sorted(maps.Keys(contents)), fstest.MapFS{}
-	t.Chdir(t.TempDir())
-	for _, name := range names {
-		saved[name] = &fstest.MapFile{Data: []byte(contents[name][0])}
-		WriteFile(t, name, contents[name][0])
+	for _, options := range []check.Options{{Policies: true}, {CRDs: []string{"given"}, Exclude: []string{"given"}}} {
+		// The Checker reads saved and unsaved text. Run reads another folder, in which all is saved.
+		names, saved, all := slices.Sorted(maps.Keys(contents)), t.TempDir(), t.TempDir()
+		write := func(t T, folder, name, text string) {
+			if name = filepath.Join(folder, name); text == removed {
+				Check(t, os.RemoveAll(name))
+				return
+			}
+			WriteFile(t, name, text)
+			Check(t, os.Chtimes(name, time.Unix(1, 0), time.Unix(1, 0))) // times must not be what shows a change
+		}
+		for _, name := range names {
+			write(t, saved, name, contents[name][0])
+			write(t, all, name, contents[name][0])
+		}
+		t.Chdir(all)
+		checker := check.Checker{FS: files.AsFS(files.InFolder(files.Disk, files.Real(files.Disk, saved))), Options: options}
+		rapid.Check(t, func(t *rapid.T) {
+			name := rapid.SampledFrom(names).Draw(t, "file")
+			text := rapid.SampledFrom(contents[name]).Draw(t, "text")
+			write(t, all, name, text)
+			if checker.SetUnsaved(name, []byte(text)); text == removed || rapid.Bool().Draw(t, "save") {
+				write(t, saved, name, text)
+				checker.SetUnsaved(name, nil)
+			}
+			if rapid.Bool().Draw(t, "cancel first") {
+				cancelAfter(t.Context(), &checker, rapid.IntRange(1, 20).Draw(t, "documents"))
+			}
+			got, want := Must(checker.Check(t.Context(), "."))(t), Must(check.Run(t.Context(), []string{"."}, options))(t)
+			if !reflect.DeepEqual(got, want) {
+				t.Fatalf("the Checker gives\n%+v\nand Run\n%+v", got, want)
+			}
+			for _, object := range got.Objects {
+				clear(object.Findings) // a report is the caller's
+			}
+		})
 	}
-	checker := check.Checker{FS: saved, Options: check.Options{Policies: true}}
-	rapid.Check(t, func(t *rapid.T) {
-		name := rapid.SampledFrom(names).Draw(t, "file")
-		text := rapid.SampledFrom(contents[name]).Draw(t, "text")
-		WriteFile(t, name, text)
-		if checker.SetUnsaved(name, []byte(text)); rapid.Bool().Draw(t, "save") {
-			saved[name].Data = []byte(text)
-			checker.SetUnsaved(name, nil)
+}
+
+// cancelAfter begins a check, and cancels it once some documents are judged.
+func cancelAfter(ctx context.Context, checker *check.Checker, documents int) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	checker.Options.Progress = func(_, _ int64) {
+		if documents--; documents == 0 {
+			cancel()
 		}
-		got, want := Must(checker.Check(t.Context(), "."))(t), Must(check.Run(t.Context(), []string{"."}, checker.Options))(t)
-		if !reflect.DeepEqual(got, want) {
-			t.Fatalf("the Checker gives\n%+v\nand Run\n%+v", got, want)
+	}
+	_, _ = checker.Check(ctx, ".") // it may or may not finish
+	checker.Options.Progress = nil
+}
+
+func TestCheckerDoesNotGrowWithEdits(t *testing.T) {
+	const edits, editBytes = 40, 64 << 10
+	checker := check.Checker{FS: fstest.MapFS{"base/kustomization.yaml": {Data: []byte("resources: [map.yaml]\n")}}}
+	edit := 0
+	heapAfterEdits := func(run func()) int64 {
+		for range edits {
+			edit++
+			text := fmt.Appendf(nil, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: x%0*d}\n", editBytes, edit)
+			checker.SetUnsaved("base/map.yaml", text)
+			checker.SetUnsaved("loose.yaml", text)
+			run()
 		}
-	})
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // pools last for two
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	for name, run := range map[string]func(){
+		"finished":  func() { Must(checker.Check(t.Context(), "."))(t) },
+		"cancelled": func() { cancelAfter(t.Context(), &checker, 1) },
+	} {
+		before := heapAfterEdits(run)
+		if grown := heapAfterEdits(run) - before; grown > edits*editBytes {
+			t.Errorf("%d %s checks added %d bytes", edits, name, grown)
+		}
+	}
+	runtime.KeepAlive(&checker)
 }
 
 func TestCheckerSeesAFileThatIsNotSavedYet(t *testing.T) {

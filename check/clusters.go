@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/crd/establish"
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -27,15 +29,29 @@ type cluster struct {
 	webhooks []webhook
 	// parameters holds the values of the Secrets that policies can read.
 	parameters *report.Secrets
-	// context changes whenever the webhooks or what admission reads do, and groups whenever an API group's CRDs do.
-	context digest
-	groups  map[string]digest
+	// context changes whenever the webhooks or what admission reads do.
+	context memo.Key
+	defined
+}
+
+// defined tells when CRDs change.
+type defined struct {
+	// all changes whenever any does, and groups whenever those of an API group do.
+	all    memo.Key
+	groups map[string]memo.Key
+}
+
+func (d *defined) add(group string, id memo.Key) {
+	if d.groups == nil {
+		d.groups = map[string]memo.Key{}
+	}
+	d.all, d.groups[group] = memo.KeyOf(d.all, id), memo.KeyOf(d.groups[group], id)
 }
 
 type clusters struct {
 	byName map[string]*cluster
-	// everywhere holds the digests of the whole workspace's CRDs, by API group.
-	everywhere map[string]digest
+	// defined is for the CRDs of the whole workspace.
+	defined
 	// warnings are those on CRDs that depend on the other CRDs of their cluster.
 	warnings map[manifest.Key][]dryrun.Cause
 
@@ -46,25 +62,20 @@ type clusters struct {
 // findClusters gives each cluster a server. A CRD anywhere defines its kind, and the cluster's own wins.
 func (r *run) findClusters(ctx context.Context, given []workspace.SkimmedCRD) error {
 	r.clusters = clusters{
-		byName: map[string]*cluster{}, everywhere: map[string]digest{},
+		byName:   map[string]*cluster{},
 		warnings: map[manifest.Key][]dryrun.Cause{}, objects: map[schema.GroupKind]map[string][]*manifest.Object{},
 	}
-	definitions := new(memo[*dryrun.Definition])
+	definitions := new(memo.Table)
 	if r.cache != nil {
-		definitions = &r.cache.definitions
+		definitions = &r.cache.results.Table
 	}
-	define := func(server *dryrun.Server, groups map[string]digest, id digest, crd dryrun.CRD) {
-		definition, known := definitions.get(id)
-		if !known {
-			definition = server.Prepare(crd)
-			definitions.put(id, definition)
-		}
-		server.Define(definition)
-		groups[crd.Kind.Group] = digestOf(groups[crd.Kind.Group], id)
+	define := func(server *dryrun.Server, in *defined, id memo.Key, crd dryrun.CRD) {
+		server.Define(memo.Do(definitions, id, func() *dryrun.Definition { return server.Prepare(crd) }))
+		in.add(crd.Kind.Group, id)
 	}
 	shared := r.server.Fork()
 	for _, crd := range given {
-		define(shared, r.clusters.everywhere, digestOf(crd.Digest, crd.Origin, crd.Defines), dryrun.CRD{Kind: crd.Defines, Origin: crd.Origin, Trusted: true, Content: crd.Content})
+		define(shared, &r.clusters.defined, memo.KeyOf(crd.Digest, crd.Origin, crd.Defines.Group, crd.Defines.Kind), dryrun.CRD{Kind: crd.Defines, Origin: crd.Origin, Trusted: true, Content: crd.Content})
 	}
 	crds, err := r.workspace.Indexed(ctx, manifest.CRDKind.Kind)
 	if err != nil {
@@ -78,18 +89,20 @@ func (r *run) findClusters(ctx context.Context, given []workspace.SkimmedCRD) er
 		r.clusters.byName[a.Cluster] = &cluster{name: a.Cluster}
 	}
 	for _, c := range r.clusters.byName {
-		c.server, c.groups, c.parameters = shared.Fork(), map[string]digest{}, new(report.Secrets)
+		c.server, c.parameters = shared.Fork(), new(report.Secrets)
 	}
-	own := map[string][]*manifest.Object{}
+	own, firstOrigin := map[string][]*manifest.Object{}, map[memo.Key]string{}
 	for _, crd := range crds {
 		c, origin, content := r.clusterOf(crd.File), fmt.Sprintf("%s:%d", crd.File.Path, crd.Line), crd.Content
-		source := dryrun.CRD{Kind: crd.Defines(), Origin: origin, Content: func() (map[string]any, error) { return runtime.DeepCopyJSON(content), nil }}
-		id := crd.Digest()
-		if !crd.File.IsRendered() { // the overlays of one base share its compiled CRDs
-			id = digestOf(id, origin)
+		id := memo.KeyOf(crd.Digest())
+		if crd.File.IsRendered() { // the overlays of one base share its compiled CRDs
+			origin = cmp.Or(firstOrigin[id], origin)
+			firstOrigin[id] = origin
 		}
-		define(shared, r.clusters.everywhere, id, source)
-		define(c.server, c.groups, id, source)
+		id = memo.KeyOf(id, origin)
+		source := dryrun.CRD{Kind: crd.Defines(), Origin: origin, Content: func() (map[string]any, error) { return runtime.DeepCopyJSON(content), nil }}
+		define(shared, &r.clusters.defined, id, source)
+		define(c.server, &c.defined, id, source)
 		own[c.name] = append(own[c.name], crd)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.clusters.byName)) {
@@ -136,7 +149,7 @@ func (r *run) addContext(ctx context.Context, c *cluster) (err error) {
 		found, err := r.objectsIn(ctx, c, kind)
 		if r.cache != nil {
 			for _, object := range found {
-				c.context = digestOf(c.context, object.Digest())
+				c.context = memo.KeyOf(c.context, object.Digest())
 			}
 		}
 		return found, err

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/verdict/finding"
@@ -24,6 +23,10 @@ type verdict struct {
 	reviews []review
 	// templated is set if its errors come from a template's placeholders.
 	templated bool
+	// usedSchemas is set if a JSON Schema was looked for.
+	usedSchemas bool
+	// answerKey is that of the server's answer in the cache, if it was asked.
+	answerKey memo.Key
 }
 
 const kindSkipped = "its kind is skipped"
@@ -45,21 +48,18 @@ type judge struct {
 	write app.Write
 }
 
-func (r *run) judgeDocument(ctx context.Context, document manifest.Document) (verdicts []verdict, err error) {
+func (r *run) judgeDocument(ctx context.Context, document manifest.Document) ([]verdict, error) {
 	a, c := r.workspace.AppOf(document.File), r.clusterOf(document.File)
 	if document.IsHead() {
 		return appVerdicts(a), nil
 	}
-	var key digest
-	cacheable := r.cache != nil && r.previous == nil && !document.Mentions(manifest.CRDKind.Kind)
-	if cacheable {
-		if key = digestOf(document.File.Path, document.File.Named(), document.Line, document.Text, c.context); a != nil {
-			key = digestOf(key, a.Digest, a.Name)
-		}
-		if cached, ok := r.cache.valid.get(key); ok && cached.definitions == r.definitionsOf(c, cached.verdicts) && !r.hasBrokenReferences(document) {
-			return slices.Clone(cached.verdicts), nil
-		}
+	if r.cache != nil && r.previous == nil && len(document.Text) > 0 {
+		return r.judgeOrRecall(ctx, document, a, c)
 	}
+	return r.judgeAfresh(ctx, document, a, c)
+}
+
+func (r *run) judgeAfresh(ctx context.Context, document manifest.Document, a *app.App, c *cluster) (verdicts []verdict, err error) {
 	for _, object := range document.Objects() {
 		j := judge{run: r, verdict: verdict{Object: object.Report()}, source: object, cluster: c, app: a}
 		if err := j.judge(ctx); err != nil {
@@ -67,21 +67,8 @@ func (r *run) judgeDocument(ctx context.Context, document manifest.Document) (ve
 		}
 		j.finish()
 		verdicts = append(verdicts, j.verdict)
-		cacheable = cacheable && j.Status == Valid && len(j.Findings) == 0 && !slices.ContainsFunc(j.reviews, func(r review) bool { return r.cause == schemaOnly })
-	}
-	if cacheable {
-		r.cache.valid.put(key, cachedVerdicts{slices.Clone(verdicts), r.definitionsOf(c, verdicts)})
 	}
 	return verdicts, nil
-}
-
-// definitionsOf changes whenever a CRD that bears on the verdicts does.
-func (r *run) definitionsOf(c *cluster, verdicts []verdict) (all digest) {
-	for _, v := range verdicts {
-		group := schema.FromAPIVersionAndKind(v.APIVersion, v.Kind).Group
-		all = digestOf(all, r.clusters.everywhere[group], c.groups[group])
-	}
-	return all
 }
 
 func (j *judge) judge(ctx context.Context) error {
@@ -168,7 +155,7 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 	}
 	j.noteWebhooks(resource, previous != nil)
 	secrets := secretsOf(object, previous)
-	answer, err := resource.Judge(ctx, dryrun.Request{
+	answer, err := j.askOrRecall(ctx, resource, dryrun.Request{
 		Content:     object.Content,
 		Namespace:   j.namespaceOf(j.app),
 		Previous:    previous,
@@ -224,6 +211,7 @@ func secretsOf(object *manifest.Object, previous map[string]any) *report.Secrets
 // judgeUndefined falls back on a JSON Schema.
 func (j *judge) judgeUndefined(ctx context.Context, undefined *dryrun.UndefinedError) error {
 	object := j.source
+	j.usedSchemas = true
 	found, err := j.schemas.Find(ctx, object.APIVersion, object.Kind)
 	if err != nil {
 		return err

@@ -170,7 +170,7 @@ func (r *run) workspaceOptions() workspace.Options {
 		options.Depth = workspace.NoApps
 	}
 	if r.cache != nil {
-		options.Cache = &r.cache.apps
+		options.Cache = &r.cache.results
 	}
 	return options
 }

@@ -70,7 +70,7 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 	for _, kind := range kinds {
 		found[kind] = map[*manifest.File][]*manifest.Object{}
 	}
-	err := manifest.Scan(ctx, x.documents(ctx, kinds), func(object *manifest.Object) error {
+	err := manifest.ScanShared(ctx, x.documents(ctx, kinds), func(object *manifest.Object) error {
 		for kind, byFile := range found {
 			if object.Kind == kind || object.Unreadable || object.Kind == "" && len(object.Findings) > 0 && object.Document().Mentions(kind) {
 				kept := object

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
@@ -27,12 +28,16 @@ type input struct {
 	working string
 	memo    sync.Map // of func() any
 	copies  sync.Map // of remote.Copy, by path
+	// lasting is nil unless a later workspace will have the same Cache.
+	lasting *memo.Table
 }
 
 func newInput(listed []*manifest.File, arguments []string, options Options, snapshot *git.Snapshot) *input {
 	in := &input{Options: options, arguments: arguments, listed: listed, byReal: map[string]*manifest.File{}, snapshot: snapshot}
 	if in.Cache == nil {
 		in.Cache = new(app.Cache)
+	} else {
+		in.lasting = &in.Cache.Table
 	}
 	if snapshot != nil {
 		in.working, _ = snapshot.Path(".") // the working folder is always in the repository
@@ -41,6 +46,7 @@ func newInput(listed []*manifest.File, arguments []string, options Options, snap
 		in.working = files.Real(in.Files, ".")
 	}
 	for _, file := range listed {
+		file.Remember(in.lasting)
 		if snapshot != nil {
 			file.Path = in.Display(files.Real(in.Files, filepath.Dir(file.Path)) + string(filepath.Separator) + path.Base(file.Path))
 		}
@@ -127,7 +133,8 @@ type (
 func (in *input) Nodes(real string) []manifest.Node {
 	return in.Once(nodesKey(real), func() any {
 		content, _ := files.Read(in.Files, real) // what cannot be read has no positions
-		return manifest.FromBytes(in.Display(real), content).Nodes()
+		name := in.Display(real)
+		return memo.Do(in.lasting, memo.KeyOf(name, content), manifest.FromBytes(name, content).Nodes)
 	}).([]manifest.Node)
 }
 

@@ -118,6 +118,7 @@ func (p *planner) keep(r rendering) {
 		relative += "#" + n.Variant
 	}
 	n.Output = manifest.Rendered(p.Display(path), relative, n.Documents, n.Origin)
+	n.Output.Remember(p.lasting)
 	x := noOutput
 	if len(n.Documents)+len(n.env.Used()) > 0 {
 		x = newIndex([]*manifest.File{n.Output}, w.listing.expected)

@@ -75,6 +75,8 @@ func (p *Project) Workspace(ctx context.Context) (*workspace.Workspace, error) {
 		w, err := workspace.Open(ctx, []string{"."}, options)
 		if err == nil {
 			p.cache.Sweep()
+		} else {
+			p.cache.SweepIncomplete()
 		}
 		return w, err
 	})

@@ -52,7 +52,7 @@ func (e *entry) load() *details {
 			continue
 		}
 		if parsed != other.document {
-			objects, parsed = documents[other.document].Objects(), other.document
+			objects, parsed = documents[other.document].SharedObjects(), other.document
 		}
 		if int(other.item) < len(objects) && objects[other.item].Content != nil && !s.isUncertain(documents[parsed].Number()) {
 			s.details[other] = detailsOf(other.identity(), value{content: objects[other.item].Content})

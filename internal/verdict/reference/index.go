@@ -200,7 +200,7 @@ func (s *source) read(names *Names, documents []workspace.Glanced) {
 		if len(document.Text) == 0 || document.Object.Kind != "" && s.addAtAGlance(names, document, i) {
 			continue
 		}
-		for item, object := range document.Objects() {
+		for item, object := range document.SharedObjects() {
 			if object.Skip == "" && object.Kind != "" && object.Name != "" {
 				s.add(names, object, i, item, nil)
 			}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
@@ -18,7 +19,7 @@ var downloadLimits = fetch.Options{MaxBytes: maxSchemaBytes, Timeout: 30 * time.
 type downloader struct {
 	client    *fetch.Client
 	cache     diskCache
-	downloads memo[string, download]
+	downloads memo.Once[string, download]
 }
 
 type download struct {
@@ -29,7 +30,7 @@ type download struct {
 }
 
 func (d *downloader) get(ctx context.Context, u *url.URL) (download, error) {
-	return d.downloads.get(ctx, u.String(), func() (download, error) {
+	return d.downloads.Get(ctx, u.String(), func() (download, error) {
 		cached, found := d.cache.read(u)
 		if len(cached) > 0 {
 			return download{body: cached, saveToCache: func() {}}, nil

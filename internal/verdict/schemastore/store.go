@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
@@ -28,7 +29,7 @@ type Store struct {
 	locations         []location
 	kubernetesVersion string
 	downloader        *downloader
-	schemas           memo[kindName, *Schema]
+	schemas           memo.Once[kindName, *Schema]
 }
 
 // New checks the templates. It touches neither disk nor network.
@@ -57,7 +58,7 @@ func (s *Store) Find(ctx context.Context, apiVersion, kind string) (*Schema, err
 	if len(s.locations) == 0 || !name.legal() {
 		return nil, nil
 	}
-	return s.schemas.get(ctx, name, func() (*Schema, error) { return s.search(ctx, name) })
+	return s.schemas.Get(ctx, name, func() (*Schema, error) { return s.search(ctx, name) })
 }
 
 func (s *Store) search(ctx context.Context, name kindName) (*Schema, error) {

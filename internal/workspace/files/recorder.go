@@ -3,12 +3,16 @@ package files
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/system/memo"
 )
 
 // Recorder is a Source that notes each answer that it gives, so that work which
@@ -26,57 +30,71 @@ func NewRecorder(source Source) *Recorder { return &Recorder{source, Record{}} }
 
 const absent = "absent"
 
-func (r *Recorder) note(question string, err error, answer string) {
+func answerOf(err error, answer string) string {
 	if err != nil {
-		answer = absent
+		return absent
 	}
-	r.Record[question] = answer
+	return answer
 }
+
+func openAnswer(content []byte, err error) string {
+	key := memo.KeyOf(content)
+	return answerOf(err, string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, key[0]), key[1])))
+}
+
+func statAnswer(info fs.FileInfo, err error) string {
+	return answerOf(err, strconv.FormatBool(err == nil && info.IsDir()))
+}
+
+func readDirAnswer(entries []fs.DirEntry, err error) string {
+	return answerOf(err, fmt.Sprintf("%q", entries))
+}
+
+func resolveAnswer(resolved string, err error) string { return answerOf(err, resolved) }
 
 // Open implements Source. It reads the whole file.
 func (r *Recorder) Open(name string) (io.ReadCloser, error) {
 	content, err := Read(r.Source, name)
-	digest := sha256.Sum256(content)
-	r.note("o"+name, err, string(digest[:]))
+	r.Record["o"+name] = openAnswer(content, err)
 	return io.NopCloser(bytes.NewReader(content)), err
 }
 
 // Stat implements Source.
 func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
 	info, err := r.Source.Stat(name)
-	r.note("s"+name, err, fmt.Sprint(err == nil && info.IsDir()))
+	r.Record["s"+name] = statAnswer(info, err)
 	return info, err
 }
 
 // ReadDir implements Source.
 func (r *Recorder) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := r.Source.ReadDir(name)
-	r.note("d"+name, err, fmt.Sprintf("%q", entries))
+	r.Record["d"+name] = readDirAnswer(entries, err)
 	return entries, err
 }
 
 // Resolve implements Source.
 func (r *Recorder) Resolve(name string) (string, error) {
 	resolved, err := r.Source.Resolve(name)
-	r.note("r"+name, err, resolved)
+	r.Record["r"+name] = resolveAnswer(resolved, err)
 	return resolved, err
 }
 
 // Holds reports whether a source gives the same answers.
 func (r Record) Holds(source Source) bool {
-	again := NewRecorder(source)
 	for question, answer := range r {
+		var now string
 		switch name := question[1:]; question[0] {
 		case 'o':
-			_, _ = again.Open(name)
+			now = openAnswer(Read(source, name))
 		case 's':
-			_, _ = again.Stat(name)
+			now = statAnswer(source.Stat(name))
 		case 'd':
-			_, _ = again.ReadDir(name)
+			now = readDirAnswer(source.ReadDir(name))
 		case 'r':
-			_, _ = again.Resolve(name)
+			now = resolveAnswer(source.Resolve(name))
 		}
-		if again.Record[question] != answer {
+		if now != answer {
 			return false
 		}
 	}

@@ -196,6 +196,9 @@ func OnDisk(source Source) bool {
 	case inFolder:
 		return OnDisk(s.Source)
 	}
-	_, ok := source.(disk)
-	return ok
+	switch source.(type) {
+	case disk, *cachedDisk:
+		return true
+	}
+	return false
 }

@@ -19,6 +19,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -96,6 +97,13 @@ func load(ctx context.Context, env *app.Env, release Release) (*loaded, app.Resu
 	return nil, result, l.err
 }
 
+// parsedChart is the part of loaded that depends only on its digest.
+type parsedChart struct {
+	files []*archive.BufferedFile
+	names map[*byte]string
+	chart *chart.Chart
+}
+
 // parse has Helm read the files.
 func (r *reader) parse() error {
 	hash := sha256.New()
@@ -108,6 +116,11 @@ func (r *reader) parse() error {
 		}
 	}
 	r.digest = [sha256.Size]byte(hash.Sum(nil))
+	key := memo.KeyOf(r.digest)
+	if earlier, ok := memo.Get[parsedChart](r.env.Memo(), key); ok {
+		r.files, r.names, r.parsed = earlier.files, earlier.names, earlier.chart
+		return nil
+	}
 	parsed, err := loader.LoadFiles(copies)
 	if err != nil {
 		return r.blame(err)
@@ -119,6 +132,7 @@ func (r *reader) parse() error {
 		return r.pastLimit(fmt.Sprintf("with each alias counted, the chart has more subcharts than the limit of %d", maxSubcharts))
 	}
 	r.parsed = parsed
+	memo.Put(r.env.Memo(), key, parsedChart{r.files, r.names, parsed})
 	return nil
 }
 

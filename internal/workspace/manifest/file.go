@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
@@ -33,6 +34,7 @@ type File struct {
 	named      bool // given as an argument, so judged whatever it holds
 	linked     bool
 	unreadable bool // Skip is an error, and hides what may be manifests
+	memo       *memo.Table
 
 	rendered  bool
 	origin    Origin
@@ -84,7 +86,7 @@ func (f *File) documentsOf(kinds []string) ([]Document, error) {
 	case !hasManifestExtension(name) || f.Size > MaxListBytes:
 		if head, err := f.read(headBytes); err != nil {
 			return f.skipped(whyUnreadable(err), hasManifestExtension(name)), nil
-		} else if !beginsLikeManifest(DecodeText(head)) {
+		} else if !remembered(Document{File: f, Text: head}, "begins like a manifest", func() bool { return beginsLikeManifest(DecodeText(head)) }) {
 			return f.skipped(skipNoManifest, false), nil
 		}
 	}
@@ -102,18 +104,22 @@ func (f *File) documentsOf(kinds []string) ([]Document, error) {
 	if len(kinds) > 0 && !mentionsAny(text, kinds) {
 		return nil, nil
 	}
+	return f.rememberedSplit(text, func() []Document { return f.documentsIn(name, text) }), nil
+}
+
+func (f *File) documentsIn(name string, text []byte) []Document {
 	if !f.named && !mentionsType(text) {
-		return f.skipped(whyNoManifest(name), false), nil
+		return f.skipped(whyNoManifest(name), false)
 	}
 	documents := split(f, text)
 	switch {
 	case f.named:
 	case !holdsManifest(name, documents):
-		return f.skipped(whyNoManifest(name), false), nil
+		return f.skipped(whyNoManifest(name), false)
 	case slices.ContainsFunc(documents, Document.isTemplate):
-		return f.skipped(SkipTemplate, false), nil
+		return f.skipped(SkipTemplate, false)
 	}
-	return documents, nil
+	return documents
 }
 
 func (f *File) skipped(reason string, unreadable bool) []Document {
@@ -124,7 +130,9 @@ func (f *File) skipped(reason string, unreadable bool) []Document {
 func (f *File) HoldsObjects() bool {
 	documents, _ := f.Documents()
 	return slices.ContainsFunc(documents, func(d Document) bool {
-		return slices.ContainsFunc(d.Objects(), func(o *Object) bool { return o.Skip == "" })
+		return remembered(d, "holds objects", func() bool {
+			return slices.ContainsFunc(d.Objects(), func(o *Object) bool { return o.Skip == "" })
+		})
 	})
 }
 

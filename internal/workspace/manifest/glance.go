@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/crdkit/crdkit/internal/workspace/manifest/blockyaml"
 )
@@ -26,7 +27,7 @@ var identityFields = blockyaml.Fields{"apiVersion": nil, "kind": nil, "metadata"
 // Glance returns the type, name and line of a document's one object, with no Content, much sooner
 // than Objects does. It does not say that the text parses. If ok is false, only Objects can tell.
 func (d Document) Glance() (_ Object, ok bool) {
-	content := d.pick(identityFields)
+	content := remembered(d, "identity", func() map[string]any { return d.pick(identityFields) })
 	o := outlineOfContent(content)
 	ok = o.apiVersion != "" && o.kind != "" && o.name != "" && !o.hasItems && content["sops"] == nil
 	return Object{File: d.File, Line: d.startLine(), APIVersion: o.apiVersion, Kind: o.kind, Namespace: o.namespace, Name: o.name}, ok
@@ -39,7 +40,7 @@ func (d Document) GlanceAt(path ...string) (entries map[string]string, ok bool) 
 	for _, key := range slices.Backward(path) {
 		fields = blockyaml.Fields{key: fields}
 	}
-	content := d.pick(fields)
+	content := remembered(d, "at "+strings.Join(path, "."), func() map[string]any { return d.pick(fields) })
 	for _, key := range path {
 		content, _ = content[key].(map[string]any)
 	}

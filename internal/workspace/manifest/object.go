@@ -109,7 +109,8 @@ func (o *Object) Document() Document {
 
 // Digest changes whenever the object's text does.
 func (o *Object) Digest() [sha256.Size]byte {
-	return sha256.Sum256(fmt.Append(slices.Clip(o.Document().Text), o.itemPath))
+	d, item := o.Document(), fmt.Sprint(o.itemPath)
+	return remembered(d, "digest "+item, func() [sha256.Size]byte { return sha256.Sum256(append(slices.Clip(d.Text), item...)) })
 }
 
 // NamespacedName is namespace/name, or only the name.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/crdkit/crdkit/internal/system/parallel"
 )
@@ -29,6 +30,13 @@ func Documents(files []*File, kinds ...string) iter.Seq2[Document, error] {
 }
 
 func (d Document) mayHold(kinds []string) bool {
+	if d.memo() == nil {
+		return d.namesOneOf(kinds)
+	}
+	return remembered(d, "may hold "+strings.Join(kinds, " "), func() bool { return d.namesOneOf(kinds) })
+}
+
+func (d Document) namesOneOf(kinds []string) bool {
 	if !mentionsAny(d.Text, kinds) {
 		return d.unreadable
 	}
@@ -45,7 +53,16 @@ func mentionsAny(text []byte, words []string) bool {
 
 // Scan parses documents on all cores, and hands over their objects in order.
 func Scan(ctx context.Context, documents iter.Seq2[Document, error], use func(*Object) error) error {
-	parse := func(_ context.Context, document Document) ([]*Object, error) { return document.Objects(), nil }
+	return scan(ctx, documents, Document.Objects, use)
+}
+
+// ScanShared is Scan for a caller that changes nothing in the objects.
+func ScanShared(ctx context.Context, documents iter.Seq2[Document, error], use func(*Object) error) error {
+	return scan(ctx, documents, Document.SharedObjects, use)
+}
+
+func scan(ctx context.Context, documents iter.Seq2[Document, error], objectsOf func(Document) []*Object, use func(*Object) error) error {
+	parse := func(_ context.Context, document Document) ([]*Object, error) { return objectsOf(document), nil }
 	return parallel.Ordered(ctx, documents, parse, func(objects []*Object) error {
 		for _, object := range objects {
 			if err := use(object); err != nil {

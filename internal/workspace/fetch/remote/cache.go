@@ -34,14 +34,14 @@ type Cache struct {
 	store    store
 	network  *network
 	registry *registryClient
-	helm     memo[struct{}, []helmRepository]
-	copies   memo[Source, Copy]
+	helm     answers[struct{}, []helmRepository]
+	copies   answers[Source, Copy]
 	// blobs is by the path in the store, since several sources may come to the same thing.
-	blobs   memo[string, struct{}]
-	indexes memo[string, *index]
-	tags    memo[string, []string]
-	refs    memo[refsKey, map[string]string]
-	commits memo[refsKey, string]
+	blobs   answers[string, struct{}]
+	indexes answers[string, *index]
+	tags    answers[string, []string]
+	refs    answers[refsKey, map[string]string]
+	commits answers[refsKey, string]
 }
 
 // New makes the folder, and sends nothing yet. The caller calls CloseIdleConnections.
@@ -70,7 +70,7 @@ func (c *Cache) CloseIdleConnections() { c.network.closeIdleConnections() }
 // Refresh forgets old answers, so that a process that lives long sees branches move and versions appear.
 func (c *Cache) Refresh() {
 	before := time.Now().Add(-answersLast)
-	for _, forget := range []func(time.Time){c.helm.forget, c.copies.forget, c.blobs.forget, c.indexes.forget, c.tags.forget, c.refs.forget, c.commits.forget} {
+	for _, forget := range []func(time.Time){c.helm.Forget, c.copies.Forget, c.blobs.Forget, c.indexes.Forget, c.tags.Forget, c.refs.Forget, c.commits.Forget} {
 		forget(before)
 	}
 }
@@ -85,7 +85,7 @@ type found struct {
 
 // Fetch implements Fetcher.
 func (c *Cache) Fetch(ctx context.Context, source Source) (Copy, error) {
-	if copied, ok := c.copies.known(source); ok {
+	if copied, ok := c.copies.Known(source); ok {
 		return copied, nil
 	}
 	f, isPinned := c.store.readPin(source)

@@ -27,7 +27,7 @@ import (
 type registryClient struct {
 	network *network
 	auth    *auth.Client
-	plain   memo[string, bool]
+	plain   answers[string, bool]
 	// unreadable holds the hosts whose credentials could not be read.
 	unreadable sync.Map
 }
