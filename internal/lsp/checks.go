@@ -133,6 +133,9 @@ func (c *checks) lint(ctx context.Context, p *project.Project) (objects []report
 	if err != nil {
 		return nil, err
 	}
+	if p.Fetcher != nil { // crdkit lint downloads nothing
+		p = p.Next(p.Unsaved)
+	}
 	w, err := p.Workspace(ctx)
 	if err != nil {
 		return nil, err

@@ -11,13 +11,21 @@ import (
 // features lists the requests that the server answers. Each is announced in capabilities.
 func features() map[string]feature {
 	return map[string]feature{
-		waitMethod: answering(waitForDiagnostics),
+		"textDocument/completion": answering(completion),
+		"textDocument/hover":      answering(hover),
+		"textDocument/codeAction": answering(quickFixes),
+		"textDocument/definition": answering(definitions),
+		waitMethod:                answering(waitForDiagnostics),
 	}
 }
 
 func capabilities(encoding protocol.PositionEncodingKind) protocol.ServerCapabilities {
 	return protocol.ServerCapabilities{
-		PositionEncoding: encoding,
+		PositionEncoding:   encoding,
+		CompletionProvider: &protocol.CompletionOptions{},
+		HoverProvider:      protocol.Boolean(true),
+		CodeActionProvider: &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix}},
+		DefinitionProvider: protocol.Boolean(true),
 		TextDocumentSync: &protocol.TextDocumentSyncOptions{
 			OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindIncremental), Save: protocol.Boolean(true),
 		},

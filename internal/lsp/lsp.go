@@ -13,6 +13,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/crdkit/crdkit/internal/system/bug"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 )
 
 // ErrNoShutdown is returned if the editor left without asking for a shutdown.
@@ -34,6 +35,8 @@ type server struct {
 	// view is nil until the editor has sent initialize.
 	view     *view
 	shutDown bool
+	// fetcher is nil until the settings first allow downloads.
+	fetcher *remote.Cache
 	// replies has what to do with the answer to each of the server's own calls.
 	replies  map[jsonrpc2.ID]func(result []byte)
 	lastCall int64
@@ -65,6 +68,9 @@ func (s *server) serve(ctx context.Context, in io.Reader) error {
 	err := s.read(ctx, newFrames(in), &work)
 	cancel()
 	work.Wait()
+	if s.fetcher != nil {
+		s.fetcher.CloseIdleConnections()
+	}
 	if err := errors.Join(err, s.out.close()); err != nil || s.shutDown {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"go.lsp.dev/uri"
 	"pgregory.net/rapid"
 
 	"github.com/crdkit/crdkit/check"
@@ -119,6 +121,12 @@ func (m *model) fresh(t *rapid.T) (all []string) {
 	for _, entry := range Must(os.ReadDir("."))(t) {
 		Check(t, os.RemoveAll(entry.Name()))
 	}
+	files.Walk(files.Disk, m.root, func(name string, entry fs.DirEntry) bool { // deleting a file leaves its folder
+		if entry.IsDir() {
+			Check(t, os.Mkdir(m.name(uri.File(name)), 0o700))
+		}
+		return true
+	})
 	contents := maps.Clone(m.disk)
 	maps.Copy(contents, m.buffers)
 	for name, text := range contents {

@@ -11,6 +11,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/crdkit/crdkit/internal/lsp/project"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
@@ -39,11 +40,25 @@ func (s *server) update(why cause, change func(*view)) {
 		unsaved[d.path] = d.content
 	}
 	v.projects = map[place]*project.Project{}
+	fetcher := s.fetcherFor(v.settings)
 	for _, at := range v.places {
 		v.projects[at] = at.open(s.view.projects[at], unsaved)
+		v.projects[at].Fetcher = fetcher
 	}
 	s.view = &v
 	s.diagnoser.check(s.view)
+}
+
+// fetcherFor returns the fetcher for completions and definitions, or nil if they may not download.
+func (s *server) fetcherFor(given settings) remote.Fetcher {
+	if given.Fetch && s.fetcher == nil {
+		s.fetcher, _ = remote.New(remote.Options{}) // the check fails in the same way, and says so
+	}
+	if !given.Fetch || s.fetcher == nil {
+		return nil
+	}
+	s.fetcher.Refresh()
+	return s.fetcher
 }
 
 // place is what a project covers: a folder, or one file.

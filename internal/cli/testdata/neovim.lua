@@ -36,6 +36,7 @@ local function session()
   expect({ tooFew }, diagnostics)
 
   -- A field from the CRD.
+  vim.o.completeopt = "menuone,noselect"
   press("orepl<C-x><C-o>")
   expect(1, vim.fn.pumvisible)
   press("<C-n><C-y>2<Esc>")

@@ -56,10 +56,7 @@ var lastChart app.Cache
 // valuesOfFolder renders the one chart, which shows the values that land in Secrets.
 func (r *request) valuesOfFolder(ctx context.Context, folder string) schema {
 	options := workspace.Options{Files: r.view().Files, Depth: workspace.OwnApps, Cache: &lastChart}
-	if r.project.Configure != nil {
-		r.project.Configure(&options.Settings)
-	}
-	options.AsHelmTemplate = true
+	options.Fetcher, options.AsHelmTemplate = r.project.Fetcher, true
 	w, err := workspace.Open(ctx, []string{filepath.Join(folder, manifest.ChartFile)}, options)
 	if err != nil {
 		return nil // see request

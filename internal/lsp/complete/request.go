@@ -52,6 +52,7 @@ func (r *request) view() *project.Project {
 	}
 	if r.repaired = r.project; !bytes.Equal(text, r.text) {
 		r.repaired = r.project.Next(nil)
+		r.repaired.Fetcher = r.project.Fetcher
 		r.repaired.Files = files.Overlay(r.project.Files, map[string][]byte{r.path: text})
 	}
 	return r.repaired

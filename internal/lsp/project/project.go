@@ -13,6 +13,7 @@ import (
 	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
+	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -27,8 +28,8 @@ type Project struct {
 	Disk files.Source
 	// Unsaved is that text, by real path.
 	Unsaved map[string][]byte
-	// Configure, if set, adds to the settings that crdkit.yaml gives.
-	Configure func(*app.Settings)
+	// Fetcher is nil unless remote sources may be used.
+	Fetcher remote.Fetcher
 
 	cache     *app.Cache
 	workspace lazy[*workspace.Workspace]
@@ -48,11 +49,9 @@ func newProject(root string, disk files.Source, unsaved map[string][]byte, cache
 	}
 }
 
-// Next returns a later view of the same root. It renders again only the apps whose files have changed.
+// Next returns a later view of the same root, with no Fetcher. It renders again only the apps whose files have changed.
 func (p *Project) Next(unsaved map[string][]byte) *Project {
-	next := newProject(p.Root, p.Disk, unsaved, p.cache)
-	next.Configure = p.Configure
-	return next
+	return newProject(p.Root, p.Disk, unsaved, p.cache)
 }
 
 // Abs returns the real path of a file that the workspace or a finding names.
@@ -95,9 +94,7 @@ func (p *Project) options(file config.Config) (workspace.Options, error) {
 	if c.NoBuild {
 		options.Depth = workspace.NoApps
 	}
-	if p.Configure != nil {
-		p.Configure(&options.Settings)
-	}
+	options.Fetcher = p.Fetcher
 	return options, err
 }
 
