@@ -88,6 +88,11 @@ func (c container) succeeded() bool {
 
 func (c container) imageChanged() bool { return c.status.Image != c.Image }
 
+// isOutdated reports whether it must be restarted with another image.
+func (c container) isOutdated() bool {
+	return c.status.State.Running != nil && c.imageChanged() && c.role != ephemeral
+}
+
 func (c container) wait(reason, message string) {
 	c.status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 }
@@ -110,8 +115,11 @@ func (s *step) restarts(c container) bool {
 
 func (s *step) runContainer(c container) {
 	switch state := c.status.State; {
-	case state.Running != nil && c.imageChanged() && c.role != ephemeral:
-		s.stop(c, fmt.Sprintf("Container %s definition changed, will be restarted", c.Name), s.now)
+	case c.isOutdated():
+		if s.outdatedAt.IsZero() {
+			s.outdatedAt = s.now
+		}
+		s.stop(c, fmt.Sprintf("Container %s definition changed, will be restarted", c.Name), s.simulatedStop(s.outdatedAt))
 	case state.Running != nil:
 		s.observe(c)
 	case state.Terminated != nil && s.restarts(c):

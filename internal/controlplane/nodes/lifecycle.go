@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// shutdownTime is how long a deleted Pod's simulated containers take to stop, so that it can be seen terminating.
+	// shutdownTime is how long a simulated container takes to stop. As on a real node, its Pod is seen as it was for a moment.
 	shutdownTime = 500 * time.Millisecond
 	// recheckInterval is for a Pod that cannot start, in case no change to an object wakes it.
 	recheckInterval = 10 * time.Second
@@ -46,6 +46,8 @@ type podState struct {
 	status corev1.PodStatus
 	// deletedAt is when the Pod was first seen to be deleted.
 	deletedAt time.Time
+	// outdatedAt is when a running container was first seen to have an old image. It is zero while none has.
+	outdatedAt time.Time
 	// reported has the last message on each subject, so that a step does not repeat an event.
 	reported map[string]string
 }
@@ -152,6 +154,9 @@ func (s *step) runContainers() {
 			initialized = initialized && ptr.Deref(c.status.Started, false)
 		}
 	}
+	if !slices.ContainsFunc(s.all, container.isOutdated) {
+		s.outdatedAt = time.Time{}
+	}
 }
 
 // mustEnd reports whether no container may start any more.
@@ -182,7 +187,7 @@ func (s *step) end() {
 		if s.deletedAt.IsZero() {
 			s.deletedAt = s.now
 		}
-		simulatedStop = s.deletedAt.Add(min(shutdownTime, gracePeriod(s.pod)))
+		simulatedStop = s.simulatedStop(s.deletedAt)
 	}
 	for _, sidecars := range []bool{false, true} {
 		stopped := true
@@ -211,6 +216,11 @@ func (s *step) end() {
 		s.status.Message = "Pod was active on the node longer than the specified deadline"
 		s.inform(nil, s.status.Reason, s.status.Message)
 	}
+}
+
+// simulatedStop is when a simulated container ends that was told to at some time.
+func (s *step) simulatedStop(told time.Time) time.Time {
+	return told.Add(min(shutdownTime, gracePeriod(s.pod)))
 }
 
 func gracePeriod(pod *corev1.Pod) time.Duration {

@@ -180,7 +180,7 @@ func TestChangesToARunningPod(t *testing.T) {
 	}
 	s.delete(30)
 	s.run(time.Minute)
-	s.wantHistory(t, "0s Running a=running; 1s Ready a=running; 2s Running a=0; 2s Ready a=running+; "+
+	s.wantHistory(t, "0s Running a=running; 1s Ready a=running; 2.5s Running a=0; 2.5s Ready a=running+; "+
 		"3s Running a=3+; 3s Running a=CrashLoopBackOff+; 4s Ready a=running++; 5.5s Succeeded a=0++")
 }
 
