@@ -154,7 +154,7 @@ func (s *scanner) flowSpace(parent int) {
 }
 
 // skipValue passes over the lines of an entry's value. The parser lets quotes and brackets
-// go on at any indentation, so if one may still be open, skipValue stays and returns false.
+// go on at any indentation, so if one may still be open and more text follows, skipValue stays and returns false.
 func (s *scanner) skipValue(parent int) bool {
 	start, end := s.pos, 0
 	for more := true; more; more = s.indent > parent || s.indent == parent && s.atDash() || s.atCloser() {
@@ -162,7 +162,7 @@ func (s *scanner) skipValue(parent int) bool {
 		s.findContent(end + 1)
 	}
 	last := bytes.TrimRight(s.text[start-1:end], " ")
-	if strings.IndexByte(",[{", last[len(last)-1]) < 0 && !mayEndInQuotes(s.text[start-1:end]) {
+	if s.indent < 0 || strings.IndexByte(",[{", last[len(last)-1]) < 0 && !mayEndInQuotes(s.text[start-1:end]) {
 		return true
 	}
 	s.pos = start
