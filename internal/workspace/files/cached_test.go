@@ -16,7 +16,7 @@ func TestCachedAnswersAsTheDiskDoes(t *testing.T) {
 		content, readErr := Read(source, name)
 		entries, listErr := source.ReadDir(name)
 		real, resolveErr := source.Resolve(name)
-		return fmt.Sprintln(content, readErr, entries, listErr, real, resolveErr, IsFolder(source, name))
+		return fmt.Sprintln(string(content), readErr, entries, listErr, real, resolveErr, IsFolder(source, name))
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		name := filepath.Join(root, rapid.SampledFrom(names).Draw(t, "name"))

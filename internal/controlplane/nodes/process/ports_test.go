@@ -129,7 +129,9 @@ func TestProbesSucceedLongBeforeTheyAreDue(t *testing.T) {
 
 func TestFailingProbes(t *testing.T) {
 	toggle := func(t *testing.T, port int32) {
-		Check(t, Must(http.Get("http://"+loopbackAddress(port)+"/toggle"))(t).Body.Close())
+		response, err := http.Get("http://" + loopbackAddress(port) + "/toggle")
+		Check(t, err)
+		Check(t, response.Body.Close())
 	}
 	t.Run("readiness", func(t *testing.T) {
 		t.Parallel()
