@@ -33,9 +33,11 @@ func newCustomCodec(structural *structuralschema.Structural) customCodec {
 // coerce takes the steps of upstream's unstructuredSchemaCoercer. It works on a copy if
 // there are unknown fields, so that the caller can still read their values.
 func (c customCodec) coerce(content map[string]any) (coerced map[string]any, unknown []string, err error) {
-	meta, hasMeta, unknown, err := objectmeta.GetObjectMetaWithOptions(content, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
-	if err != nil {
-		return nil, nil, err
+	var meta *metav1.ObjectMeta
+	if !fastpath.HasPlainMetadata(content) {
+		if meta, _, unknown, err = objectmeta.GetObjectMetaWithOptions(content, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true}); err != nil {
+			return nil, nil, err
+		}
 	}
 	if len(unknown) > 0 || !fastpath.NothingToPrune(content, c.structural) {
 		content = runtime.DeepCopyJSON(content)
@@ -50,7 +52,7 @@ func (c customCodec) coerce(content map[string]any) (coerced map[string]any, unk
 			return nil, nil, fieldErr
 		}
 	}
-	if hasMeta {
+	if meta != nil {
 		err = objectmeta.SetObjectMeta(content, meta)
 	}
 	return content, unknown, err

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/crdkit/crdkit/internal/verdict/fastpath"
 )
 
 // typedCodec decodes a built-in kind through its Go type.
@@ -28,6 +30,9 @@ func (c typedCodec) hub() schema.GroupVersion {
 }
 
 func (c typedCodec) unmarshal(content map[string]any) (versioned runtime.Object, unknown []string, err error) {
+	if versioned = c.sample.DeepCopyObject(); fastpath.Decode(content, versioned) {
+		return versioned, nil, nil
+	}
 	encoded, err := json.Marshal(content)
 	if err != nil {
 		return nil, nil, err

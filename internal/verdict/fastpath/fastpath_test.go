@@ -1,6 +1,7 @@
 package fastpath
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/common"
 	"pgregory.net/rapid"
 
 	. "github.com/crdkit/crdkit/internal/testkit"
@@ -56,24 +58,64 @@ func TestSchemaAgreesWithUpstream(t *testing.T) {
 }
 
 func TestRulesAgreeWithUpstream(t *testing.T) {
-	for _, setting := range []string{"on", "off"} {
-		t.Setenv("CRDKIT_MEMO", setting)
-		forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
-			structural := Must(schema.NewStructural(s))(t)
-			upstream, rules := cel.NewValidator(structural, true, celconfig.PerCallLimit), NewRules(structural)
-			return func(object map[string]any) bool {
-				errs, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
-				hold := rules.Hold(object)
-				if hold && len(errs) > 0 {
-					t.Fatalf("with the memo %s, the rules hold on %v, but upstream says %v", setting, object, errs)
-				}
-				return hold && upstream != nil
+	forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
+		structural := Must(schema.NewStructural(s))(t)
+		upstream, rules := cel.NewValidator(structural, true, celconfig.PerCallLimit), NewRules(structural)
+		return func(object map[string]any) bool {
+			errs, _ := upstream.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
+			hold := rules.Hold(object)
+			if hold && len(errs) > 0 {
+				t.Fatalf("the rules hold on %v, but upstream says %v", object, errs)
 			}
-		})
+			rules.root.all(object, func(level *ruleNode, _ any) bool { return level.own().runs.Add(trackedRuns) > 0 })
+			if rules.Hold(object) != hold {
+				t.Fatalf("on %v, the rules hold: %t when tracked, and %t when not", object, hold, !hold)
+			}
+			return hold && upstream != nil
+		}
+	})
+}
+
+// The largest of small objects must cost no more than was estimated, and a rule that may cost too much must stay tracked.
+func TestEstimatesBoundTheCost(t *testing.T) {
+	text := props{Type: "string"}
+	level := props{Type: "object", Properties: map[string]props{
+		"list": {Type: "array", Items: &apiextensions.JSONSchemaPropsOrArray{Schema: &text}},
+		"map":  {Type: "object", AdditionalProperties: &apiextensions.JSONSchemaPropsOrBool{Allows: true, Schema: &text}},
+		"text": text,
+	}}
+	long, entries := strings.Repeat("a", smallString), map[string]any{}
+	for i := range smallMap {
+		entries[fmt.Sprintf("%s%03d", long[3:], i)] = long
+	}
+	object := map[string]any{"list": slices.Repeat([]any{long}, smallList), "map": entries, "text": long}
+	if !isSmall(object) || isSmall([]any{long + "a"}) || isSmall(map[string]any{long + "a": nil}) || isSmall(make([]any, smallList+1)) {
+		t.Error("the limits of a small object are not where the estimates assume them")
+	}
+	for rule, wantUntracked := range map[string]bool{
+		"self.list.all(a, self.list.exists(b, a == b))":                            true,
+		"self.map.all(key, key.matches('^a+[0-9]*$') && self.map[key] != 'b')":     true,
+		"self.text in self.list && self.text.lowerAscii().startsWith('a')":         true,
+		"self.text.find('a+').size() > 0 && !isURL(self.text) && !isIP(self.text)": true,
+		"self.list.map(a, a + a).all(b, b.contains('a'))":                          true,
+		"self.map.all(a, self.map.all(b, self.map.all(c, a != '' || b != c)))":     false,
+		"self.text.split('').all(a, self.text.split('').all(b, size(a + b) > 0))":  false,
+	} {
+		level.XValidations = apiextensions.ValidationRules{{Rule: rule}}
+		compiled := compile(Must(schema.NewStructural(&level))(t), false)
+		untracked := compiled.all[0].untracked()
+		if (untracked != nil) != wantUntracked {
+			t.Errorf("%s runs untracked: %t", rule, untracked != nil)
+		} else if untracked != nil {
+			variables := &createVariables{common.UnstructuredToVal(object, compiled.schema)}
+			if cost, hold := compiled.run(object, celconfig.RuntimeCELCostBudget, nil); !hold || !untracked.holds(variables) || cost > untracked.maxCost {
+				t.Errorf("%s holds: %t, at a cost of %d, with an estimate of %d", rule, hold, cost, untracked.maxCost)
+			}
+		}
 	}
 }
 
-// Each item is cheap, and all but the first are remembered. Their sum must still count.
+// Each item is cheap. Their sum must still count.
 func TestRulesKeepToTheBudget(t *testing.T) {
 	costly := props{Type: "string", XValidations: apiextensions.ValidationRules{{Rule: "self.matches('^a*" + strings.Repeat("b?", 1000) + "$')"}}}
 	structural := Must(schema.NewStructural(&props{Type: "object", Properties: map[string]props{
@@ -145,21 +187,25 @@ func TestNothingToPruneAgreesWithUpstream(t *testing.T) {
 	})
 }
 
-func TestMemoTellsValuesApart(t *testing.T) {
-	forObjects(t, func(t *rapid.T, _ *props) func(map[string]any) bool {
-		var earlier []any
-		return func(object map[string]any) (repeated bool) {
-			key, _ := appendValue(nil, object)
-			for _, other := range earlier {
-				otherKey, small := appendValue(nil, other)
-				equal := reflect.DeepEqual(object, other)
-				if small && slices.Equal(key, otherKey) != equal {
-					t.Fatalf("%#v has the key %s, and %#v has %s", object, key, other, otherKey)
-				}
-				repeated = repeated || equal
+func TestPlainMetadataIsKeptByUpstream(t *testing.T) {
+	values := slices.Concat(oddValues, []any{"\xff", map[string]any{"a": ""}, map[string]any{"a": nil}, map[string]any{"\xff": "a"}, map[string]any{"a": true}})
+	answers := map[bool]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 20 {
+			metadata := map[string]any{"name": "a"}
+			metadata[pick(t, "name", "namespace", "labels", "annotations", "finalizers", "stray")] = pick(t, values...)
+			plain := HasPlainMetadata(map[string]any{"metadata": metadata})
+			if answers[plain]++; !plain {
+				continue
 			}
-			earlier = append(earlier, object)
-			return repeated
+			coerced := map[string]any{"metadata": metadata}
+			meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(coerced, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+			if err != nil || len(unknown) > 0 || objectmeta.SetObjectMeta(coerced, meta) != nil || !reflect.DeepEqual(coerced["metadata"], metadata) {
+				t.Fatalf("upstream turns %#v into %#v, with %v and %v", metadata, coerced["metadata"], unknown, err)
+			}
 		}
 	})
+	if answers[true] < 50 || answers[false] < 50 {
+		t.Errorf("the answers are lopsided: %v", answers)
+	}
 }

@@ -14,21 +14,20 @@ type Rules struct {
 	root *ruleNode
 	// needsUpstream is set if there are rules in places that upstream treats specially.
 	needsUpstream bool
-	memo          memo
 	first         sync.Once
 }
 
 // ruleNode is a level that has rules, or leads to one.
 type ruleNode struct {
 	// own is nil if the level itself has no rules.
-	own               func() programs
+	own               func() *programs
 	properties        map[string]*ruleNode
 	items, additional *ruleNode
 }
 
 // NewRules finds the rules of a custom resource's schema.
 func NewRules(root *schema.Structural) *Rules {
-	r := &Rules{memo: newMemo()}
+	r := new(Rules)
 	r.root = r.newNode(*root, true)
 	return r
 }
@@ -37,7 +36,7 @@ func (r *Rules) newNode(level schema.Structural, isResource bool) *ruleNode {
 	var n ruleNode
 	if isResource = isResource || level.XEmbeddedResource; len(level.XValidations) > 0 {
 		kept := level
-		n.own = sync.OnceValue(func() programs { return compile(&kept, isResource) })
+		n.own = sync.OnceValue(func() *programs { return compile(&kept, isResource) })
 	}
 	if level.Items != nil {
 		n.items = r.newNode(*level.Items, false)
@@ -76,8 +75,9 @@ func (r *Rules) Hold(object map[string]any) bool {
 	}
 	r.first.Do(func() { r.compileFor(object) })
 	budget := int64(celconfig.RuntimeCELCostBudget)
+	small := sync.OnceValue(func() bool { return isSmall(object) })
 	return r.root.all(object, func(level *ruleNode, value any) bool {
-		cost, hold := r.memo.run(level, value, budget)
+		cost, hold := level.own().run(value, budget, small)
 		budget -= cost
 		return hold && budget > 0
 	})
