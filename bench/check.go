@@ -17,8 +17,13 @@ func (b *bench) check(folder string, arguments ...string) command {
 	return command{folder: folder, line: append([]string{b.crdkit, "check"}, arguments...)}
 }
 
-func (b *bench) checkBulk(folder string) command {
-	return b.check(folder, "--require-checked", "--crds", "crds", "manifests")
+func (b *bench) checkBulk(folder string, flags ...string) command {
+	return b.check(folder, append(flags, "--require-checked", "--crds", "crds", "manifests")...)
+}
+
+func (b *bench) writeBuiltInSchemas(ctx context.Context) error {
+	_, _, err := b.output(ctx, command{folder: b.work, line: []string{b.crdkit, "schema", "--builtin", "-d", "schemas"}})
+	return err
 }
 
 func (b *bench) bulk(ctx context.Context) ([]row, error) {
@@ -32,16 +37,16 @@ func (b *bench) bulk(ctx context.Context) ([]row, error) {
 	kubeconform := command{folder: folder, line: []string{
 		b.peer("kubeconform"), "-strict", "-schema-location", schemaLocation, "manifests",
 	}}
-	forgetful := b.checkBulk(folder)
-	forgetful.env = []string{"CRDKIT_MEMO=off"}
-	m, err := b.inTurn(b.timed(ctx, b.checkBulk(folder)), b.timed(ctx, kubeconform), b.timed(ctx, forgetful))
+	noBuild := b.checkBulk(folder, "--no-build")
+	m, err := b.inTurn(b.timed(ctx, b.checkBulk(folder)), b.timed(ctx, kubeconform), b.timed(ctx, noBuild))
 	if err != nil {
 		return nil, err
 	}
 	return []row{
-		{"`check`: 50,000 objects", "kubeconform", "s", m[0][0], m[1][0], true},
-		{"Its peak memory", "kubeconform", "MB", m[0][1], m[1][1], false},
-		{"The same with no memo", "kubeconform", "s", m[2][0], m[1][0], true},
+		{"`check`: 50,000 objects", "kubeconform", "s", m[0][0], m[1][0]},
+		{"Its peak memory", "kubeconform", "MB", m[0][1], m[1][1]},
+		{"`check --no-build`: 50,000 objects", "kubeconform", "s", m[2][0], m[1][0]},
+		{"Its peak memory", "kubeconform", "MB", m[2][1], m[1][1]},
 	}, nil
 }
 
@@ -56,8 +61,8 @@ func (b *bench) tenfold(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		{"`check`: 500,000 objects", "crdkit on 50,000", "s", m[0][0], m[1][0], false},
-		{"Its peak memory", "crdkit on 50,000", "MB", m[0][1], m[1][1], false},
+		{"`check`: 500,000 objects", "crdkit on 50,000", "s", m[0][0], m[1][0]},
+		{"Its peak memory", "crdkit on 50,000", "MB", m[0][1], m[1][1]},
 	}, nil
 }
 
@@ -73,14 +78,14 @@ func (b *bench) corpus(ctx context.Context) ([]row, error) {
 			arguments = append([]string{"--crds", "crds"}, arguments...)
 		}
 		check := b.check(project, append([]string{"-o", "json"}, arguments...)...)
-		check.status = 1 // for the slips
+		check.mayFindErrors = true
 		ours, theirs = append(ours, check), append(theirs, command{folder: project, line: append([]string{b.peer("record")}, arguments...)})
 	}
 	m, err := b.inTurn(b.timed(ctx, ours...), b.timed(ctx, theirs...))
 	if err != nil {
 		return nil, err
 	}
-	return []row{{fmt.Sprintf("`check`: %d projects, one run each", len(slips)), "`record`", "s", m[0][0], m[1][0], true}}, nil
+	return []row{{fmt.Sprintf("`check`: %d projects, one run each", len(slips)), "`record`", "s", m[0][0], m[1][0]}}, nil
 }
 
 func (b *bench) gatewayCRDs() string { return filepath.Join(b.shared, "corpus", "gateway-api", "crds") }
@@ -95,7 +100,7 @@ func (b *bench) smallFile(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{"`check`: 3 objects, with Gateway API's CRDs", "`record`", "s", m[0][0], m[1][0], true}}, nil
+	return []row{{"`check`: 3 objects, with Gateway API's CRDs", "`record`", "s", m[0][0], m[1][0]}}, nil
 }
 
 func (b *bench) manyCRDs(ctx context.Context) ([]row, error) {
@@ -113,5 +118,19 @@ func (b *bench) manyCRDs(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{"`check`: 1 object, with 1,000 CRDs", "crdkit with its one CRD", "s", m[0][0], m[1][0], false}}, nil
+	return []row{{"`check`: 1 object, with 1,000 CRDs", "crdkit with its one CRD", "s", m[0][0], m[1][0]}}, nil
+}
+
+// oneObject shows what it costs to start the program, beside an earlier release.
+func (b *bench) oneObject(ctx context.Context) ([]row, error) {
+	folder, err := b.writeTree(map[string]string{"map.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n"})
+	if err != nil {
+		return nil, err
+	}
+	released := command{folder: folder, line: []string{b.peer("crdkit"), "check", "map.yaml"}}
+	m, err := b.inTurn(b.timed(ctx, b.check(folder, "map.yaml")), b.timed(ctx, released))
+	if err != nil {
+		return nil, err
+	}
+	return []row{{"`check`: 1 built-in object", "crdkit at 87f279d", "s", m[0][0], m[1][0]}}, nil
 }

@@ -49,8 +49,8 @@ func (b *bench) load(ctx context.Context) (rows []row, err error) {
 			ours, theirs = "`serve --data-dir`", "stock"
 		}
 		rows = append(rows,
-			row{ours + ": creates", theirs, "a second", m[0][0], m[1][0], false},
-			row{ours + ": write to watch, 99th percentile", theirs, "ms", m[0][1], m[1][1], false})
+			row{ours + ": creates", theirs, perSecond, m[0][0], m[1][0]},
+			row{ours + ": write to watch, 99th percentile", theirs, "ms", m[0][1], m[1][1]})
 	}
 	return rows, nil
 }

@@ -45,7 +45,7 @@ func (b *bench) lsp(ctx context.Context) (rows []row, err error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row{t.work, "a cold `check`", "ms", 1000 * m[0][0], 1000 * m[1][0], true})
+		rows = append(rows, row{t.work, "a cold `check`", "ms", 1000 * m[0][0], 1000 * m[1][0]})
 	}
 	return rows, nil
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 )
 
 // bench is what the benchmarks share.
@@ -23,8 +24,12 @@ type bench struct {
 	crdkit, peers string
 	// shared holds the corpus and the tool that writes the bulk workload.
 	shared string
-	work   string
-	runs   int
+	// repositories holds clones of argoproj/argo-helm and kubeflow/manifests.
+	repositories string
+	// chart is the file to draw the headline rows in.
+	chart string
+	work  string
+	runs  int
 }
 
 var benchmarks = []struct {
@@ -32,28 +37,39 @@ var benchmarks = []struct {
 	run  func(*bench, context.Context) ([]row, error)
 	// oftener is how many times more a quick row runs, since noise weighs more on it.
 	oftener int
+	// headline puts its first row in the chart.
+	headline bool
 }{
-	{"bulk", (*bench).bulk, 2},
-	{"corpus", (*bench).corpus, 1},
-	{"small", (*bench).smallFile, 2},
-	{"scale", (*bench).tenfold, 1},
-	{"crds", (*bench).manyCRDs, 10},
-	{"overlays", (*bench).overlays, 1},
-	{"lsp", (*bench).lsp, 2},
-	{"start", (*bench).start, 4},
-	{"nodes", (*bench).nodes, 2},
-	{"pods", (*bench).manyPods, 1},
-	{"load", (*bench).load, 1},
-	{"idle", (*bench).idle, 1},
+	{"bulk", (*bench).bulk, 2, true},
+	{"charts", (*bench).charts, 1, true},
+	{"overlays", (*bench).overlays, 1, true},
+	{"changes", (*bench).changes, 1, false},
+	{"corpus", (*bench).corpus, 1, false},
+	{"small", (*bench).smallFile, 2, false},
+	{"one", (*bench).oneObject, 20, false},
+	{"crds", (*bench).manyCRDs, 10, false},
+	{"scale", (*bench).tenfold, 1, false},
+	{"lsp", (*bench).lsp, 2, false},
+	{"start", (*bench).start, 4, true},
+	{"nodes", (*bench).nodes, 2, true},
+	{"pods", (*bench).manyPods, 1, false},
+	{"load", (*bench).load, 1, false},
+	{"idle", (*bench).idle, 1, false},
 }
 
 func main() {
 	var b bench
-	flag.StringVar(&b.peers, "peers", "", "`folder` of etcd, kube-apiserver, record, envtest-probe, kubeconform and kustomize")
+	flag.StringVar(&b.peers, "peers", "", "`folder` of the programs to compare with")
 	flag.StringVar(&b.shared, "shared", "../shared", "`folder` of corpus/ and tools/bulk")
 	flag.StringVar(&b.crdkit, "crdkit", "", "`program` to measure (default: build ./cmd/crdkit)")
+	flag.StringVar(&b.repositories, "repositories", "", "`folder` with clones of argoproj/argo-helm and kubeflow/manifests")
+	flag.StringVar(&b.chart, "chart", "", "SVG `file` to draw the headline rows in")
 	flag.IntVar(&b.runs, "runs", 3, "how often each program runs, at least")
-	only := flag.String("only", "", "run the benchmarks that match this `regexp`: bulk, corpus, small, scale, crds, overlays, lsp, start, nodes, pods, load, idle")
+	var names []string
+	for _, benchmark := range benchmarks {
+		names = append(names, benchmark.name)
+	}
+	only := flag.String("only", "", "run the benchmarks that match this `regexp`: "+strings.Join(names, ", "))
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -80,7 +96,8 @@ func (b *bench) run(only string) (err error) {
 	}
 
 	fmt.Printf("Medians of at least %d runs on %d %s cores.\n\n", b.runs, runtime.NumCPU(), runtime.GOARCH)
-	fmt.Println("| Work | crdkit | Peer | | Ratio |\n| --- | --- | --- | --- | --- |")
+	fmt.Println(tableHead)
+	var headlines []row
 	fewest := b.runs
 	for _, benchmark := range benchmarks {
 		if !wanted.MatchString(benchmark.name) {
@@ -94,8 +111,14 @@ func (b *bench) run(only string) (err error) {
 		for _, row := range rows {
 			fmt.Println(row)
 		}
+		if benchmark.headline {
+			headlines = append(headlines, rows[0])
+		}
 	}
-	return nil
+	if b.chart == "" {
+		return nil
+	}
+	return os.WriteFile(b.chart, chart(headlines), 0o644)
 }
 
 func (b *bench) findPrograms(ctx context.Context) (err error) {

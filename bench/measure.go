@@ -43,12 +43,13 @@ func (b *bench) inTurn(trials ...trial) ([]sample, error) {
 	return medians, nil
 }
 
-// command is a run of a program that is expected to end with a certain status.
+// command is a run of a program that must succeed.
 type command struct {
 	folder string
 	line   []string
 	env    []string
-	status int
+	// mayFindErrors lets it end with status 1.
+	mayFindErrors bool
 }
 
 // output runs a command with an empty cache folder, and gives its seconds and peak megabytes.
@@ -66,8 +67,8 @@ func (b *bench) output(ctx context.Context, c command) (stdout []byte, _ sample,
 	began := time.Now()
 	stdout, err = cmd.Output()
 	took := time.Since(began)
-	if status := cmd.ProcessState.ExitCode(); status != c.status {
-		return nil, sample{}, fmt.Errorf("%s: want exit status %d, got %d (%w)\n%.2000s%.2000s", cmd, c.status, status, err, &stderr, stdout)
+	if status := cmd.ProcessState.ExitCode(); status != 0 && (status != 1 || !c.mayFindErrors) {
+		return nil, sample{}, fmt.Errorf("%s: %w\n%.2000s%.2000s", cmd, err, &stderr, stdout)
 	}
 	return stdout, sample{took.Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, nil
 }
@@ -84,26 +85,4 @@ func (b *bench) timed(ctx context.Context, commands ...command) trial {
 		}
 		return total, nil
 	}
-}
-
-// row is a line of the table.
-type row struct {
-	work, peer, unit string
-	ours, theirs     float64
-	// speedup gives the peer's figure over ours, and not ours over the peer's.
-	speedup bool
-}
-
-func (r row) String() string {
-	ratio := fmt.Sprintf("%.2f of the peer's", r.ours/r.theirs)
-	if r.speedup {
-		ratio = fmt.Sprintf("%.3g times as fast", r.theirs/r.ours)
-	}
-	figure := func(value float64) string {
-		if value >= 100 {
-			return fmt.Sprintf("%.0f %s", value, r.unit)
-		}
-		return fmt.Sprintf("%.3g %s", value, r.unit)
-	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %s |", r.work, figure(r.ours), r.peer, figure(r.theirs), ratio)
 }

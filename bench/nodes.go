@@ -46,8 +46,8 @@ func (b *bench) nodes(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		{"`serve --nodes 3`: start, roll out a Deployment, stop", stockCluster, "s", m[0][0], m[1][0], true},
-		{"Its own memory", stockCluster, "MB", m[0][1], m[1][1], false},
+		{"`serve --nodes 3`: start, roll out a Deployment, stop", stockCluster, "s", m[0][0], m[1][0]},
+		{"Its own memory", stockCluster, "MB", m[0][1], m[1][1]},
 	}, nil
 }
 
@@ -57,5 +57,5 @@ func (b *bench) manyPods(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{"`serve --nodes 100`: 1,000 Pods become Ready", stockCluster, "s", m[0][0], m[1][0], true}}, nil
+	return []row{{"`serve --nodes 100`: 1,000 Pods become Ready", stockCluster, "s", m[0][0], m[1][0]}}, nil
 }

@@ -59,7 +59,7 @@ func (b *bench) overlays(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := b.output(ctx, command{folder: b.work, line: []string{b.crdkit, "schema", "--builtin", "-d", "schemas"}}); err != nil {
+	if err := b.writeBuiltInSchemas(ctx); err != nil {
 		return nil, err
 	}
 	loop := command{folder: folder, line: []string{
@@ -70,5 +70,5 @@ func (b *bench) overlays(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{fmt.Sprintf("`check`: %d overlays", overlayCount), "kustomize and kubeconform", "s", m[0][0], m[1][0], true}}, nil
+	return []row{{fmt.Sprintf("`check`: %d overlays", overlayCount), "kustomize and kubeconform", "s", m[0][0], m[1][0]}}, nil
 }

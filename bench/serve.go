@@ -53,10 +53,10 @@ func (b *bench) start(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		{"`serve`: to the first custom resource", "stock under envtest", "s", m[0][0], m[2][0], true},
-		{"`serve`: stop", "stock under envtest", "s", m[0][1], m[2][1], true},
-		{"`envtest`: to the first custom resource", "stock under envtest", "s", m[1][0], m[2][0], true},
-		{"`envtest`: stop", "stock under envtest", "s", m[1][1], m[2][1], true},
+		{"`serve`: to the first custom resource", "stock under envtest", "s", m[0][0], m[2][0]},
+		{"`serve`: stop", "stock under envtest", "s", m[0][1], m[2][1]},
+		{"`envtest`: to the first custom resource", "stock under envtest", "s", m[1][0], m[2][0]},
+		{"`envtest`: stop", "stock under envtest", "s", m[1][1], m[2][1]},
 	}, nil
 }
 
@@ -111,7 +111,7 @@ func (b *bench) idle(ctx context.Context) ([]row, error) {
 	})
 	cpu := func(i int) float64 { return 100 * (after[i].cpuSeconds - before[i].cpuSeconds) / window.Seconds() }
 	return []row{
-		{"`serve`, idle: its own memory", "stock", "MB", after[0].anonymous, after[1].anonymous, false},
-		{"`serve`, idle: CPU", "stock", "% of a core", cpu(0), cpu(1), false},
+		{"`serve`, idle: its own memory", "stock", "MB", after[0].anonymous, after[1].anonymous},
+		{"`serve`, idle: CPU", "stock", "% of a core", cpu(0), cpu(1)},
 	}, err
 }

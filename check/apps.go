@@ -2,11 +2,11 @@ package check
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/shell"
 	"github.com/crdkit/crdkit/internal/verdict/finding"
 	"github.com/crdkit/crdkit/internal/workspace"
@@ -54,12 +54,12 @@ func (j *judge) finish() {
 	j.hintAtFixture(j.source.File.Relative)
 }
 
-var placeholder = regexp.MustCompile(`\{\{.*\}\}|\$\{\w.*\}`)
+var placeholder = lazyregexp.New(`\{\{.*\}\}|\$\{\w.*\}`)
 
 // holdsPlaceholder reports whether an error is about a value that another tool was meant to fill in.
 func (j *judge) holdsPlaceholder(found Finding) bool {
 	node, _ := j.source.Find(found.Field)
-	return placeholder.MatchString(node.Text()) || strings.Contains(found.Field, "{{") || node.IsMap() && placeholder.MatchString(found.Message)
+	return placeholder().MatchString(node.Text()) || strings.Contains(found.Field, "{{") || node.IsMap() && placeholder().MatchString(found.Message)
 }
 
 // asTemplate leaves one finding for all the objects of a kustomization that builds templates.
@@ -73,7 +73,7 @@ func (v *verdict) asTemplate(output *manifest.File, isFirst bool) {
 	v.Findings = []Finding{first}
 }
 
-var fixtureFolder = regexp.MustCompile(`(?i)^(.*?/)??_*(tests?|test-?data|fixtures?|e2e|golden)_*/`)
+var fixtureFolder = lazyregexp.New(`(?i)^(.*?/)??_*(tests?|test-?data|fixtures?|e2e|golden)_*/`)
 
 // hintAtFixture tells how to leave out a folder whose manifests may be wrong on purpose.
 func (v *verdict) hintAtFixture(relative string) {
@@ -81,7 +81,7 @@ func (v *verdict) hintAtFixture(relative string) {
 	if first < 0 {
 		return
 	}
-	if folder := fixtureFolder.FindString(relative); folder != "" && !strings.Contains(folder, "#") {
+	if folder := fixtureFolder().FindString(relative); folder != "" && !strings.Contains(folder, "#") {
 		glob := shell.Quote(manifest.QuoteGlob(path.Clean(folder)))
 		v.Findings[first].Hint = joinHints(v.Findings[first].Hint, "if this is a test fixture, add --exclude "+glob)
 	}

@@ -29,6 +29,9 @@ type Options struct {
 	// object that is also there is judged as an update of it. "git:REF" is the
 	// input's paths at a revision, read with the user's git.
 	Previous string
+	// Changed, with Previous, judges only the apps and files that differ, or whose CRDs,
+	// Namespaces, policies or references do. A review counts the others.
+	Changed bool
 	// NoBuild judges files as they are. Otherwise each app, such as a kustomization, is
 	// rendered, and its output is judged. Kustomize itself warns of deprecated fields on os.Stderr.
 	NoBuild bool

@@ -31,7 +31,7 @@ func LoadOptions(fsys fs.FS, given Options) (Options, error) {
 	o.KubernetesVersion = cmp.Or(o.KubernetesVersion, file.KubernetesVersion)
 	o.Previous, o.Namespace = cmp.Or(o.Previous, c.Previous), cmp.Or(o.Namespace, c.Namespace)
 	o.NoBuild, o.ServerSide, o.Policies = o.NoBuild || c.NoBuild, o.ServerSide || c.ServerSide, o.Policies || c.Policies
-	o.LenientVariables, o.Fetch = o.LenientVariables || c.LenientVariables, o.Fetch || c.Fetch
+	o.LenientVariables, o.Fetch, o.Changed = o.LenientVariables || c.LenientVariables, o.Fetch || c.Fetch, o.Changed || c.Changed
 	for list, configured := range map[*[]string]config.List{
 		&o.CRDs: c.CRDs, &o.SchemaLocations: c.SchemaLocation, &o.Skip: c.Skip, &o.Exclude: c.Exclude,
 		&o.IgnoreFields: c.IgnoreField, &o.Repositories: c.Repository, &o.Values: c.Values,

@@ -31,16 +31,27 @@ type history struct {
 	deletions []Object
 }
 
-func (r *run) readHistory(ctx context.Context, paths []string) (*history, error) {
-	h := &history{before: map[identity][]map[string]any{}, now: map[identity]int{}}
-	before, err := workspace.OpenPrevious(ctx, r.options.Previous, paths, r.reading)
+func (r *run) compareWithPrevious(ctx context.Context, paths []string) error {
+	previous, err := workspace.FindPrevious(ctx, r.options.Previous, paths, r.files)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer before.Close()
+	defer previous.Close()
+	before, err := previous.Open(ctx, r.reading)
+	if err != nil {
+		return err
+	}
 	if err := r.references.SetPrevious(ctx, before); err != nil {
-		return nil, err
+		return err
 	}
+	if r.previous, err = r.readHistory(ctx, before); err != nil || !r.options.Changed {
+		return err
+	}
+	return r.keepOnlyChanged(ctx, previous, before)
+}
+
+func (r *run) readHistory(ctx context.Context, before *workspace.Workspace) (_ *history, err error) {
+	h := &history{before: map[identity][]map[string]any{}, now: map[identity]int{}}
 	unreadable := func(where string) {
 		r.runReviews = append(r.runReviews, Review{Message: where + " cannot be read, so nothing is judged as an update of it"})
 	}

@@ -42,6 +42,10 @@ type run struct {
 	references *reference.Index
 	// previous is nil without Options.Previous.
 	previous *history
+	// judged is the workspace or, with Options.Changed, the part of it that the change affects.
+	judged *workspace.Workspace
+	// unchanged counts the apps and files with objects that are left out of judged.
+	unchanged int
 	// runReviews are about the input as a whole.
 	runReviews []Review
 }
@@ -75,7 +79,7 @@ func (r *run) stream(ctx context.Context, paths []string, each func(Object) erro
 		verdicts, err := r.judgeDocument(ctx, document)
 		return judged{document, verdicts}, err
 	}
-	if err := parallel.WarmingUp(ctx, manifest.Documents(r.workspace.Files), judge, t.add); err != nil {
+	if err := parallel.WarmingUp(ctx, manifest.Documents(r.judged.Files), judge, t.add); err != nil {
 		return Outcome{}, err
 	}
 	if err := t.addDeletions(); err != nil {
@@ -91,6 +95,9 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 		if problems := validation.ValidateNamespaceName(options.Namespace, false); len(problems) > 0 {
 			return fmt.Errorf("namespace %q: %s", options.Namespace, strings.Join(problems, "; "))
 		}
+	}
+	if options.Changed && options.Previous == "" {
+		return errors.New("--changed needs --previous, such as --previous git:main, to tell what has changed")
 	}
 	if r.ignored, err = parseIgnoredFields(options.IgnoreFields); err != nil {
 		return err
@@ -125,7 +132,7 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 	if r.workspace, err = workspace.Open(ctx, paths, r.reading); err != nil {
 		return err
 	}
-	r.runReviews = append(r.workspace.Reviews(), given.Reviews...)
+	r.judged, r.runReviews = r.workspace, given.Reviews
 	if err := requireObjectsInStream(r.workspace.Files); err != nil {
 		return err
 	}
@@ -138,10 +145,11 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 		}
 	}
 	if options.Previous != "" {
-		if r.previous, err = r.readHistory(ctx, paths); err != nil {
+		if err := r.compareWithPrevious(ctx, paths); err != nil {
 			return fmt.Errorf("reading the previous manifests: %w", err)
 		}
 	}
+	r.runReviews = append(r.judged.Reviews(), r.runReviews...)
 	return nil
 }
 
@@ -171,6 +179,8 @@ func (r *run) workspaceOptions() workspace.Options {
 	}
 	if r.cache != nil {
 		options.Cache = &r.cache.results
+	} else if o.Previous != "" {
+		options.Cache = new(app.Cache)
 	}
 	return options
 }

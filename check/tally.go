@@ -35,8 +35,8 @@ type tally struct {
 }
 
 func newTally(r *run, each func(Object) error) *tally {
-	t := &tally{run: r, each: each, reviews: map[review]int{}, projects: map[string][]string{}}
-	for _, file := range r.workspace.Files {
+	t := &tally{run: r, each: each, reviews: map[review]int{}, projects: map[string][]string{}, started: r.unchanged > 0}
+	for _, file := range r.judged.Files {
 		t.total += file.Size
 	}
 	return t
@@ -106,8 +106,11 @@ func (t *tally) count(v verdict) {
 func (t *tally) outcome() (Outcome, error) {
 	switch {
 	case t.started:
-		reviews := slices.Concat(t.run.runReviews, reviewLines(t.reviews, t.projects), t.run.waivers.Reviews(mayMatch))
-		outcome := Outcome{Reviews: reviews, Apps: t.run.workspace.Report(), Summary: t.summary}
+		reviews := slices.Concat(t.run.runReviews, reviewLines(t.reviews, t.projects))
+		if t.run.unchanged == 0 { // a waiver may be for what was left out
+			reviews = append(reviews, t.run.waivers.Reviews(mayMatch)...)
+		}
+		outcome := Outcome{Reviews: reviews, Apps: t.run.judged.Report(), Summary: t.summary}
 		if t.judgedNothing {
 			return outcome, ErrOnlyDeletions
 		}

@@ -40,12 +40,13 @@ working folder or above it gives defaults for the flags.`,
   helm template ./chart | crdkit check --kubernetes-version 1.36 -
 
   # A change, with annotations in a pull request
-  crdkit check --previous git:main -o github .`,
+  crdkit check --previous git:main --changed -o github .`,
 		RunE: c.run,
 	}
 	c.input.addFlags(cmd, "judge objects that are also in `PATH`, or at git:REF, as updates")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.SchemaLocations, "schema-location", nil, "kubeconform-style path or URL `TEMPLATE` of JSON Schemas, for kinds with no CRD (repeatable)")
+	flags.BoolVar(&c.Changed, "changed", false, "with --previous, judge only the apps and files that the change affects")
 	flags.BoolVar(&c.ServerSide, "server-side", false, "judge as server-side apply")
 	flags.BoolVar(&c.Policies, "policies", false, "enforce the input's admission policies, Pod Security labels, LimitRanges, and Priority and Runtime classes")
 	flags.StringArrayVar(&c.IgnoreFields, "ignore-field", nil, "pass over errors in `KIND:PATH`, such as a field that a webhook fills in (repeatable)")

@@ -76,7 +76,9 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	options.AsHelmTemplate = c.Previous == ""
+	if options.AsHelmTemplate = c.Previous == ""; c.Previous != "" {
+		options.Cache = new(app.Cache)
+	}
 	w, err := workspace.Open(cmd.Context(), inputPaths(args), options)
 	if err != nil {
 		return err
@@ -120,11 +122,15 @@ func (c *renderCommand) print(ctx context.Context, out io.Writer, w *workspace.W
 	if c.Previous == "" {
 		return preview.Print(ctx, out, w, how)
 	}
-	before, err := workspace.OpenPrevious(ctx, c.Previous, paths, options)
+	var before *workspace.Workspace
+	previous, err := workspace.FindPrevious(ctx, c.Previous, paths, nil)
+	if err == nil {
+		defer previous.Close()
+		before, err = previous.Open(ctx, options)
+	}
 	if err != nil {
 		return preview.Result{}, fmt.Errorf("reading the previous manifests: %w", err)
 	}
-	defer before.Close()
 	changes, err := preview.Compare(ctx, before, w, how)
 	if err != nil {
 		return preview.Result{}, err

@@ -2,8 +2,9 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // groupWriter shows a warning once, with a count, however many objects have it.
@@ -26,7 +27,7 @@ type group struct {
 // fewRepeats is how many of the other places are named.
 const fewRepeats = 2
 
-var listIndex = regexp.MustCompile(`\[\d+\]`)
+var listIndex = lazyregexp.New(`\[\d+\]`)
 
 func (w *groupWriter) Write(object Object) error {
 	if len(w.held) == 0 && !slices.ContainsFunc(object.Findings, func(f Finding) bool { return f.Severity == Warning }) {
@@ -36,7 +37,7 @@ func (w *groupWriter) Write(object Object) error {
 	object.Findings = make([]Finding, 0, len(all))
 	counted := map[*group]bool{}
 	for _, f := range all {
-		key := warningKey{f.Rule, listIndex.ReplaceAllString(f.Field, "[]"), f.Message, f.Hint}
+		key := warningKey{f.Rule, listIndex().ReplaceAllString(f.Field, "[]"), f.Message, f.Hint}
 		g := w.groups[key]
 		// Repeats within the first object are shown, since each has its own line there.
 		if f.Severity != Warning || g == nil || g.holder == number && counted[g] {

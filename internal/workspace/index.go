@@ -28,6 +28,8 @@ type index struct {
 	parsedBytes int
 	// used holds the real paths that went into the files, if they are an app's output.
 	used []string
+	// notes is the digest of the objects and texts that went into them besides.
+	notes []byte
 	// apis is what the CRDs among the files serve, once that has been asked for.
 	apis []string
 

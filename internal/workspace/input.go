@@ -23,7 +23,6 @@ type input struct {
 	arguments []string
 	listed    []*manifest.File
 	byReal    map[string]*manifest.File
-	snapshot  *git.Snapshot
 	// working is the real path of the folder from which paths are shown. It is empty if they are shown in full.
 	working string
 	memo    sync.Map // of func() any
@@ -32,22 +31,19 @@ type input struct {
 	lasting *memo.Table
 }
 
-func newInput(listed []*manifest.File, arguments []string, options Options, snapshot *git.Snapshot) *input {
-	in := &input{Options: options, arguments: arguments, listed: listed, byReal: map[string]*manifest.File{}, snapshot: snapshot}
+func newInput(listed []*manifest.File, arguments []string, options Options) *input {
+	in := &input{Options: options, arguments: arguments, listed: listed, byReal: map[string]*manifest.File{}}
 	if in.Cache == nil {
 		in.Cache = new(app.Cache)
 	} else {
 		in.lasting = &in.Cache.Table
 	}
-	if snapshot != nil {
-		in.working, _ = snapshot.Path(".") // the working folder is always in the repository
-		in.working = files.Real(in.Files, in.working)
-	} else if !slices.ContainsFunc(arguments, filepath.IsAbs) {
+	if in.previous.InGit() || !slices.ContainsFunc(arguments, filepath.IsAbs) {
 		in.working = files.Real(in.Files, ".")
 	}
 	for _, file := range listed {
 		file.Remember(in.lasting)
-		if snapshot != nil {
+		if in.previous.InGit() {
 			file.Path = in.Display(files.Real(in.Files, filepath.Dir(file.Path)) + string(filepath.Separator) + path.Base(file.Path))
 		}
 		if earlier := in.byReal[file.Real]; file.Real != "" && (earlier == nil || earlier.Skip != "") {
@@ -90,11 +86,14 @@ func (in *input) Display(real string) string {
 	if relative, err := filepath.Rel(in.working, real); err == nil && in.working != "" {
 		real = relative
 	}
-	if in.snapshot != nil {
-		return "git:" + in.Revision + ":" + filepath.ToSlash(real)
+	if in.previous.InGit() {
+		return "git:" + in.previous.revision + ":" + filepath.ToSlash(real)
 	}
 	return filepath.ToSlash(real)
 }
+
+// IsPrevious implements app.Workspace.
+func (in *input) IsPrevious() bool { return in.previous != nil }
 
 // Mount implements app.Workspace.
 func (in *input) Mount(copied remote.Copy) { in.copies.LoadOrStore(copied.Path, copied) }
@@ -153,8 +152,8 @@ func (in *input) Root(real string) string {
 	if copied, ok := in.copyOf(real); ok {
 		return copied.Path
 	}
-	if in.snapshot != nil {
-		return files.Real(in.Files, in.snapshot.Root)
+	if in.previous.InGit() {
+		return in.previous.snapshot.Original
 	}
 	return in.Once(rootKey(filepath.Dir(real)), func() any {
 		for folder := filepath.Dir(real); ; folder = filepath.Dir(folder) {
@@ -178,11 +177,12 @@ func (in *input) URLs(ctx context.Context, root string) []string {
 	if len(in.Repositories) > 0 {
 		return in.Repositories
 	}
-	if in.snapshot != nil {
-		root = in.snapshot.Original
+	source := in.Files
+	if in.previous.InGit() {
+		source, root = files.Disk, in.previous.snapshot.Original
 	}
 	return in.Once(urlsKey(root), func() any {
-		if !files.OnDisk(in.Files) || !files.Exists(in.Files, filepath.Join(root, ".git")) {
+		if !files.OnDisk(source) || !files.Exists(source, filepath.Join(root, ".git")) {
 			return []string(nil)
 		}
 		return git.Remotes(ctx, root)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -48,7 +48,7 @@ func (p *planner) candidates(ctx context.Context, key tableKey, name string) (wr
 			if key.listedIn != "" {
 				names = nil
 				for _, item := range object.Load().Node().Get("spec", key.listedIn).Items() {
-					names = append(names, wildcard.ReplaceAllString(item.Get("name").Text(), "*"))
+					names = append(names, wildcard().ReplaceAllString(item.Get("name").Text(), "*"))
 				}
 			}
 			for _, name := range names {
@@ -77,7 +77,7 @@ func (p *planner) candidates(ctx context.Context, key tableKey, name string) (wr
 }
 
 // wildcard matches a {part} of a listed name, which stands for any text.
-var wildcard = regexp.MustCompile(`\{\w+\}`)
+var wildcard = lazyregexp.New(`\{\w+\}`)
 
 // matching returns the objects of the longest pattern that a name matches.
 func matching(byPattern map[string][]*manifest.Object, name string) []*manifest.Object {

@@ -122,7 +122,7 @@ func (p *planner) keep(r rendering) {
 	x := noOutput
 	if len(n.Documents)+len(n.env.Used()) > 0 {
 		x = newIndex([]*manifest.File{n.Output}, w.listing.expected)
-		x.used = n.env.Used()
+		x.used, x.notes = n.env.Used(), n.env.NotesDigest()
 	}
 	w.byOutput[n.Output], w.outputs[n.App] = n.App, x
 	for _, path := range x.used {

@@ -3,8 +3,6 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,57 +10,75 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
-// checkOut writes Options.Revision to a temporary folder, and moves the paths and globs there.
-func (w *Workspace) checkOut(ctx context.Context, paths []string, options *Options) (moved []string, err error) {
-	if slices.Contains(paths, "-") {
-		return nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", options.Revision)
-	}
-	disk := files.Disk
-	if source := files.OrDisk(options.Files); files.OnDisk(source) {
-		disk = files.InFolder(disk, files.Real(source, "."))
-	}
-	if w.snapshot, err = git.Checkout(ctx, files.Abs(disk, "."), options.Revision); err != nil {
-		return nil, err
-	}
-	for _, path := range paths {
-		there, err := w.snapshot.Path(path)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := os.Stat(there); err == nil {
-			moved = append(moved, there)
-		}
-	}
-	options.Files, options.Exclude = disk, slices.Clip(options.Exclude)
-	for _, glob := range options.Exclude {
-		if there, err := w.snapshot.Path(glob); err == nil {
-			options.Exclude = append(options.Exclude, filepath.ToSlash(there))
-		}
-	}
-	// A values file that git does not know is the same on both sides.
-	options.ValuesFiles = slices.Clone(options.ValuesFiles)
-	for i, path := range options.ValuesFiles {
-		if there, err := w.snapshot.Path(path); err == nil && files.Exists(files.Disk, there) {
-			options.ValuesFiles[i] = there
-		}
-	}
-	return moved, nil
+// Previous is the other side of a comparison. It can be opened more than once.
+type Previous struct {
+	// Files has the revision in the place of the repository's own files, so that both sides have the same paths and can share builds.
+	Files files.Source
+
+	paths    []string
+	revision string
+	// snapshot is nil unless it is in git.
+	snapshot *git.Snapshot
 }
 
-// OpenPrevious opens the other side of a comparison with paths. previous is a path,
-// git:REF for the same paths at a revision, or git:REF:PATH.
-func OpenPrevious(ctx context.Context, previous string, paths []string, options Options) (*Workspace, error) {
-	options.isPrevious = true
+// FindPrevious takes a path, git:REF for the same paths at a revision, or git:REF:PATH.
+// A path that is not in the revision is left out. The caller calls Close.
+func FindPrevious(ctx context.Context, previous string, paths []string, source files.Source) (*Previous, error) {
+	source = files.OrDisk(source)
 	revision, inGit := strings.CutPrefix(previous, "git:")
 	if !inGit {
-		return Open(ctx, []string{previous}, options)
+		return &Previous{Files: source, paths: []string{previous}}, nil
 	}
 	revision, path, hasPath := strings.Cut(revision, ":")
 	if hasPath {
 		paths = []string{path}
 	}
-	if options.Revision = revision; revision == "" {
+	if revision == "" {
 		return nil, fmt.Errorf("%s names no revision: write one as in git:main", previous)
+	} else if slices.Contains(paths, "-") {
+		return nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", revision)
 	}
-	return Open(ctx, paths, options)
+	if !files.OnDisk(source) {
+		source = files.Disk
+	}
+	working := files.Real(source, ".")
+	snapshot, err := git.Checkout(ctx, working, revision)
+	if err != nil {
+		return nil, err
+	}
+	p := &Previous{revision: revision, snapshot: snapshot}
+	p.Files = files.InFolder(files.Replaced(files.Disk, snapshot.Original, files.Real(files.Disk, snapshot.Root)), working)
+	for _, path := range paths {
+		if !files.Within(snapshot.Original, files.Abs(p.Files, path)) {
+			p.Close()
+			return nil, fmt.Errorf("%s is outside the git repository", path)
+		}
+		if files.Exists(p.Files, files.Abs(p.Files, path)) {
+			p.paths = append(p.paths, path)
+		}
+	}
+	return p, nil
+}
+
+// Open reads the previous side. With the Cache of the current one, an app that reads the same on both is built once.
+func (p *Previous) Open(ctx context.Context, options Options) (*Workspace, error) {
+	// A values file that git does not know is the same on both sides.
+	untracked := map[string][]byte{}
+	for _, path := range options.ValuesFiles {
+		if path = files.Abs(p.Files, path); !files.Exists(p.Files, path) {
+			untracked[path], _ = files.Read(files.Disk, path) // the current side reports an error
+		}
+	}
+	options.Files, options.previous = files.Overlay(p.Files, untracked), p
+	return Open(ctx, p.paths, options)
+}
+
+// InGit reports whether Files differ from those of the current side.
+func (p *Previous) InGit() bool { return p != nil && p.snapshot != nil }
+
+// Close removes what was checked out. The positions in its workspaces cannot be asked for afterwards.
+func (p *Previous) Close() {
+	if p.InGit() {
+		_ = p.snapshot.Remove() // the next run removes what is left
+	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/argocd"
-	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/flux"
 	"github.com/crdkit/crdkit/internal/workspace/helm"
@@ -26,8 +25,6 @@ import (
 type Options struct {
 	// Files is where paths are looked up. The default is the disk.
 	Files files.Source
-	// Revision, if set, is a git revision to read the paths at. A path that is not there is left out.
-	Revision string
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// Exclude lists globs of files and folders to leave out.
@@ -41,8 +38,8 @@ type Options struct {
 	Cache *app.Cache
 	app.Settings
 
-	// isPrevious is set for the other side of a comparison, which need not have the chart that ValuesFiles are for.
-	isPrevious bool
+	// previous is set for the other side of a comparison, which need not have the chart that ValuesFiles are for.
+	previous *Previous
 }
 
 // Depth says how far files are rendered.
@@ -70,26 +67,15 @@ type Workspace struct {
 
 	byOutput map[*manifest.File]*app.App
 	// listing indexes the listed files, and outputs each app's.
-	listing  *index
-	outputs  map[*app.App]*index
-	secrets  map[manifest.Key][]*report.Secrets
-	snapshot *git.Snapshot
-	relative func(real string) string
+	listing *index
+	outputs map[*app.App]*index
+	secrets map[manifest.Key][]*report.Secrets
+	input   *input
 }
 
-// Open reads paths: files, folders, and "-" for Options.Stdin. The caller calls Close.
+// Open reads paths: files, folders, and "-" for Options.Stdin.
 func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, err error) {
 	w := &Workspace{byOutput: map[*manifest.File]*app.App{}, outputs: map[*app.App]*index{}}
-	defer func() {
-		if err != nil {
-			w.Close()
-		}
-	}()
-	if options.Revision != "" {
-		if paths, err = w.checkOut(ctx, paths, &options); err != nil {
-			return nil, err
-		}
-	}
 	options.Files, options.NoCharts = files.OrDisk(options.Files), options.Depth == AsKubectl
 	if options.Fetcher != nil {
 		options.Files = files.WithDisk(options.Files, options.Fetcher.Folder())
@@ -100,14 +86,14 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 	if err != nil {
 		return nil, err
 	}
-	in := newInput(w.Files, paths, options, w.snapshot)
+	in := newInput(w.Files, paths, options)
 	w.listing = newIndex(w.Files, in.indexedKinds())
-	w.listing.lasting, w.listing.gather, w.relative = options.Index, options.Gather, in.relative
+	w.listing.lasting, w.listing.gather, w.input = options.Index, options.Gather, in
 	if options.Depth == NoApps {
 		return w, nil
 	}
 	p := &planner{input: in, workspace: w}
-	if !options.isPrevious {
+	if options.previous == nil {
 		if err := helm.CheckValuesFiles(p.newEnv(nil), w.Files); err != nil {
 			return nil, err
 		}
@@ -126,22 +112,15 @@ func Of(loose []*manifest.File) *Workspace {
 	return &Workspace{Files: loose, listing: newIndex(loose, nil)}
 }
 
-// Close removes what was checked out for Options.Revision. Positions cannot be asked for afterwards.
-func (w *Workspace) Close() {
-	if w != nil && w.snapshot != nil {
-		_ = w.snapshot.Remove() // the next run removes what is left
-	}
-}
-
 // AppOf returns the app whose output a file is, or nil for a loose file.
 func (w *Workspace) AppOf(file *manifest.File) *app.App { return w.byOutput[file] }
 
 // Relative names the file at a real path in a way that holds in another copy of the input.
-func (w *Workspace) Relative(real string) string { return w.relative(real) }
+func (w *Workspace) Relative(real string) string { return w.input.relative(real) }
 
 // Uses reports whether a file, by its Relative name, went into an app.
 func (w *Workspace) Uses(a *app.App, relative string) bool {
-	return slices.ContainsFunc(w.outputs[a].used, func(real string) bool { return w.relative(real) == relative })
+	return slices.ContainsFunc(w.outputs[a].used, func(real string) bool { return w.Relative(real) == relative })
 }
 
 // Loose names the cluster of the loose files. Their Namespaces, policies and webhooks count in every cluster.

@@ -46,6 +46,7 @@ type Check struct {
 	CRDs             List   `yaml:"crds"`
 	SchemaLocation   List   `yaml:"schema-location"`
 	Previous         string `yaml:"previous"`
+	Changed          bool   `yaml:"changed"`
 	NoBuild          bool   `yaml:"no-build"`
 	Values           List   `yaml:"values"`
 	Set              List   `yaml:"set"`

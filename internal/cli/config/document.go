@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // unknownKey matches how the YAML library words it, with a Go type's name.
-var unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
+var unknownKey = lazyregexp.New(`field (\S+) not found in type \S+`)
 
 // Decode reads one of crdkit's own YAML files into a struct. An unknown key or a
 // second document is an error, but the known keys are still set.
@@ -28,13 +29,13 @@ func Decode(text []byte, into any) error {
 		return documentErr
 	}
 	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(unknownKey.ReplaceAllString(strings.Join(faults.Errors, "; "), `unknown key "$1"`))
+		return errors.New(unknownKey().ReplaceAllString(strings.Join(faults.Errors, "; "), `unknown key "$1"`))
 	}
 	return err
 }
 
 // documentMarker matches a line that only starts or ends a document, up to its comment.
-var documentMarker = regexp.MustCompile(`(?m)^\x{FEFF}?(?:---|\.\.\.|%YAML[ \t]+\S+)([ \t]+#.*|[ \t]*\r?)$`)
+var documentMarker = lazyregexp.New(`(?m)^\x{FEFF}?(?:---|\.\.\.|%YAML[ \t]+\S+)([ \t]+#.*|[ \t]*\r?)$`)
 
 // singleDocument refuses YAML with more than one document that has content.
 // It drops the markers of empty documents, so that a reader of the first document
@@ -53,7 +54,7 @@ func singleDocument(text []byte) ([]byte, error) {
 			continue
 		}
 		// The markers of a file in UTF-16 cannot be dropped.
-		if hasContent || documents > 0 && !documentMarker.Match(text) {
+		if hasContent || documents > 0 && !documentMarker().Match(text) {
 			return nil, fmt.Errorf("line %d: a second YAML document starts here, but the file may hold only one: merge them", document.Line)
 		}
 		hasContent = true
@@ -61,5 +62,5 @@ func singleDocument(text []byte) ([]byte, error) {
 	if documents == 1 && hasContent {
 		return text, nil
 	}
-	return documentMarker.ReplaceAll(text, []byte("$1")), nil
+	return documentMarker().ReplaceAll(text, []byte("$1")), nil
 }

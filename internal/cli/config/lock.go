@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
@@ -35,7 +35,7 @@ type Pin struct {
 
 // VendoredPath is the only form that a path in the lock may have, since files
 // are written and removed by it.
-var VendoredPath = regexp.MustCompile(`^schemas/[a-z0-9]([-.a-z0-9]*[a-z0-9])?/crds/[a-z0-9]([-a-z0-9]*[a-z0-9])?\.yaml$`)
+var VendoredPath = lazyregexp.New(`^schemas/[a-z0-9]([-.a-z0-9]*[a-z0-9])?/crds/[a-z0-9]([-a-z0-9]*[a-z0-9])?\.yaml$`)
 
 // ReadLock returns the project's lock, which is empty if there is no file.
 func (c *Config) ReadLock(source files.Source) (Lock, error) {
@@ -56,7 +56,7 @@ func (c *Config) ReadLock(source files.Source) (Lock, error) {
 	}
 	for _, pinned := range l.Sources {
 		for file := range pinned.Files {
-			if !VendoredPath.MatchString(file) {
+			if !VendoredPath().MatchString(file) {
 				return l, fmt.Errorf("%s: %q is not the path of a vendored CRD", path, file)
 			}
 		}

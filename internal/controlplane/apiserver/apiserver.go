@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"sync"
 	"time"
 
@@ -23,6 +22,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
 	"github.com/crdkit/crdkit/internal/controlplane/network"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // Config describes a server.
@@ -144,7 +144,7 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	return run, err
 }
 
-var passingChecks = regexp.MustCompile(`(?m)^\[\+\].*\n`)
+var passingChecks = lazyregexp.New(`(?m)^\[\+\].*\n`)
 
 func (s *Server) awaitReady(ctx context.Context) error {
 	client, err := discovery.NewDiscoveryClientForConfig(s.Loopback)
@@ -173,7 +173,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 	if failure != nil && len(stuck) > 0 {
 		return fmt.Errorf("the API server did not become ready; does a feature gate need an API that is off? %s", stuck)
 	}
-	return fmt.Errorf("the API server did not become ready: %w\n%s", err, passingChecks.ReplaceAll(last, nil))
+	return fmt.Errorf("the API server did not become ready: %w\n%s", err, passingChecks().ReplaceAll(last, nil))
 }
 
 // Stopped is closed once the server has stopped, for whatever reason.

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -19,6 +18,8 @@ import (
 	"k8s.io/endpointslice"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	netutils "k8s.io/utils/net"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 	maxAliases = 8
 )
 
-var serviceHost = regexp.MustCompile(`^([^.]+)\.([^.]+)\.svc(\.cluster\.local)?\.?$`)
+var serviceHost = lazyregexp.New(`^([^.]+)\.([^.]+)\.svc(\.cluster\.local)?\.?$`)
 
 // ResolveEndpoint is the ServiceResolver of webhooks and aggregated APIs. They check the
 // certificate for the Service's name whatever the address, and use no HTTP proxy for loopback.
@@ -62,7 +63,7 @@ func (n *Network) routeName(ctx context.Context, namespace, name string, port in
 
 // serviceNamed returns the Service that has a DNS name, or nil.
 func (n *Network) serviceNamed(host string) *corev1.Service {
-	if match := serviceHost.FindStringSubmatch(host); match != nil {
+	if match := serviceHost().FindStringSubmatch(host); match != nil {
 		if service, err := n.services.Services(match[2]).Get(match[1]); err == nil {
 			return service
 		}

@@ -2,19 +2,20 @@ package nodes
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 var (
 	shells     = []string{"sh", "bash", "ash", "dash"}
-	shellFlags = regexp.MustCompile(`^-[eux]*c[eux]*$`)
+	shellFlags = lazyregexp.New(`^-[eux]*c[eux]*$`)
 	// quotedText is text in which the shell expands nothing.
-	quotedText  = regexp.MustCompile("'[^']*'|\"[^\"$`\\\\]*\"")
-	sleepLength = regexp.MustCompile(`^(\d+(?:\.\d+)?)([smhd]?)$`)
+	quotedText  = lazyregexp.New("'[^']*'|\"[^\"$`\\\\]*\"")
+	sleepLength = lazyregexp.New(`^(\d+(?:\.\d+)?)([smhd]?)$`)
 	sleepUnits  = map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
 )
 
@@ -22,14 +23,14 @@ var (
 // false, exit and echo, alone or in a shell script that joins them with ";",
 // "&&" or new lines.
 func readCommand(words []string) (b behavior, plain bool) {
-	if len(words) == 3 && slices.Contains(shells, path.Base(words[0])) && shellFlags.MatchString(words[1]) {
+	if len(words) == 3 && slices.Contains(shells, path.Base(words[0])) && shellFlags().MatchString(words[1]) {
 		return readScript(words[2], strings.Contains(words[1], "e"))
 	}
 	return readSimpleCommand(words)
 }
 
 func readScript(script string, exitOnError bool) (total behavior, plain bool) {
-	script = quotedText.ReplaceAllString(script, "_")
+	script = quotedText().ReplaceAllString(script, "_")
 	if strings.ContainsAny(strings.ReplaceAll(script, "&&", ""), "$`\\'\"|&<>(){}#") {
 		return behavior{}, false
 	}
@@ -73,7 +74,7 @@ func readSimpleCommand(words []string) (b behavior, plain bool) {
 		if args[0] == "infinity" || args[0] == "inf" {
 			return behavior{runFor: forever}, true
 		}
-		if match := sleepLength.FindStringSubmatch(args[0]); match != nil {
+		if match := sleepLength().FindStringSubmatch(args[0]); match != nil {
 			count, err := strconv.ParseFloat(match[1], 64)
 			return behavior{runFor: time.Duration(min(count*float64(sleepUnits[match[2]]), float64(forever)))}, err == nil
 		}

@@ -24,13 +24,13 @@ type Sides struct {
 	// Reviews name what was not rendered, and may hold more CRDs.
 	Reviews []report.Review
 
-	workspaces []*workspace.Workspace
+	sides []*workspace.Previous
 }
 
 // Close ends the use of the CRDs' positions.
 func (s *Sides) Close() {
-	for _, w := range s.workspaces {
-		w.Close()
+	for _, side := range s.sides {
+		side.Close()
 	}
 }
 
@@ -72,11 +72,16 @@ func (s *Sides) readSide(ctx context.Context, name string, stdin io.Reader) ([]C
 	if inGit && (revision == "" || strings.Count(name, ":") < 2) {
 		return nil, fmt.Errorf("%s: write git:REF:PATH, as in git:main:config/crd", name)
 	}
-	w, err := workspace.OpenPrevious(ctx, name, nil, workspace.Options{Stdin: stdin, Index: []string{manifest.CRDKind.Kind}})
+	side, err := workspace.FindPrevious(ctx, name, nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	s.workspaces, s.Reviews = append(s.workspaces, w), append(s.Reviews, w.Reviews()...)
+	s.sides = append(s.sides, side)
+	w, err := side.Open(ctx, workspace.Options{Stdin: stdin, Index: []string{manifest.CRDKind.Kind}})
+	if err != nil {
+		return nil, err
+	}
+	s.Reviews = append(s.Reviews, w.Reviews()...)
 	if inGit && len(w.Files) == 0 {
 		return nil, fmt.Errorf("%s does not exist at %s", path, revision)
 	}

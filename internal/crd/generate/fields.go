@@ -95,7 +95,7 @@ func (w walker) applyFieldTags(schema *props, field reflect.StructField, given t
 func (w walker) addInline(parent *props, field reflect.StructField, given tags, at fieldPath) error {
 	for _, key := range given.keys() {
 		switch {
-		case ruleTag.MatchString(key):
+		case ruleTag().MatchString(key):
 		case field.Type != typeMetaType:
 			return at.errorf("%w", given.wrapError(key, errors.New("an inline struct takes only rules")))
 		case key == "description":

@@ -12,7 +12,7 @@ import (
 
 // addRules leaves compiling to the server, so that operators need not link CEL.
 func addRules(schema *props, given tags) error {
-	keys := slices.DeleteFunc(given.keys(), func(key string) bool { return !ruleTag.MatchString(key) })
+	keys := slices.DeleteFunc(given.keys(), func(key string) bool { return !ruleTag().MatchString(key) })
 	// By length first, so that rule10 follows rule9.
 	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 	for _, key := range keys {

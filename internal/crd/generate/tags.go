@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const itemsPrefix = "items."
@@ -28,9 +29,9 @@ var (
 	}
 	allTags = slices.Concat(valueTags, referenceTags, nameTags, versionTags, []string{"required"})
 
-	ruleTag         = regexp.MustCompile(`^rule([2-9]|[1-9][0-9]{1,3})?(Message)?$`)
-	misspeltRuleTag = regexp.MustCompile(`(?i)^rule[0-9]*_?(message|msg)?[0-9]*$`)
-	tagPair         = regexp.MustCompile(`^([^\s:",]+):("(?:[^"\\]|\\.)*")`)
+	ruleTag         = lazyregexp.New(`^rule([2-9]|[1-9][0-9]{1,3})?(Message)?$`)
+	misspeltRuleTag = lazyregexp.New(`(?i)^rule[0-9]*_?(message|msg)?[0-9]*$`)
+	tagPair         = lazyregexp.New(`^([^\s:",]+):("(?:[^"\\]|\\.)*")`)
 )
 
 // tags holds the struct tags of a field that this package knows.
@@ -41,7 +42,7 @@ type tags map[string]string
 func parseTags(tag reflect.StructTag) (tags, error) {
 	parsed := tags{}
 	for rest := strings.TrimSpace(string(tag)); rest != ""; {
-		pair := tagPair.FindStringSubmatch(rest)
+		pair := tagPair().FindStringSubmatch(rest)
 		if pair == nil {
 			return nil, fmt.Errorf(`the struct tag is not key:"value" at %s`, rest)
 		}
@@ -67,9 +68,9 @@ func parseTags(tag reflect.StructTag) (tags, error) {
 
 func isKnownTag(key string) bool {
 	if inner, ok := strings.CutPrefix(key, itemsPrefix); ok {
-		return isKnownTag(inner) && (strings.HasPrefix(inner, itemsPrefix) || slices.Contains(valueTags, inner) || ruleTag.MatchString(inner))
+		return isKnownTag(inner) && (strings.HasPrefix(inner, itemsPrefix) || slices.Contains(valueTags, inner) || ruleTag().MatchString(inner))
 	}
-	return slices.Contains(allTags, key) || ruleTag.MatchString(key)
+	return slices.Contains(allTags, key) || ruleTag().MatchString(key)
 }
 
 func isKindTag(key string) bool {
@@ -103,7 +104,7 @@ func nearestTag(key string) string {
 			nearest, least = tag, distance
 		}
 	}
-	if least > 0 && misspeltRuleTag.MatchString(key) {
+	if least > 0 && misspeltRuleTag().MatchString(key) {
 		return "rule, ruleMessage, rule2 or rule2Message"
 	}
 	return nearest

@@ -5,6 +5,8 @@ import (
 	"regexp"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // constraints converts what v demands of a value whose structure is s. If the
@@ -36,11 +38,11 @@ func constraints(v *structuralschema.ValueValidation, s *structuralschema.Struct
 }
 
 // goOnlySyntax finds flags, named groups, POSIX classes and the escapes that ECMAScript reads otherwise.
-var goOnlySyntax = regexp.MustCompile(`(^|[^\\])(\\\\)*(\(\?[^:]|\[:\^?[a-z]+:\]|\[\^?\]|\\[AzQpPCa]|\\x\{)`)
+var goOnlySyntax = lazyregexp.New(`(^|[^\\])(\\\\)*(\(\?[^:]|\[:\^?[a-z]+:\]|\[\^?\]|\\[AzQpPCa]|\\x\{)`)
 
 func portable(pattern string) bool {
 	_, err := regexp.Compile(pattern)
-	return err == nil && !goOnlySyntax.MatchString(pattern)
+	return err == nil && !goOnlySyntax().MatchString(pattern)
 }
 
 // changedByServer reports whether pruning or defaulting can change the inside of a value.

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/crdkit/crdkit/internal/crd/schemawalk"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // celRule is a validation rule with what upstream's compiler knows of it.
@@ -75,12 +75,12 @@ func compileOwnRules(n *node, scope *validation.CELSchemaContext, environments *
 	return rules
 }
 
-var selection = regexp.MustCompile(`\.\??\s*(\w+)`)
+var selection = lazyregexp.New(`\.\??\s*(\w+)`)
 
 // selects reports whether an expression selects a field of this name, on any value.
 func selects(expression, name string) bool {
 	escaped, _ := apiservercel.Escape(name)
-	return slices.ContainsFunc(selection.FindAllStringSubmatch(expression, -1), func(match []string) bool {
+	return slices.ContainsFunc(selection().FindAllStringSubmatch(expression, -1), func(match []string) bool {
 		return match[1] == name || match[1] == escaped
 	})
 }

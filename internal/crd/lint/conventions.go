@@ -1,10 +1,10 @@
 package lint
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // convention is one of Kubernetes' API conventions that a schema alone can break.
@@ -14,20 +14,20 @@ type convention struct {
 }
 
 var (
-	lowerCamelCase = regexp.MustCompile(`^[a-z][a-zA-Z0-9]*$`)
-	upperCamelCase = regexp.MustCompile(`^([A-Z0-9][a-zA-Z0-9]*)?$`)
+	lowerCamelCase = lazyregexp.New(`^[a-z][a-zA-Z0-9]*$`)
+	upperCamelCase = lazyregexp.New(`^([A-Z0-9][a-zA-Z0-9]*)?$`)
 )
 
 var conventions = []convention{
 	{"convention-description", "no description", "describe each field; kubectl explain and editors show the text",
 		func(n *node) bool { return n.name != "" && n.Description == "" }},
 	{"convention-field-name", "not in camelCase", "start with a lower-case letter, and use no hyphens or underscores",
-		func(n *node) bool { return n.name != "" && !lowerCamelCase.MatchString(n.name) }},
+		func(n *node) bool { return n.name != "" && !lowerCamelCase().MatchString(n.name) }},
 	{"convention-enum-case", "enum values are not in CamelCase", "write constants as in IfNotPresent",
 		func(n *node) bool {
 			return slices.ContainsFunc(enumOf(n), func(value any) bool {
 				text, ok := value.(string)
-				return ok && !upperCamelCase.MatchString(text)
+				return ok && !upperCamelCase().MatchString(text)
 			})
 		}},
 	{"convention-float", "floating-point numbers do not survive every round trip", "use an integer in a smaller unit, or a quantity",

@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/verdict/finding"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-var overBudget = regexp.MustCompile(`^Forbidden: .*estimated \w+ cost`)
+var overBudget = lazyregexp.New(`^Forbidden: .*estimated \w+ cost`)
 
 // validateOnServer reports the server's answer to a create. The other rules rely on a
 // CRD being well formed: refused for nothing but unknown fields and the cost of CEL.
@@ -38,7 +38,7 @@ func (s *subject) validateOnServer(ctx context.Context) (wellFormed bool, err er
 	wellFormed = len(answer.FollowOn) == 0
 	for _, cause := range answer.Causes {
 		s.addFromServer(report.Error, serverRefusal, cause)
-		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || overBudget.MatchString(cause.Message))
+		wellFormed = wellFormed && (cause.Rule == dryrun.UnknownField || overBudget().MatchString(cause.Message))
 	}
 	for _, cause := range answer.Warnings {
 		s.addFromServer(report.Warning, serverWarning, cause)

@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
 	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
 	"github.com/crdkit/crdkit/internal/crd/vendoring/index"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
-var sourceName = regexp.MustCompile(`^[A-Za-z0-9][-._A-Za-z0-9]*$`)
+var sourceName = lazyregexp.New(`^[A-Za-z0-9][-._A-Za-z0-9]*$`)
 
 // Complete turns what was given on the command line into a source for crdkit.yaml.
 // Without --from or its like, it uses the source of that name in crdkit.yaml or in the index.
@@ -69,7 +69,7 @@ type Added struct {
 // Add vendors a source, in place of any of that name. Without a version it takes
 // the newest release, if the source has releases.
 func (p *Project) Add(ctx context.Context, name string, source config.Source, options crdsource.Options) (_ Added, err error) {
-	if !sourceName.MatchString(name) {
+	if !sourceName().MatchString(name) {
 		return Added{}, fmt.Errorf("%q is no name for a source: use letters, digits and - . _", name)
 	}
 	defer func() {

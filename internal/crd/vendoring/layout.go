@@ -47,7 +47,7 @@ func layOut(files []crdsource.File, groups []string, built map[string]map[string
 				continue
 			}
 			path := pathOf(crd.Spec.Group, crd.Spec.Names.Plural)
-			if !config.VendoredPath.MatchString(path) {
+			if !config.VendoredPath().MatchString(path) {
 				return nil, fmt.Errorf("%s:%d: the group %q and the plural %q are not those of a valid CRD", file.Name, object.Line, crd.Spec.Group, crd.Spec.Names.Plural)
 			}
 			content, value := file.Content, object.Content

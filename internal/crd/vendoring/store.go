@@ -17,14 +17,15 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
 	"github.com/crdkit/crdkit/internal/system/atomicfile"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const schemasFolder = "schemas"
 
 // The names that the first release gave its temporary files, which it did not lock.
 var (
-	oldTemporaryCRD    = regexp.MustCompile(`\.yaml\.[A-Z2-7]{26}$`)
-	oldTemporaryConfig = regexp.MustCompile(`^\.crdkit\.(yaml|lock)-\d{9,10}$`)
+	oldTemporaryCRD    = lazyregexp.New(`\.yaml\.[A-Z2-7]{26}$`)
+	oldTemporaryConfig = lazyregexp.New(`^\.crdkit\.(yaml|lock)-\d{9,10}$`)
 )
 
 // store replaces a source's files. Everything that can fail on a full disk comes
@@ -102,10 +103,10 @@ func (p *Project) removeLeftovers(schemas *os.Root) {
 		if _, err := schemas.Stat(folder); err == nil { // else it is a link that leads out
 			folder = p.config.Path(path.Join(schemasFolder, folder))
 			tempdir.RemoveAbandonedFiles(folder)
-			removeMatching(folder, oldTemporaryCRD)
+			removeMatching(folder, oldTemporaryCRD())
 		}
 	}
-	removeMatching(p.config.Path("."), oldTemporaryConfig)
+	removeMatching(p.config.Path("."), oldTemporaryConfig())
 }
 
 func removeMatching(folder string, name *regexp.Regexp) {

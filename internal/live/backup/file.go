@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/yamltext"
 )
 
@@ -22,8 +22,8 @@ import (
 const format = 1
 
 var (
-	firstLine = regexp.MustCompile(`^# crdkit backup, format (\d+)\r?\n`)
-	lastLine  = regexp.MustCompile(`^# end of backup: (\d+) documents\s*$`)
+	firstLine = lazyregexp.New(`^# crdkit backup, format (\d+)\r?\n`)
+	lastLine  = lazyregexp.New(`^# end of backup: (\d+) documents\s*$`)
 )
 
 type fileWriter struct {
@@ -83,7 +83,7 @@ func splitDocuments(name string, stream *bufio.Reader, use func(document) bool) 
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", name, line, err)
 		}
-		if match := lastLine.FindSubmatch(text); match != nil {
+		if match := lastLine().FindSubmatch(text); match != nil {
 			if _, err := documents.Read(); !errors.Is(err, io.EOF) {
 				return fmt.Errorf("%s:%d: more follows the end of the backup", name, line)
 			}
@@ -122,7 +122,7 @@ func checkFormat(name string, stream *bufio.Reader) error {
 	if len(start) == 0 {
 		return fmt.Errorf("%s is empty", name)
 	}
-	match := firstLine.FindSubmatch(start)
+	match := firstLine().FindSubmatch(start)
 	if match == nil {
 		return fmt.Errorf("%s is not a crdkit backup; for plain manifests, use crdkit install", name)
 	}

@@ -3,23 +3,24 @@ package backup
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // mergeKey matches "<<:" and, if one follows, the start of an alias, an anchor or a
 // flow collection with content. crdkit writes none of these, so they mark a merge
 // that someone added by hand.
-var mergeKey = regexp.MustCompile(`<<:(\s+(?:- +)?(?:[*&]|\[[^\]]|\{[^}]))?`)
+var mergeKey = lazyregexp.New(`<<:(\s+(?:- +)?(?:[*&]|\[[^\]]|\{[^}]))?`)
 
 // unmarshalWithoutMerges reads an unquoted "<<" as an ordinary key, which is what it
 // means in the backups of earlier releases. The parser has no option for this, so the
 // key has another name while the text is parsed.
 func unmarshalWithoutMerges(text []byte) (content map[string]any, err error) {
 	var placeholder string
-	renamed := mergeKey.ReplaceAllFunc(text, func(match []byte) []byte {
+	renamed := mergeKey().ReplaceAllFunc(text, func(match []byte) []byte {
 		if string(match) != "<<:" {
 			return match
 		}

@@ -61,7 +61,6 @@ func (r *request) valuesOfFolder(ctx context.Context, folder string) schema {
 	if err != nil {
 		return nil // see request
 	}
-	defer w.Close()
 	lastChart.Sweep()
 	return valuesOf(w.Apps, anyChart)
 }

@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // summary is a field's type, and whether it is required.
@@ -60,9 +59,9 @@ func documentation(s schema) string {
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 var (
-	codeSpan = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`]+`") })
+	codeSpan = lazyregexp.New("`[^`]+`")
 	// markup matches what could start a link, an image, HTML, an entity, emphasis, code or a table.
-	markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[\\\\`*\\[\\]<>&|~$]|\\b_|_\\b") })
+	markup = lazyregexp.New("[\\\\`*\\[\\]<>&|~$]|\\b_|_\\b")
 )
 
 // escapeLines keeps a text's paragraphs, list items and quoted names, and makes the rest plain text.

@@ -60,7 +60,7 @@ func (p *Project) Abs(name string) string { return files.Real(p.Files, name) }
 // Config reads the nearest crdkit.yaml. Its paths start at Root.
 func (p *Project) Config() (config.Config, error) { return config.FindIn(p.Files) }
 
-// Workspace returns all that the files render to. Its files are named from Root. It needs no Close.
+// Workspace returns all that the files render to. Its files are named from Root.
 func (p *Project) Workspace(ctx context.Context) (*workspace.Workspace, error) {
 	return p.workspace.get(ctx, func() (*workspace.Workspace, error) {
 		file, err := p.Config()

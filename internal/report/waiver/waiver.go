@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -110,10 +111,10 @@ func (s *Set) matches(object report.Object, finding report.Finding) (found bool)
 }
 
 // inRevision matches what a report puts before the path of a file in git.
-var inRevision = regexp.MustCompile(`^git:[^:]+:`)
+var inRevision = lazyregexp.New(`^git:[^:]+:`)
 
 func (s *Set) matchesFile(glob, file string) bool {
-	if glob, file = path.Clean(glob), inRevision.ReplaceAllString(file, ""); file == "" {
+	if glob, file = path.Clean(glob), inRevision().ReplaceAllString(file, ""); file == "" {
 		return false
 	}
 	if filepath.IsAbs(filepath.FromSlash(glob)) && !filepath.IsAbs(filepath.FromSlash(file)) {

@@ -8,14 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // maxLinks is more than any system follows.
 const maxLinks = 256
 
 // descriptorFolder matches where /dev/stdout and its like lead, on macOS and on Linux.
-var descriptorFolder = regexp.MustCompile(`^(/dev|/proc/\d+(/task/\d+)?)/fd$`)
+var descriptorFolder = lazyregexp.New(`^(/dev|/proc/\d+(/task/\d+)?)/fd$`)
 
 // target is what a path leads to.
 type target struct {
@@ -44,7 +45,7 @@ func resolve(path string) (target, error) {
 			return target{}, fmt.Errorf("cannot write %s: %w", path, err)
 		}
 		next = filepath.Join(folder, name)
-		if descriptorFolder.MatchString(folder) {
+		if descriptorFolder().MatchString(folder) {
 			return target{next, true}, nil
 		}
 		link, err := os.Readlink(next)

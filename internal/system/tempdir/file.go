@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const filePrefix = ".crdkit-tmp-"
 
-var fileName = regexp.MustCompile(`^` + regexp.QuoteMeta(filePrefix) + `[A-Z2-7]{26,}$`)
+var fileName = lazyregexp.New(`^` + regexp.QuoteMeta(filePrefix) + `[A-Z2-7]{26,}$`)
 
 // NewFile makes a hidden temporary file in a folder. The caller must call Release.
 func NewFile(folder string, mode fs.FileMode) (*os.File, error) {
@@ -32,7 +34,7 @@ func NewFile(folder string, mode fs.FileMode) (*os.File, error) {
 // RemoveAbandonedFiles removes the files that NewFile made in a folder for runs
 // of this user that were then killed. What it cannot remove stays for the next run.
 func RemoveAbandonedFiles(folder string) {
-	for _, path := range ownEntries(folder, fileName, 0) {
+	for _, path := range ownEntries(folder, fileName(), 0) {
 		if file, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
 			if claim(file) == nil {
 				_ = Release(file, os.Remove)

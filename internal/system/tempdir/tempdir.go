@@ -9,7 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // A temporary folder holds a lock file and, beside it, the caller's folder.
@@ -19,7 +20,7 @@ const (
 	contentName  = "files"
 )
 
-var folderName = regexp.MustCompile(`^` + folderPrefix + `\d+$`)
+var folderName = lazyregexp.New(`^` + folderPrefix + `\d+$`)
 
 // Dir is a temporary folder that only its owner can enter.
 type Dir struct {
@@ -38,7 +39,7 @@ func NewIn(parent string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, folder := range ownEntries(parent, folderName, fs.ModeDir) {
+	for _, folder := range ownEntries(parent, folderName(), fs.ModeDir) {
 		if d, err := openDir(folder); err == nil {
 			if claim(d.lock) == nil {
 				_ = d.Remove() // the next run tries again

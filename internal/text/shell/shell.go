@@ -2,15 +2,16 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazyregexp.New(`^[\w@%+=:,./-]+$`)
 
 // Quote makes text one word of a POSIX shell.
 func Quote(text string) string {
-	if plainWord.MatchString(text) {
+	if plainWord().MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // SecretRedacted is what the server prints in place of a Secret's value.
@@ -55,12 +57,12 @@ func GotBoolean(message string) bool {
 // GotNull recognises a type error for a value that is null.
 func GotNull(message string) bool { return strings.Contains(message, `"null"`) }
 
-var decodedValue = regexp.MustCompile(`(unmarshal number) \S+( into)|(invalid character) '(?:\\.+?|.)'`)
+var decodedValue = lazyregexp.New(`(unmarshal number) \S+( into)|(invalid character) '(?:\\.+?|.)'`)
 
 // WithoutDecodedValue removes what the JSON decoder repeats of its input: a number
 // that does not fit its field, or a character that it did not expect.
 func WithoutDecodedValue(message string) string {
-	return decodedValue.ReplaceAllString(message, "$1$2$3")
+	return decodedValue().ReplaceAllString(message, "$1$2$3")
 }
 
 // InvalidConfigKey recognises an error in a key of a ConfigMap or Secret, as opposed to its value.
@@ -74,28 +76,30 @@ func SelectorMismatch(message string) bool {
 	return strings.Contains(message, "`selector` does not match template `labels`")
 }
 
-var jobUID = regexp.MustCompile(`(controller-uid":"|}: must be ')[0-9a-f-]{36}`)
+var jobUID = lazyregexp.New(`(controller-uid":"|}: must be ')[0-9a-f-]{36}`)
 
 // ReplaceJobUID replaces the UID that errors in a Job's labels and selector quote.
-func ReplaceJobUID(message, with string) string { return jobUID.ReplaceAllString(message, "${1}"+with) }
+func ReplaceJobUID(message, with string) string {
+	return jobUID().ReplaceAllString(message, "${1}"+with)
+}
 
-var immutable = regexp.MustCompile(`(?i)immutable|(may|can|must) ?not (be )?(change|update|modif)|updates? to .* forbidden|self == oldSelf|oldSelf == self`)
+var immutable = lazyregexp.New(`(?i)immutable|(may|can|must) ?not (be )?(change|update|modif)|updates? to .* forbidden|self == oldSelf|oldSelf == self`)
 
 // Immutable recognises the error that an update changes what must stay the same. It
 // also knows the usual words of CRDs' rules.
-func Immutable(message string) bool { return immutable.MatchString(message) }
+func Immutable(message string) bool { return immutable().MatchString(message) }
 
-var immutableForFlux = regexp.MustCompile(`is\simmutable|immutable\sfield`)
+var immutableForFlux = lazyregexp.New(`is\simmutable|immutable\sfield`)
 
 // ImmutableForFlux recognises the messages that IsImmutableError of
 // github.com/fluxcd/pkg/ssa does, for errors of any status.
-func ImmutableForFlux(message string) bool { return immutableForFlux.MatchString(message) }
+func ImmutableForFlux(message string) bool { return immutableForFlux().MatchString(message) }
 
-var schemaKeyword = regexp.MustCompile(` in body should (be less than|be greater than|be a multiple of|be at least|have at least|match)`)
+var schemaKeyword = lazyregexp.New(` in body should (be less than|be greater than|be a multiple of|be at least|have at least|match)`)
 
 // SchemaKeyword returns the words for the schema keyword that a value failed, without
 // its limit. It is empty unless the keyword is one that only the message tells apart.
-func SchemaKeyword(message string) string { return schemaKeyword.FindString(message) }
+func SchemaKeyword(message string) string { return schemaKeyword().FindString(message) }
 
 // RulesNotChecked recognises the note that schema errors kept the CEL rules from running.
 func RulesNotChecked(message string) bool {
@@ -132,29 +136,29 @@ func PolicyWarning(text string) bool {
 	return strings.HasPrefix(text, "Validation failed for ValidatingAdmissionPolicy")
 }
 
-var podSecurityViolation = regexp.MustCompile(`(?:^would violate|is forbidden: violates) PodSecurity "([^"]*)"`)
+var podSecurityViolation = lazyregexp.New(`(?:^would violate|is forbidden: violates) PodSecurity "([^"]*)"`)
 
 // ViolatedPodSecurity returns the level and version that Pod Security's refusal or warning names.
-func ViolatedPodSecurity(message string) string { return firstGroup(podSecurityViolation, message) }
+func ViolatedPodSecurity(message string) string { return firstGroup(podSecurityViolation(), message) }
 
 // FieldMessage is a message about one field.
 type FieldMessage struct{ Field, Message string }
 
-var fieldWarning = regexp.MustCompile(`(?s)^((?:metadata|spec|status|data|subsets|endpoints|webhooks|template)(?:[.\[]\S*)?): (.*)$`)
+var fieldWarning = lazyregexp.New(`(?s)^((?:metadata|spec|status|data|subsets|endpoints|webhooks|template)(?:[.\[]\S*)?): (.*)$`)
 
 // SplitWarning reads the "path: text" that most warnings follow. Any other has no Field.
 func SplitWarning(text string) FieldMessage {
-	if match := fieldWarning.FindStringSubmatch(text); match != nil {
+	if match := fieldWarning().FindStringSubmatch(text); match != nil {
 		return FieldMessage{match[1], match[2]}
 	}
 	return FieldMessage{Message: text}
 }
 
-var applyError = regexp.MustCompile(`(?m)(?:^  |\): )\.(\S.*?): (.*)$`)
+var applyError = lazyregexp.New(`(?m)(?:^  |\): )\.(\S.*?): (.*)$`)
 
 // SplitApplyError returns the errors in single fields that server-side apply joins into one text.
 func SplitApplyError(text string) (errors []FieldMessage) {
-	for _, match := range applyError.FindAllStringSubmatch(text, -1) {
+	for _, match := range applyError().FindAllStringSubmatch(text, -1) {
 		errors = append(errors, FieldMessage{match[1], match[2]})
 	}
 	return errors
@@ -184,24 +188,24 @@ func ServerLacksTLS(message string) bool {
 	return strings.Contains(message, "HTTP response to HTTPS client")
 }
 
-var helmPullLines = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
+var helmPullLines = lazyregexp.New(`\A((Pulled|Digest): .*\n)+`)
 
 // WithoutHelmPullLines removes what some versions of helm print ahead of an OCI chart's
 // content. Its test is in package crdsource, which runs helm.
-func WithoutHelmPullLines(output []byte) []byte { return output[len(helmPullLines.Find(output)):] }
+func WithoutHelmPullLines(output []byte) []byte { return output[len(helmPullLines().Find(output)):] }
 
 var (
 	// kustomizeWrappers match all up to the end of what kustomize adds to an error on its way out of each base.
-	kustomizeWrappers = regexp.MustCompile("(?s)^.*(?:(?:recursed accumulation of|recursed merging from|couldn't make target for) path '[^']*'|must resolve to a file'|" +
+	kustomizeWrappers = lazyregexp.New("(?s)^.*(?:(?:recursed accumulation of|recursed merging from|couldn't make target for) path '[^']*'|must resolve to a file'|" +
 		"(?:accumulating|merging) resources from '[^']*'|accumulating (?:resources|components)|merging from generator &\\{.*\\}|with config: `.*`|Failed to read kustomization file under [^\\n]*):[ \\n]")
-	kustomizeFolder = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '([^']*)'`)
+	kustomizeFolder = lazyregexp.New(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '([^']*)'`)
 	// kustomizeDumps match the patches, objects and Go values that kustomize prints whole.
-	kustomizeDumps = regexp.MustCompile(`(?s) ?(?:(?:from |of )?\[patch: ".*"\]|(?:in object |between )?\[?\{.*\}\]?|map\[.*\]|resid\.ResId|"(?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*"|\[\d+( \d+){3,}\])|(?:'[^']*')( referenced)`)
+	kustomizeDumps = lazyregexp.New(`(?s) ?(?:(?:from |of )?\[patch: ".*"\]|(?:in object |between )?\[?\{.*\}\]?|map\[.*\]|resid\.ResId|"(?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*"|\[\d+( \d+){3,}\])|(?:'[^']*')( referenced)`)
 	// kustomizeNoise matches the parts that an object's id does not have, and the same id said again.
-	kustomizeNoise = regexp.MustCompile(`[./]\[no(Grp|Ver|Name|Ns)\]|; failed to find unique target for patch .*|no resource matches strategic merge patch "[^"]*": `)
-	kustomizeKey   = regexp.MustCompile(`invalid Kustomization: json: (?:unknown field "|cannot unmarshal .* into Go struct field \S*\.)([^" ]*)`)
-	kustomizeVar   = regexp.MustCompile(`^var '\{(\S+) .*\}'`)
-	resourceName   = regexp.MustCompile(`^id resid\.ResId\{.*Kind:"([^"]*)".*Name:"([^"]*)".*\} `)
+	kustomizeNoise = lazyregexp.New(`[./]\[no(Grp|Ver|Name|Ns)\]|; failed to find unique target for patch .*|no resource matches strategic merge patch "[^"]*": `)
+	kustomizeKey   = lazyregexp.New(`invalid Kustomization: json: (?:unknown field "|cannot unmarshal .* into Go struct field \S*\.)([^" ]*)`)
+	kustomizeVar   = lazyregexp.New(`^var '\{(\S+) .*\}'`)
+	resourceName   = lazyregexp.New(`^id resid\.ResId\{.*Kind:"([^"]*)".*Name:"([^"]*)".*\} `)
 )
 
 // KustomizeCause returns the innermost cause of a build's error, on one line, without the content that it quotes.
@@ -217,18 +221,18 @@ func KustomizeCause(message string) string {
 	}
 	// A resource is tried as a file and then as a folder, and both errors are given.
 	message, _, _ = strings.Cut(message, "': must build at directory")
-	message = resourceName.ReplaceAllString(kustomizeWrappers.ReplaceAllString(message, ""), "$1 $2 ")
-	message = kustomizeNoise.ReplaceAllString(kustomizeVar.ReplaceAllString(message, "var $1"), "")
-	message = strings.ReplaceAll(kustomizeDumps.ReplaceAllString(message, "$2"), ":\n", ": ")
+	message = resourceName().ReplaceAllString(kustomizeWrappers().ReplaceAllString(message, ""), "$1 $2 ")
+	message = kustomizeNoise().ReplaceAllString(kustomizeVar().ReplaceAllString(message, "var $1"), "")
+	message = strings.ReplaceAll(kustomizeDumps().ReplaceAllString(message, "$2"), ":\n", ": ")
 	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n")
 	return strings.TrimRight(strings.Join(strings.Fields(message), " "), ":")
 }
 
 // KustomizeFailedFolder returns the innermost base that a build's error names.
-func KustomizeFailedFolder(message string) string { return firstGroup(kustomizeFolder, message) }
+func KustomizeFailedFolder(message string) string { return firstGroup(kustomizeFolder(), message) }
 
 // KustomizeInvalidKey returns the key that a kustomization may not have, or whose value has the wrong type.
-func KustomizeInvalidKey(message string) string { return firstGroup(kustomizeKey, message) }
+func KustomizeInvalidKey(message string) string { return firstGroup(kustomizeKey(), message) }
 
 // KustomizeNeedsHelm recognises the refusal to run helm.
 func KustomizeNeedsHelm(message string) bool {
@@ -240,40 +244,40 @@ func KustomizeNeedsPlugin(message string) bool {
 	return strings.Contains(message, "external plugins disabled")
 }
 
-var kustomizeLacksTarget = regexp.MustCompile(`no matches for |nothing selected by |cannot merge or replace|cannot be mapped to a field|does not match a config with`)
+var kustomizeLacksTarget = lazyregexp.New(`no matches for |nothing selected by |cannot merge or replace|cannot be mapped to a field|does not match a config with`)
 
 // KustomizeLacksTarget recognises a patch, replacement, generator or var that names an object that is not in the build.
-func KustomizeLacksTarget(message string) bool { return kustomizeLacksTarget.MatchString(message) }
+func KustomizeLacksTarget(message string) bool { return kustomizeLacksTarget().MatchString(message) }
 
-var kustomizeCannotParse = regexp.MustCompile(`yaml: |MalformedYAMLError|missing Resource metadata|missing (kind|metadata\.name) in object|unable to parse SM or JSON patch|wrong (Node|node) [kK]ind|invalid document separator`)
+var kustomizeCannotParse = lazyregexp.New(`yaml: |MalformedYAMLError|missing Resource metadata|missing (kind|metadata\.name) in object|unable to parse SM or JSON patch|wrong (Node|node) [kK]ind|invalid document separator`)
 
 // KustomizeCannotParse recognises a file that is not YAML, or not an object.
-func KustomizeCannotParse(message string) bool { return kustomizeCannotParse.MatchString(message) }
+func KustomizeCannotParse(message string) bool { return kustomizeCannotParse().MatchString(message) }
 
-var helmAsked = regexp.MustCompile(`(?s)^execution error at \(.*?\): (.*)`)
+var helmAsked = lazyregexp.New(`(?s)^execution error at \(.*?\): (.*)`)
 
 // HelmAsked returns the message of the required or fail that stopped a template.
 func HelmAsked(message string) (_ string, ok bool) {
-	return firstGroup(helmAsked, message), helmAsked.MatchString(message)
+	return firstGroup(helmAsked(), message), helmAsked().MatchString(message)
 }
 
 var (
-	fluxUnsetVariable = regexp.MustCompile(`variable not set \(strict mode\): "([^"]*)"`)
-	fluxWrappers      = regexp.MustCompile(`^(envsubst error: |variable substitution failed: |YAMLToJSON: |UnmarshalJSON: |yaml: (line \d+: )?)+`)
+	fluxUnsetVariable = lazyregexp.New(`variable not set \(strict mode\): "([^"]*)"`)
+	fluxWrappers      = lazyregexp.New(`^(envsubst error: |variable substitution failed: |YAMLToJSON: |UnmarshalJSON: |yaml: (line \d+: )?)+`)
 )
 
 // FluxUnsetVariable returns the variable that strict substitution found no value for.
-func FluxUnsetVariable(message string) string { return firstGroup(fluxUnsetVariable, message) }
+func FluxUnsetVariable(message string) string { return firstGroup(fluxUnsetVariable(), message) }
 
 // FluxSubstitutionCause returns the cause of a failed substitution, without its line, which is one of the built object.
 func FluxSubstitutionCause(message string) string {
-	return KustomizeCause(fluxWrappers.ReplaceAllString(message, ""))
+	return KustomizeCause(fluxWrappers().ReplaceAllString(message, ""))
 }
 
-var templatePlace = regexp.MustCompile(`^template: [^:]*:[\d:]* (executing "[^"]*" )?`)
+var templatePlace = lazyregexp.New(`^template: [^:]*:[\d:]* (executing "[^"]*" )?`)
 
 // TemplateCause returns an error of text/template without its place in the template.
-func TemplateCause(message string) string { return templatePlace.ReplaceAllString(message, "") }
+func TemplateCause(message string) string { return templatePlace().ReplaceAllString(message, "") }
 
 // TemplateLacksKey recognises a template that asks its data for what that does not have.
 func TemplateLacksKey(message string) bool {

@@ -59,6 +59,9 @@ func drawSchema(t *rapid.T, kind string, depth int) props {
 			func() {
 				s.MaxProperties, s.MaxItems, s.MaxLength, s.Maximum = new(int64(1)), new(int64(1)), new(int64(1)), new(1.0)
 			},
+			func() {
+				s.MinProperties, s.MinItems, s.MinLength, s.Minimum = new(int64(1)), new(int64(1)), new(int64(2)), new(pick(t, 1, 0.5, -1e10))
+			},
 			func() { s.Pattern = "^a" },
 			func() { s.Format = pick(t, "ipv4", "int32") },
 			func() { s.Enum = []apiextensions.JSON{"a", int64(1), true} },

@@ -6,7 +6,6 @@
 package fastpath
 
 import (
-	"reflect"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
@@ -43,9 +42,8 @@ func (v validator) ValidateUpdate(value, old any, options ...validation.Validati
 // schemaNode is one level of a schema. Those beneath it are built when a value first reaches them.
 type schemaNode struct {
 	// own is upstream's validator of this level alone.
-	own *validate.SchemaValidator
-	// onlyType is set if the level asks for a type and nothing else.
-	onlyType          string
+	own               func() *validate.SchemaValidator
+	bounds            bounds
 	properties        map[string]func() *schemaNode
 	items, additional func() *schemaNode
 }
@@ -66,10 +64,8 @@ func newSchemaNode(schema *spec.Schema) func() *schemaNode {
 			}
 			own.Properties, own.Items, own.AdditionalProperties = nil, nil, nil
 		}
-		if len(own.Type) == 1 && reflect.DeepEqual(own.SchemaProps, spec.SchemaProps{Type: own.Type, Description: own.Description, Default: own.Default}) {
-			n.onlyType = own.Type[0]
-		}
-		n.own = validate.NewSchemaValidator(&own, nil, "", strfmt.Default)
+		n.bounds = boundsOf(&own.SchemaProps)
+		n.own = sync.OnceValue(func() *validate.SchemaValidator { return validate.NewSchemaValidator(&own, nil, "", strfmt.Default) })
 		return n
 	})
 }
@@ -82,21 +78,14 @@ func separable(schema *spec.Schema) bool {
 }
 
 func (n *schemaNode) accepts(value any) bool {
-	var valueType string
 	switch value := value.(type) {
-	case string:
-		valueType = "string"
-	case bool:
-		valueType = "boolean"
 	case []any:
-		valueType = "array"
 		for _, item := range value {
 			if n.items != nil && !n.items().accepts(item) {
 				return false
 			}
 		}
 	case map[string]any:
-		valueType = "object"
 		for name, field := range value {
 			child, declared := n.properties[name]
 			if !declared {
@@ -107,5 +96,5 @@ func (n *schemaNode) accepts(value any) bool {
 			}
 		}
 	}
-	return valueType != "" && valueType == n.onlyType || n.own.Validate(value).IsValid()
+	return n.bounds.hold(value) || n.own().Validate(value).IsValid()
 }

@@ -3,7 +3,6 @@ package finding
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/text/hint"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -74,12 +74,12 @@ var writtenAs = map[string][][2]string{
 }
 
 // templateMetadata matches paths from which the server leaves out "metadata".
-var templateMetadata = regexp.MustCompile(`(template)\.(labels|annotations)`)
+var templateMetadata = lazyregexp.New(`(template)\.(labels|annotations)`)
 
 func locate(object *manifest.Object, cause dryrun.Cause) (node manifest.Node, found bool) {
 	field := cause.Field
 	if _, found := object.Find(field); !found {
-		field = templateMetadata.ReplaceAllString(field, "$1.metadata.$2")
+		field = templateMetadata().ReplaceAllString(field, "$1.metadata.$2")
 		for _, pair := range writtenAs[object.Kind] {
 			if _, found := object.Find(pair[1]); found && dryrun.Within(field, pair[0]) {
 				field = pair[1] + strings.TrimPrefix(field, pair[0])

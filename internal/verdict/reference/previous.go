@@ -52,6 +52,14 @@ func (x *Index) SetPrevious(ctx context.Context, w *workspace.Workspace) error {
 	return nil
 }
 
+// Previous returns the index that SetPrevious made, or nil.
+func (x *Index) Previous() *Index {
+	if x == nil {
+		return nil
+	}
+	return x.previous
+}
+
 // place is the same for a source in both versions. The loose files of a folder share one.
 func (s *source) place() string {
 	if s.app == nil {

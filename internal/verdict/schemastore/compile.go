@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
@@ -57,13 +57,13 @@ func compileAs(draft *jsonschema.Draft, document any, source *loader) (*Schema, 
 }
 
 // otherDuration matches ISO 8601's "PT1H" and the API server's "3d" or "2 weeks".
-var otherDuration = regexp.MustCompile(`^(P(\d+[YMWD])+(T(\d+[HMS])+)?|PT(\d+[HMS])+|` +
+var otherDuration = lazyregexp.New(`^(P(\d+[YMWD])+(T(\d+[HMS])+)?|PT(\d+[HMS])+|` +
 	`(?i:\d+\s*(ns|us|µs|ms|s|m|h|hr|d|w|wk|(nano|micro|milli|sec|min|hour|day|week)[a-z]*)\s*)+)$`)
 
 // validateDuration replaces JSON Schema's format, which would refuse the "1h30m" that CRDs mean.
 func validateDuration(value any) error {
 	text, isText := value.(string)
-	if _, err := time.ParseDuration(text); !isText || err == nil || otherDuration.MatchString(text) {
+	if _, err := time.ParseDuration(text); !isText || err == nil || otherDuration().MatchString(text) {
 		return nil
 	}
 	return errors.New("want one such as 1h30m")

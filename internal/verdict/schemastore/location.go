@@ -4,10 +4,10 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"text/template"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
@@ -15,8 +15,8 @@ import (
 const standardLayout = "/{{.NormalizedKubernetesVersion}}-standalone{{.StrictSuffix}}/{{.ResourceKind}}{{.KindSuffix}}.json"
 
 var (
-	urlScheme   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
-	urlUserinfo = regexp.MustCompile(`(?s)://.*@`)
+	urlScheme   = lazyregexp.New(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+	urlUserinfo = lazyregexp.New(`(?s)://.*@`)
 )
 
 // location is a template for the paths or URLs of schemas.
@@ -61,7 +61,7 @@ func parseLocation(text string) (location, error) {
 // complete adds the standard layout, ahead of any query, unless text ends in "json".
 func complete(text string) string {
 	path, query := text, ""
-	if i := strings.Index(text, "?"); i >= 0 && urlScheme.MatchString(text) {
+	if i := strings.Index(text, "?"); i >= 0 && urlScheme().MatchString(text) {
 		path, query = text[:i], text[i:]
 	}
 	if strings.HasSuffix(text, "json") || strings.HasSuffix(path, "json") {
@@ -95,7 +95,7 @@ func (l location) addresses(name kindName, kubernetesVersions ...string) ([]addr
 }
 
 func parseAddress(text string) (address, error) {
-	if !urlScheme.MatchString(text) {
+	if !urlScheme().MatchString(text) {
 		path, err := filepath.Abs(text)
 		if err != nil {
 			return address{}, err
@@ -118,9 +118,9 @@ func isRemote(u *url.URL) bool {
 // redactTemplate is fetch.RedactURL for text that may not parse, so it errs on the
 // side of leaving out too much.
 func redactTemplate(text string) string {
-	if !urlScheme.MatchString(text) {
+	if !urlScheme().MatchString(text) {
 		return text
 	}
-	text, _, _ = strings.Cut(urlUserinfo.ReplaceAllString(text, "://"), "?")
+	text, _, _ = strings.Cut(urlUserinfo().ReplaceAllString(text, "://"), "?")
 	return text
 }

@@ -1,8 +1,9 @@
 package schemastore
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // kindName is a kind as a manifest names it.
@@ -13,14 +14,14 @@ type kindName struct {
 const labelPattern = `[A-Za-z0-9][A-Za-z0-9-]{0,62}`
 
 var (
-	legalKind       = regexp.MustCompile(`^` + labelPattern + `$`)
-	legalAPIVersion = regexp.MustCompile(`^(` + labelPattern + `(\.` + labelPattern + `)*/)?` + labelPattern + `$`)
+	legalKind       = lazyregexp.New(`^` + labelPattern + `$`)
+	legalAPIVersion = lazyregexp.New(`^(` + labelPattern + `(\.` + labelPattern + `)*/)?` + labelPattern + `$`)
 )
 
 // legal reports whether a server could serve the name. Only such names are put into a
 // template, so a manifest cannot change a path or URL with "../" or "?".
 func (n kindName) legal() bool {
-	return legalKind.MatchString(n.kind) && legalAPIVersion.MatchString(n.apiVersion)
+	return legalKind().MatchString(n.kind) && legalAPIVersion().MatchString(n.apiVersion)
 }
 
 // variables are what a template can use. Names and values are kubeconform's.

@@ -26,20 +26,29 @@ func (e *Env) Memo() *memo.Table { return &e.cache.Table }
 // files as used. key must hold all else that the result depends on. The result is
 // shared, and must not be changed. An error is not cached.
 func Cached[T any](env *Env, source files.Source, key string, work func(files.Source) (T, error)) (T, error) {
-	id := memo.KeyOf(key)
-	found, ok := memo.Get[entry[T]](env.Memo(), id)
-	if !ok || !found.record.Holds(source) {
+	// Each side of a comparison has its own entry, so that neither replaces the other's.
+	own, other := memo.KeyOf(key, env.IsPrevious()), memo.KeyOf(key, !env.IsPrevious())
+	found, ok := recall[T](env, source, own)
+	if !ok {
+		found, ok = recall[T](env, source, other)
+	}
+	if !ok {
 		recorder := files.NewRecorder(source)
 		value, err := work(recorder)
 		if err != nil {
 			return value, err
 		}
-		found = entry[T]{recorder.Record, value, fmt.Append(recorder.Digest(), id), recorder.Opened()}
-		memo.Put(env.Memo(), id, found)
+		found = entry[T]{recorder.Record, value, fmt.Append(recorder.Digest(), memo.KeyOf(key)), recorder.Opened()}
 	}
-	env.digest.Write(found.digest)
+	memo.Put(env.Memo(), own, found)
+	env.builds.Write(found.digest)
 	for _, name := range found.opened {
 		env.Use(files.Original(source, name))
 	}
 	return found.value, nil
+}
+
+func recall[T any](env *Env, source files.Source, id memo.Key) (entry[T], bool) {
+	found, ok := memo.Get[entry[T]](env.Memo(), id)
+	return found, ok && found.record.Holds(source)
 }

@@ -62,6 +62,8 @@ type Workspace interface {
 	Mount(remote.Copy)
 	// Named reports whether a file or folder was itself an argument.
 	Named(path string) bool
+	// IsPrevious is true for the earlier side of a comparison.
+	IsPrevious() bool
 	// Once returns the result of the first call with the same key.
 	Once(key any, work func() any) any
 }
@@ -94,8 +96,10 @@ type Env struct {
 	// Charts are those that the call has read.
 	Charts []Chart
 
-	cache   *Cache
-	digest  hash.Hash
+	cache *Cache
+	// builds is the digest of what the cached steps have read, and notes that of the noted objects and texts.
+	builds, notes hash.Hash
+
 	read    []string
 	noted   []manifest.Key
 	changed []func(context.Context) bool
@@ -103,7 +107,7 @@ type Env struct {
 
 // NewEnv returns an Env that has read nothing yet.
 func NewEnv(w Workspace, settings Settings, source files.Source, cache *Cache, app *App) *Env {
-	return &Env{Workspace: w, Settings: settings, Files: source, App: app, cache: cache, digest: sha256.New()}
+	return &Env{Workspace: w, Settings: settings, Files: source, App: app, cache: cache, builds: sha256.New(), notes: sha256.New()}
 }
 
 // Lookup finds an object that the app's declaration refers to. If the app's cluster
@@ -121,7 +125,7 @@ func (e *Env) Lookup(ctx context.Context, kind schema.GroupKind, match Match) Fo
 func (e *Env) Note(object *manifest.Object) {
 	if object != nil {
 		digest := object.Digest()
-		e.digest.Write(digest[:])
+		e.notes.Write(digest[:])
 		e.noted = append(e.noted, object.Key())
 	}
 }
@@ -132,7 +136,7 @@ func (e *Env) Noted() []manifest.Key { return e.noted }
 // NoteText adds to what the app has read, and makes no file part of it.
 func (e *Env) NoteText(text []byte) {
 	digest := sha256.Sum256(text)
-	e.digest.Write(digest[:])
+	e.notes.Write(digest[:])
 }
 
 // RenderAgainIf has the app rendered again if a condition holds once other apps are rendered.
@@ -160,7 +164,10 @@ func (e *Env) Use(paths ...string) { e.read = append(e.read, paths...) }
 func (e *Env) Used() []string { return e.read }
 
 // Digest changes whenever anything that was read does.
-func (e *Env) Digest() [sha256.Size]byte { return [sha256.Size]byte(e.digest.Sum(nil)) }
+func (e *Env) Digest() [sha256.Size]byte { return sha256.Sum256(e.builds.Sum(e.NotesDigest())) }
+
+// NotesDigest changes whenever a noted object or text does. It does not depend on where the files are.
+func (e *Env) NotesDigest() []byte { return e.notes.Sum(nil) }
 
 // Once is Workspace.Once with a type.
 func Once[T any](env *Env, key any, work func() T) T {

@@ -29,7 +29,7 @@ func (e *Env) Fetch(ctx context.Context, source remote.Source, field manifest.No
 		return "", Result{}, err
 	}
 	e.Mount(copied)
-	e.digest.Write([]byte(copied.Path))
+	e.notes.Write([]byte(copied.Path))
 	return copied.Path, Result{}, nil
 }
 

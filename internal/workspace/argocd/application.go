@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -76,7 +76,7 @@ func (a *application) likelyFolder(env *app.Env, root, anchor string) string {
 	return ""
 }
 
-var validRef = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+var validRef = lazyregexp.New(`^[a-zA-Z0-9_-]+$`)
 
 // checkSources makes the controller's checks of a spec.
 func (a *application) checkSources() error {
@@ -90,7 +90,7 @@ func (a *application) checkSources() error {
 			return refuse(s.field("path"), `for the top folder, write path: "."`, "the source has neither a path nor a chart")
 		case s.Chart != "" && s.TargetRevision == "":
 			return refuse(s.field("chart"), "", "a source with a chart needs a targetRevision")
-		case s.Ref != "" && !validRef.MatchString(s.Ref):
+		case s.Ref != "" && !validRef().MatchString(s.Ref):
 			return refuse(s.field("ref"), "", "a ref may have only letters, digits, _ and -")
 		case s.Ref != "" && slices.ContainsFunc(a.sources[:i], func(earlier source) bool { return earlier.Ref == s.Ref }):
 			return refuse(s.field("ref"), "", "two sources have the ref %q", s.Ref)
@@ -173,7 +173,7 @@ const someCommit = "abcdef0123456789abcdef0123456789abcdef01"
 // expand replaces the variables of Argo CD's build environment. Any other becomes empty.
 func (s *source) expand(text string) string {
 	revision := someCommit
-	if s.Chart != "" || commit.MatchString(s.TargetRevision) {
+	if s.Chart != "" || commit().MatchString(s.TargetRevision) {
 		revision = s.TargetRevision
 	}
 	variables := map[string]string{

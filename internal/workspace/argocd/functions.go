@@ -2,11 +2,12 @@ package argocd
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 	"text/template"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // functions are those that Argo CD adds to sprig's.
@@ -26,13 +27,13 @@ func fromYAML[T any](text string, value T) (T, error) {
 }
 
 var (
-	notInName  = regexp.MustCompile(`[^-a-z0-9.]`)
-	separators = regexp.MustCompile(`[-.]+`)
+	notInName  = lazyregexp.New(`[^-a-z0-9.]`)
+	separators = lazyregexp.New(`[-.]+`)
 )
 
 // normalize makes a DNS name.
 func normalize(name string) string {
-	name = notInName.ReplaceAllString(strings.ToLower(name), "-")
+	name = notInName().ReplaceAllString(strings.ToLower(name), "-")
 	return strings.Trim(name[:min(len(name), 253)], "-.")
 }
 
@@ -56,7 +57,7 @@ func slugify(arguments ...any) (string, error) {
 	if text = normalize(text); !wholeWords {
 		text = text[:min(len(text), max(length, 0))]
 	}
-	text = strings.Trim(separators.ReplaceAllString(text, "-"), "-")
+	text = strings.Trim(separators().ReplaceAllString(text, "-"), "-")
 	if length <= 0 || len(text) <= length {
 		return text, nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -118,12 +119,12 @@ func visibleFolders(names []string) []string {
 	return slices.Sorted(maps.Keys(folders))
 }
 
-var pathspecPart = regexp.MustCompile(`(?s)\*+|\[[!^]?[^\]]+\]|\\.|.`)
+var pathspecPart = lazyregexp.New(`(?s)\*+|\[[!^]?[^\]]+\]|\\.|.`)
 
 // pathspec matches as git ls-files does: * also matches /, and a folder stands for all beneath it.
 func pathspec(pattern string) func(string) bool {
 	pattern = path.Clean(pattern)
-	expression, err := regexp.Compile("(?s)^" + pathspecPart.ReplaceAllStringFunc(pattern, func(part string) string {
+	expression, err := regexp.Compile("(?s)^" + pathspecPart().ReplaceAllStringFunc(pattern, func(part string) string {
 		switch {
 		case part[0] == '*':
 			return ".*"

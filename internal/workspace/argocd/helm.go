@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
@@ -247,11 +247,11 @@ func escapeCommas(value string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(value, `\,`, ","), ",", `\,`)
 }
 
-var pathStep = regexp.MustCompile(`(\\.|[^.\[\]\\])+`)
+var pathStep = lazyregexp.New(`(\\.|[^.\[\]\\])+`)
 
 // pathOf splits a name such as a.b\.c[0] into its keys and indexes.
 func pathOf(name string) []string {
-	steps := pathStep.FindAllString(name, -1)
+	steps := pathStep().FindAllString(name, -1)
 	for i, step := range steps {
 		steps[i] = strings.ReplaceAll(step, `\`, "")
 	}

@@ -38,7 +38,6 @@ func open(t *testing.T, root string, settings app.Settings) *workspace.Workspace
 	t.Chdir(root)
 	w, err := workspace.Open(t.Context(), []string{"."}, workspace.Options{Settings: settings})
 	Check(t, err)
-	t.Cleanup(w.Close)
 	return w
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/pkg/util"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/kustomize"
@@ -72,7 +72,7 @@ func (s *source) build(ctx context.Context, env *app.Env, repo *repository, fold
 
 type unrestrictedKey string
 
-var unrestricted = regexp.MustCompile(`(?i)kustomize\.?buildOptions[^\n]*(\n[^\n]*)?load[-_]restrictor[ =]+(LoadRestrictions)?None`)
+var unrestricted = lazyregexp.New(`(?i)kustomize\.?buildOptions[^\n]*(\n[^\n]*)?load[-_]restrictor[ =]+(LoadRestrictions)?None`)
 
 // liftsLoadRestrictions looks for Argo CD's setting in the text of the user's files, since it may be in
 // argocd-cm, a patch, a chart's values or Terraform.
@@ -84,7 +84,7 @@ func liftsLoadRestrictions(env *app.Env) bool {
 				return false
 			}
 			text, _ := files.Read(here.files, filepath.Join(here.top, name)) // one that cannot be read sets nothing
-			return strings.Contains(string(text), "restrictor") && unrestricted.Match(text)
+			return strings.Contains(string(text), "restrictor") && unrestricted().Match(text)
 		})
 	})
 }

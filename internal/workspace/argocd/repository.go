@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
@@ -39,15 +39,15 @@ type address struct {
 }
 
 var (
-	commit = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+	commit = lazyregexp.New(`^[0-9a-f]{7,40}$`)
 	// Argo CD asks the server whether a name is a tag or a branch. Here only its form can tell.
-	tag           = regexp.MustCompile(`^refs/tags/|(^|[/@-])v?\d+\.\d+|^v\d+$`)
-	versionRange  = regexp.MustCompile(`[*^~<>=|, ]|^v?\d+(\.\d+)?\.[xX]`)
-	defaultBranch = regexp.MustCompile(`^(HEAD|(refs/heads/)?(main|master|trunk))?$`)
+	tag           = lazyregexp.New(`^refs/tags/|(^|[/@-])v?\d+\.\d+|^v\d+$`)
+	versionRange  = lazyregexp.New(`[*^~<>=|, ]|^v?\d+(\.\d+)?\.[xX]`)
+	defaultBranch = lazyregexp.New(`^(HEAD|(refs/heads/)?(main|master|trunk))?$`)
 )
 
 func (a address) isPinned() bool {
-	return commit.MatchString(a.revision) || tag.MatchString(a.revision) || versionRange.MatchString(a.revision)
+	return commit().MatchString(a.revision) || tag().MatchString(a.revision) || versionRange().MatchString(a.revision)
 }
 
 // open returns a repository. seemsHere reports whether the user's files have what is asked of it.
@@ -78,7 +78,7 @@ func (a address) open(ctx context.Context, env *app.Env, seemsHere func(*reposit
 		return a.fetch(ctx, env)
 	case a.isPinned():
 		here.pinned, here.doubt = a.revision, "but may be at "+a.revision
-	case !defaultBranch.MatchString(a.revision):
+	case !defaultBranch().MatchString(a.revision):
 		here.doubt = "but may be at " + a.revision
 	}
 	return here, nil
@@ -94,7 +94,7 @@ func (a address) fetch(ctx context.Context, env *app.Env) (*repository, error) {
 	if strings.HasPrefix(a.url, "oci://") {
 		wanted.Kind = remote.OCI
 	}
-	switch isRange := versionRange.MatchString(a.revision); {
+	switch isRange := versionRange().MatchString(a.revision); {
 	case isRange && a.tagPrefix != "":
 		return nil, unavailable("", "its revision is a range with a tagPrefix, which crdkit does not follow")
 	case isRange:

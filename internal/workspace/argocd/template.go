@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/helm"
@@ -74,11 +74,11 @@ func (t *templates) grow(size int) error {
 	return t.ctx.Err()
 }
 
-var hasPlaceholder = regexp.MustCompile(`{{.*}}`)
+var hasPlaceholder = lazyregexp.New(`{{.*}}`)
 
 // replaceNames follows fasttemplate. A name with no value stays as it is written.
 func (t *templates) replaceNames(text string, values map[string]any) (string, error) {
-	if !hasPlaceholder.MatchString(text) {
+	if !hasPlaceholder().MatchString(text) {
 		return text, t.grow(len(text))
 	}
 	var out strings.Builder

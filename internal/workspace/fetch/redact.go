@@ -2,12 +2,13 @@ package fetch
 
 import (
 	"net/url"
-	"regexp"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 var (
-	urlUser  = regexp.MustCompile(`(://)[^/\s]*@`)
-	urlQuery = regexp.MustCompile(`(://[^\s?]*)\?[^\s"']*[^\s"':]`)
+	urlUser  = lazyregexp.New(`(://)[^/\s]*@`)
+	urlQuery = lazyregexp.New(`(://[^\s?]*)\?[^\s"']*[^\s"':]`)
 )
 
 // RedactURL leaves out the user, the password and the query, which may hold tokens.
@@ -27,7 +28,7 @@ func Redact(err error) error {
 type redactedError struct{ err error }
 
 func (e redactedError) Error() string {
-	return urlQuery.ReplaceAllString(urlUser.ReplaceAllString(e.err.Error(), "$1"), "$1")
+	return urlQuery().ReplaceAllString(urlUser().ReplaceAllString(e.err.Error(), "$1"), "$1")
 }
 
 func (e redactedError) Unwrap() error { return e.err }

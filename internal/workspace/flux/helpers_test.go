@@ -33,7 +33,6 @@ func open(t *testing.T, root string, options workspace.Options) *workspace.Works
 	t.Chdir(root)
 	w, err := workspace.Open(t.Context(), []string{"."}, options)
 	Check(t, err)
-	t.Cleanup(w.Close)
 	return w
 }
 

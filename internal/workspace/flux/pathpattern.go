@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
 // capture matches a {name} in an ArtifactGenerator's pathPattern, once that is quoted for a regular expression.
-var capture = regexp.MustCompile(`\\\{([A-Za-z_]\w*)\\\}`)
+var capture = lazyregexp.New(`\\\{([A-Za-z_]\w*)\\\}`)
 
 // expand returns an ArtifactGenerator's outputs for each folder that its pathPattern matches, as source-watcher makes them.
 func expand(outputs []output, from *Artifact, pattern string) (expanded []output) {
-	matcher, err := regexp.Compile("^" + capture.ReplaceAllString(regexp.QuoteMeta(pattern), `(?P<$1>[^/]+)`) + "$")
+	matcher, err := regexp.Compile("^" + capture().ReplaceAllString(regexp.QuoteMeta(pattern), `(?P<$1>[^/]+)`) + "$")
 	if err != nil {
 		return nil
 	}

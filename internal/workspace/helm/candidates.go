@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -47,7 +47,7 @@ func (c candidate) explains(field, document manifest.Node) bool {
 }
 
 // oddCharacter is one that few fields allow in a name, a label or an image.
-var oddCharacter = regexp.MustCompile(`[^a-z0-9./:-]`)
+var oddCharacter = lazyregexp.New(`[^a-z0-9./:-]`)
 
 // isMisused reports whether the value is sound, and the template that prints it is at fault.
 func (c candidate) isMisused(field manifest.Node, message string, isSet bool) bool {
@@ -61,7 +61,7 @@ func (c candidate) isMisused(field manifest.Node, message string, isSet bool) bo
 		return upstream.WantsString(message) && !upstream.GotNull(message) || !isString && c.content != nil && field.IsQuoted()
 	}
 	rest := strings.Replace(field.Text(), text, "", 1)
-	return rest != field.Text() && rest != "" && !oddCharacter.MatchString(text) && (oddCharacter.MatchString(rest) || !isSet && text != "")
+	return rest != field.Text() && rest != "" && !oddCharacter().MatchString(text) && (oddCharacter().MatchString(rest) || !isSet && text != "")
 }
 
 type readsKey string
@@ -113,7 +113,7 @@ func (o *origin) candidates(template string, field manifest.Node, w writer, mess
 		case c.exact:
 			c.score = 30
 		case isScalar && field.IsScalar() && (isNamed || shared > 0 || len(own) > 1 && strings.Contains(lower, strings.ToLower(own))):
-			if c.score, c.changed = 5+min(len(own)/8, 4), different(v.content); strings.Contains(text, own) && oddCharacter.MatchString(own) {
+			if c.score, c.changed = 5+min(len(own)/8, 4), different(v.content); strings.Contains(text, own) && oddCharacter().MatchString(own) {
 				c.score += 12
 			}
 		case !isScalar && (isNamed && field.IsScalar() || !w.literal && shared > 0 && field.IsList() == isList(v.content)):

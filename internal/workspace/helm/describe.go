@@ -29,7 +29,7 @@ func (l *loaded) describe(release Release) app.Chart {
 }
 
 func (l *loaded) mayBeSecret(keys []string, text string) bool {
-	if slices.ContainsFunc(keys, namesCredential) || userInURL.MatchString(text) {
+	if slices.ContainsFunc(keys, namesCredential) || userInURL().MatchString(text) {
 		return true
 	}
 	r := once(l, secretReadsKey{}, func() *reads {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -153,7 +153,7 @@ func (o *origin) againstSchema(violations []violation) (result app.Result) {
 }
 
 // builtIn matches an expression that starts at one of Helm's own objects. No value can be missing there.
-var builtIn = regexp.MustCompile(`^\$?\.[A-Z]`)
+var builtIn = lazyregexp.New(`^\$?\.[A-Z]`)
 
 // usesMissingValue reports whether a template failed on a value that is not there, and returns the expression.
 func usesMissingValue(out *output) (expression string, ok bool) {
@@ -162,7 +162,7 @@ func usesMissingValue(out *output) (expression string, ok bool) {
 		return "", false
 	}
 	expression = e.Calls[len(e.Calls)-1].Expression
-	return expression, strings.Contains(expression, ".Values") || !builtIn.MatchString(expression)
+	return expression, strings.Contains(expression, ".Values") || !builtIn().MatchString(expression)
 }
 
 func (o *origin) notExecuted(e upstream.HelmTemplateError) app.Result {

@@ -12,6 +12,8 @@ import (
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // wrappable holds the functions that Helm takes from sprig and text/template, and that can be costly.
@@ -197,23 +199,23 @@ func terms(start, stop, step float64) float64 {
 	return max((stop-start)/step, 0) + 1
 }
 
-var repetition = regexp.MustCompile(`\{\d*,?(\d+),?\}`)
+var repetition = lazyregexp.New(`\{\d*,?(\d+),?\}`)
 
 // matching estimates the steps of compiling a regular expression and running it over a text.
 func matching(pattern string, length float64) float64 {
 	states := float64(len(pattern))
-	for _, match := range repetition.FindAllStringSubmatch(pattern, -1) {
+	for _, match := range repetition().FindAllStringSubmatch(pattern, -1) {
 		states += min(math.Pow10(len(match[1])), 1000)
 	}
 	return 20 + states + states*length/128
 }
 
-var verb = regexp.MustCompile(`%[-+# 0-9.*\[\]]+`)
+var verb = lazyregexp.New(`%[-+# 0-9.*\[\]]+`)
 
 // formatted bounds what printf gives. A width applies to each item of a list, and an index repeats an argument.
 func formatted(format string, arguments size) (bytes float64) {
 	const widest = 1e6 // fmt's own limit
-	for _, flags := range verb.FindAllString(format, -1) {
+	for _, flags := range verb().FindAllString(format, -1) {
 		if strings.Contains(flags, "[") {
 			bytes += float64(arguments.bytes - len(format))
 		}

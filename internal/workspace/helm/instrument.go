@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"text/template/parse"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // The functions that instrument inserts calls of. Each prints nothing, or returns what it is given.
@@ -99,13 +100,13 @@ func (t *instrumented) charge(list *parse.ListNode, guard, arguments string) {
 	var c cost
 	t.walk(list, &c)
 	opening := "{{"
-	if trimsLeft.MatchString(t.original[list.Pos:min(int(list.Pos)+4, len(t.original))]) {
+	if trimsLeft().MatchString(t.original[list.Pos:min(int(list.Pos)+4, len(t.original))]) {
 		opening = "{{- " // it takes over the trimming of the action that it comes before
 	}
 	t.insert(int(list.Pos), fmt.Sprintf("%s%s %d %d%s}}", opening, guard, c.steps, c.bytes, arguments))
 }
 
-var trimsLeft = regexp.MustCompile(`^\{\{-[ \t\r\n]`)
+var trimsLeft = lazyregexp.New(`^\{\{-[ \t\r\n]`)
 
 // longText is the length from which a text pays when it is reached, so that a branch that is not taken costs little.
 const longText = 1024
@@ -233,12 +234,12 @@ func (t *instrumented) endOfAction(offset int) int {
 }
 
 // inserted matches the insertions, as they are written and as the engine prints them.
-var inserted = regexp.MustCompile(`\{\{(- )?crdkit[A-Z][^}]*\}\}|\(crdkit[A-Z]\w+ | 0xC4D\)|( \| |\|)?crdkitPrint|crdkit[A-Z]\w+( \| |\|)`)
+var inserted = lazyregexp.New(`\{\{(- )?crdkit[A-Z][^}]*\}\}|\(crdkit[A-Z]\w+ | 0xC4D\)|( \| |\|)?crdkitPrint|crdkit[A-Z]\w+( \| |\|)`)
 
 // restore turns an error about instrumented templates into the one that Helm gives.
 func restore(message string, sources map[string]*instrumented) string {
-	return place.ReplaceAllStringFunc(inserted.ReplaceAllString(message, ""), func(at string) string {
-		match := place.FindStringSubmatch(at)
+	return place().ReplaceAllStringFunc(inserted().ReplaceAllString(message, ""), func(at string) string {
+		match := place().FindStringSubmatch(at)
 		line, _ := strconv.Atoi(match[2])
 		if column, err := strconv.Atoi(match[3]); err == nil && sources[match[1]] != nil {
 			return fmt.Sprintf("%s:%d:%d", match[1], line, sources[match[1]].originalColumn(line, column))

@@ -3,7 +3,6 @@ package helm
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // To learn which line of a template wrote a line of the output, the chart is rendered once
@@ -18,10 +19,10 @@ import (
 const markStart, markEnd = "\ue000", "\ue001"
 
 var (
-	markPattern = regexp.MustCompile(markStart + `(\d+)` + markEnd)
-	lineStart   = regexp.MustCompile(`(?m)^[ \t]*(\S)`)
-	yamlKey     = regexp.MustCompile(`^(- +)?["']?[\w./-]+["']?:(\s|$)`)
-	yamlLine    = regexp.MustCompile(`(?m)^\s*(- +)?["']?[\w./-]+["']?:(\s|$)`)
+	markPattern = lazyregexp.New(markStart + `(\d+)` + markEnd)
+	lineStart   = lazyregexp.New(`(?m)^[ \t]*(\S)`)
+	yamlKey     = lazyregexp.New(`^(- +)?["']?[\w./-]+["']?:(\s|$)`)
+	yamlLine    = lazyregexp.New(`(?m)^\s*(- +)?["']?[\w./-]+["']?:(\s|$)`)
 )
 
 // mark is a line of a template's text, or an action that prints.
@@ -72,7 +73,7 @@ func (m *marker) mark(name, text string, body bool) string {
 	var found []mark
 	for defined, tree := range trees {
 		// A helper that gives a name or a number is left alone, since charts cut and compare those.
-		if defined == name && body || defined != name && m.helpers && yamlLine.MatchString(tree.Root.String()) {
+		if defined == name && body || defined != name && m.helpers && yamlLine().MatchString(tree.Root.String()) {
 			found = append(found, marksIn(tree.Root, text)...)
 		}
 	}
@@ -108,7 +109,7 @@ func marksIn(list *parse.ListNode, text string) (marks []mark) {
 	for _, node := range list.Nodes {
 		switch node := node.(type) {
 		case *parse.TextNode:
-			for _, at := range lineStart.FindAllSubmatchIndex(node.Text, -1) {
+			for _, at := range lineStart().FindAllSubmatchIndex(node.Text, -1) {
 				marks = append(marks, mark{spot: spot{offset: int(node.Pos) + at[2]}})
 			}
 		case *parse.ActionNode:
@@ -146,7 +147,7 @@ func (m *marker) read(output string) (lines []markedLine) {
 	var carried []stretch
 	for text := range strings.SplitSeq(output, "\n") {
 		line, done := markedLine{stretches: carried}, 0
-		for _, at := range markPattern.FindAllStringSubmatchIndex(text, -1) {
+		for _, at := range markPattern().FindAllStringSubmatchIndex(text, -1) {
 			line.text, done = line.text+text[done:at[0]], at[1]
 			if i, err := strconv.Atoi(text[at[2]:at[3]]); err == nil && i < len(m.marks) {
 				line.stretches = append(line.stretches, stretch{m.marks[i], len(line.text)})
@@ -162,8 +163,8 @@ func (m *marker) read(output string) (lines []markedLine) {
 // alike reports whether a marked run gave the lines of the real one. A checksum of marked text may differ.
 func alike(marked []markedLine, output string) bool {
 	return slices.EqualFunc(marked, strings.Split(output, "\n"), func(m markedLine, line string) bool {
-		key := yamlKey.FindString(strings.TrimSpace(line))
-		return strings.TrimSpace(m.text) == strings.TrimSpace(line) || key != "" && key == yamlKey.FindString(strings.TrimSpace(m.text))
+		key := yamlKey().FindString(strings.TrimSpace(line))
+		return strings.TrimSpace(m.text) == strings.TrimSpace(line) || key != "" && key == yamlKey().FindString(strings.TrimSpace(m.text))
 	})
 }
 

@@ -1,9 +1,10 @@
 package helm
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // chain is a run of field names in a template, such as .Values.image.tag or $item.name.
@@ -16,18 +17,18 @@ type chain struct {
 }
 
 var (
-	actionPattern = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	chainPattern  = regexp.MustCompile(`(?:\)*\.[\pL_][\pL\d_]*)+`)
-	quotedWords   = regexp.MustCompile("[\"`]([^\"`\\s]+)[\"`]")
+	actionPattern = lazyregexp.New(`(?s)\{\{.*?\}\}`)
+	chainPattern  = lazyregexp.New(`(?:\)*\.[\pL_][\pL\d_]*)+`)
+	quotedWords   = lazyregexp.New("[\"`]([^\"`\\s]+)[\"`]")
 	// asCondition is an action that only tests values. asScope makes one the dot.
-	asCondition = regexp.MustCompile(`^\{\{-?\s*(else\s+)?if\s`)
-	asScope     = regexp.MustCompile(`^\{\{-?\s*(else\s+)?with\s`)
+	asCondition = lazyregexp.New(`^\{\{-?\s*(else\s+)?if\s`)
+	asScope     = lazyregexp.New(`^\{\{-?\s*(else\s+)?with\s`)
 	// wholeDot is a use of the dot itself, and not of one of its fields.
-	wholeDot = regexp.MustCompile(`[\s(]\.[\s)|}]`)
+	wholeDot = lazyregexp.New(`[\s(]\.[\s)|}]`)
 )
 
 func chainsIn(action string) (chains []chain) {
-	for _, at := range chainPattern.FindAllStringIndex(action, -1) {
+	for _, at := range chainPattern().FindAllStringIndex(action, -1) {
 		c := chain{keys: strings.Split(strings.ReplaceAll(action[at[0]:at[1]], ")", ""), ".")[1:], end: at[1]}
 		if i := slices.Index(c.keys, "Values"); i >= 0 {
 			c.keys, c.absolute = c.keys[i+1:], true
@@ -57,14 +58,14 @@ const scopeReach = 3
 
 // add notes what a template reads. scope is the path of its .Values.
 func (r *reads) add(text string, scope []string) {
-	actions := actionPattern.FindAllString(text, -1)
+	actions := actionPattern().FindAllString(text, -1)
 	for i, action := range actions {
 		if strings.HasPrefix(strings.TrimLeft(action, "{- "), "/*") {
 			continue
 		}
-		isCondition, isWhole := asCondition.MatchString(action), true
-		if asScope.MatchString(action) {
-			isWhole = slices.ContainsFunc(actions[i+1:min(i+1+scopeReach, len(actions))], wholeDot.MatchString)
+		isCondition, isWhole := asCondition().MatchString(action), true
+		if asScope().MatchString(action) {
+			isWhole = slices.ContainsFunc(actions[i+1:min(i+1+scopeReach, len(actions))], wholeDot().MatchString)
 		}
 		end := func(id string) {
 			r.entered[id], r.whole[id] = true, r.whole[id] || isWhole && !isCondition
@@ -88,7 +89,7 @@ func (r *reads) add(text string, scope []string) {
 				end(strings.Join(path, "."))
 			}
 		}
-		for _, match := range quotedWords.FindAllStringSubmatch(action, -1) {
+		for _, match := range quotedWords().FindAllStringSubmatch(action, -1) {
 			for _, word := range append(strings.Split(match[1], "."), match[1]) {
 				r.names[word] = true
 			}

@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -162,14 +162,14 @@ func (in *install) lacks(ctx context.Context, out *output) app.Result {
 // asksCluster reports whether a template that the failure names depends on what the cluster has.
 func (in *install) asksCluster(out *output) bool {
 	for template, name := range out.files {
-		if file := in.loaded.file(name); file != nil && strings.Contains(out.failure.Error(), template+":") && readsCluster.Match(file.Data) {
+		if file := in.loaded.file(name); file != nil && strings.Contains(out.failure.Error(), template+":") && readsCluster().Match(file.Data) {
 			return true
 		}
 	}
 	return false
 }
 
-var readsCluster = regexp.MustCompile(`\.APIVersions\b|\blookup\b`)
+var readsCluster = lazyregexp.New(`\.APIVersions\b|\blookup\b`)
 
 // isSet reports whether values decide what is at a path.
 func isSet(values map[string]any, path []string) bool {

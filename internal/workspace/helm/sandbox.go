@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 )
 
@@ -158,14 +158,14 @@ func checkOutput(texts map[string]string) error {
 }
 
 // place matches where text/template says that it was: a name, a line and perhaps a column.
-var place = regexp.MustCompile(`([^\s"(]+?):(\d+)(?::(\d+))?`)
+var place = lazyregexp.New(`([^\s"(]+?):(\d+)(?::(\d+))?`)
 
 // locate takes the innermost place that the engine's error names.
 func (e *limitError) locate(err error, sources map[string]*instrumented) {
 	if err == nil {
 		return
 	}
-	for _, match := range place.FindAllStringSubmatch(err.Error(), -1) {
+	for _, match := range place().FindAllStringSubmatch(err.Error(), -1) {
 		if sources[match[1]] != nil {
 			e.template = match[1]
 			e.line, _ = strconv.Atoi(match[2])

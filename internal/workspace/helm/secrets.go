@@ -4,24 +4,24 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 var (
-	secretKind    = regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?Secret\b`)
-	credentialKey = regexp.MustCompile(`(?i)pass(word|wd|phrase|code|$|[^a-z])|pwd|secret|token|credential|key($|[^a-z])|dsn$|salt$|^pin$|auth$|webhook.?url$`)
-	passwordKey   = regexp.MustCompile(`(?i)(password|passwd|token)$`)
-	referenceKey  = regexp.MustCompile(`(?i)^(existing|use|create|enable)|(name|names|ref|file|path|user|type|enabled|ttl|url_file)$|^key$|(topology|label|password|user)key$`)
-	plainWord     = regexp.MustCompile(`^(\pL{1,20}|\d{1,5}|[\pL\d]{1,4})$`)
-	wordPattern   = regexp.MustCompile(`[\pL\d]+`)
-	userInURL     = regexp.MustCompile(`://[^/\s:]*:([^/\s]+)@`)
+	secretKind    = lazyregexp.New(`(?i)kind["']?\s*:\s*["']?Secret\b`)
+	credentialKey = lazyregexp.New(`(?i)pass(word|wd|phrase|code|$|[^a-z])|pwd|secret|token|credential|key($|[^a-z])|dsn$|salt$|^pin$|auth$|webhook.?url$`)
+	passwordKey   = lazyregexp.New(`(?i)(password|passwd|token)$`)
+	referenceKey  = lazyregexp.New(`(?i)^(existing|use|create|enable)|(name|names|ref|file|path|user|type|enabled|ttl|url_file)$|^key$|(topology|label|password|user)key$`)
+	plainWord     = lazyregexp.New(`^(\pL{1,20}|\d{1,5}|[\pL\d]{1,4})$`)
+	wordPattern   = lazyregexp.New(`[\pL\d]+`)
+	userInURL     = lazyregexp.New(`://[^/\s:]*:([^/\s]+)@`)
 	// setting is a line of a configuration file.
-	setting = regexp.MustCompile(`^[\s-]*(?:export )?["']?([\w./-]+)["']?\s*(?:=\s+|=([^=])|:\s+|:$)(.*?)[,;]?\s*$`)
+	setting = lazyregexp.New(`^[\s-]*(?:export )?["']?([\w./-]+)["']?\s*(?:=\s+|=([^=])|:\s+|:$)(.*?)[,;]?\s*$`)
 )
 
 func mayMakeSecret(template string) bool {
@@ -33,14 +33,14 @@ func mayMakeSecret(template string) bool {
 			return false
 		}
 		end += found + len("ecret")
-		if near := template[max(end-around, 0):min(end+1, len(template))]; strings.Contains(strings.ToLower(near), "kind") && secretKind.MatchString(near) {
+		if near := template[max(end-around, 0):min(end+1, len(template))]; strings.Contains(strings.ToLower(near), "kind") && secretKind().MatchString(near) {
 			return true
 		}
 	}
 }
 
 func namesCredential(key string) bool {
-	return credentialKey.MatchString(key) && !referenceKey.MatchString(key)
+	return credentialKey().MatchString(key) && !referenceKey().MatchString(key)
 }
 
 // secretFinder sorts the values that land in Secrets. A password is hidden wherever it shows. An
@@ -105,7 +105,7 @@ func (in *install) findSecrets(ctx context.Context, out *output) *report.Secrets
 			if landed = append(landed, landing{text, credential}); printed != text {
 				landed = append(landed, landing{printed, credential})
 			}
-		case credential && passwordKey.MatchString(lastKey(path)):
+		case credential && passwordKey().MatchString(lastKey(path)):
 			f.secrets.AddWord(text) // another set of values may put it in a Secret
 		default:
 			f.addCommon(text)
@@ -118,7 +118,7 @@ func (in *install) findSecrets(ctx context.Context, out *output) *report.Secrets
 		}
 	}
 	for _, l := range landed {
-		if !l.credential && plainWord.MatchString(l.text) {
+		if !l.credential && plainWord().MatchString(l.text) {
 			f.common[l.text] = true
 		}
 	}
@@ -137,7 +137,7 @@ func Passwords(declaration *manifest.Object) (secrets *report.Secrets) {
 	secrets = new(report.Secrets)
 	add := func(key string, content any) {
 		text, _ := scalarText(content)
-		if _, isBool := content.(bool); !isBool && passwordKey.MatchString(key) && namesCredential(key) && !strings.Contains(text, "${") && text != "true" && text != "false" {
+		if _, isBool := content.(bool); !isBool && passwordKey().MatchString(key) && namesCredential(key) && !strings.Contains(text, "${") && text != "true" && text != "false" {
 			secrets.AddWord(text)
 		}
 	}
@@ -148,7 +148,7 @@ func Passwords(declaration *manifest.Object) (secrets *report.Secrets) {
 		}
 		text, _ := content.(string)
 		for line := range strings.Lines(text) {
-			if match := setting.FindStringSubmatch(line); match != nil {
+			if match := setting().FindStringSubmatch(line); match != nil {
 				add(match[1], strings.Trim(match[2]+match[3], `"'`))
 			}
 		}
@@ -211,7 +211,7 @@ func (f *secretFinder) lands(text string) (lands bool, whole string) {
 	// A template may indent a value's lines, or fill in parts of it.
 	parts := []string{text}
 	if strings.ContainsAny(text, "\n{") {
-		parts = slices.DeleteFunc(strings.Split(actionPattern.ReplaceAllString(text, "\n"), "\n"), func(part string) bool { return strings.TrimSpace(part) == "" })
+		parts = slices.DeleteFunc(strings.Split(actionPattern().ReplaceAllString(text, "\n"), "\n"), func(part string) bool { return strings.TrimSpace(part) == "" })
 	}
 	for _, entry := range f.data {
 		if strings.TrimSpace(entry.text) == text && !namesCredential(whole) {
@@ -224,7 +224,7 @@ func (f *secretFinder) lands(text string) (lands bool, whole string) {
 
 func (f *secretFinder) addCommon(text string) {
 	if len(f.data) > 0 && len(text) < 200 {
-		for _, word := range wordPattern.FindAllString(text, -1) {
+		for _, word := range wordPattern().FindAllString(text, -1) {
 			f.common[word] = true
 		}
 	}
@@ -235,7 +235,7 @@ func (f *secretFinder) add(text string, credential bool) {
 		f.secrets.AddWord(text)
 		// Of a configuration file, the settings' values may be secret, and their names are not.
 		for line := range strings.SplitSeq(text, "\n") {
-			if match := setting.FindStringSubmatch(line); match != nil {
+			if match := setting().FindStringSubmatch(line); match != nil {
 				f.add(strings.Trim(match[2]+match[3], `"'`), namesCredential(match[1]))
 			} else {
 				f.add(line, false)
@@ -243,12 +243,12 @@ func (f *secretFinder) add(text string, credential bool) {
 		}
 		return
 	}
-	if match := userInURL.FindStringSubmatch(text); match != nil {
+	if match := userInURL().FindStringSubmatch(text); match != nil {
 		f.add(match[1], true)
 		credential = true
 	}
-	words := wordPattern.FindAllString(text, -1)
-	isPlain := !slices.ContainsFunc(words, func(word string) bool { return !plainWord.MatchString(word) })
+	words := wordPattern().FindAllString(text, -1)
+	isPlain := !slices.ContainsFunc(words, func(word string) bool { return !plainWord().MatchString(word) })
 	switch {
 	case len(words) == 0 && !credential, text == "true", text == "false":
 	case credential && (!isPlain || !f.common[text]), !isPlain && !f.common[text]:

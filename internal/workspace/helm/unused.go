@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -227,8 +228,8 @@ func inSchema(root, schema any, path []string, references int) bool {
 }
 
 var (
-	keyLine       = regexp.MustCompile(`^( *)([\w./-]+):`)
-	commentedLine = regexp.MustCompile(`^( *)#+ ?( *)([\w./-]+):(\s|$)`)
+	keyLine       = lazyregexp.New(`^( *)([\w./-]+):`)
+	commentedLine = lazyregexp.New(`^( *)#+ ?( *)([\w./-]+):(\s|$)`)
 )
 
 // inComment looks for a key that is commented out in its map.
@@ -239,8 +240,8 @@ func inComment(values string, path []string) bool {
 	}
 	var open []level
 	for line := range strings.SplitSeq(values, "\n") {
-		match, indent := keyLine.FindStringSubmatch(line), 0
-		comment := commentedLine.FindStringSubmatch(line)
+		match, indent := keyLine().FindStringSubmatch(line), 0
+		comment := commentedLine().FindStringSubmatch(line)
 		switch {
 		case match != nil:
 			indent = len(match[1])

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
@@ -156,7 +156,7 @@ func (b *builder) filesReachedBy(owner *kustomization) map[string]bool {
 		reached[k.path] = true
 		for _, other := range k.entries {
 			for _, path := range other.paths() {
-				reached[other.resolve(path)] = true
+				reached[other.resolve(path)], reached[files.Real(b.source, other.resolve(path))] = true, true
 			}
 		}
 	}
@@ -183,7 +183,7 @@ func (b *builder) describe(p problem, failure error, inner *kustomization) probl
 		if finding := manifest.CheckText(content, needsType); finding != nil {
 			p.file, p.line, p.message = suspect, finding.Line, strings.TrimPrefix(finding.Field+": "+finding.Message, ": ")
 			if finding.Rule == manifest.RuleMissingType {
-				p.message = b.display(suspect) + " is not a Kubernetes manifest: " + finding.Message
+				p.message = b.mention(suspect) + " is not a Kubernetes manifest: " + finding.Message
 			}
 		} else if inner == nil {
 			p.file, p.line = suspect, 1
@@ -207,7 +207,7 @@ func (b *builder) secrets() *report.Secrets {
 	return secrets
 }
 
-var assignment = regexp.MustCompile(`^\w+=("?[^="\s])`)
+var assignment = lazyregexp.New(`^\w+=("?[^="\s])`)
 
 func (b *builder) addGenerated(secrets *report.Secrets, e *entry) {
 	fields, _ := e.value.(map[string]any)
@@ -226,7 +226,7 @@ func (b *builder) addGenerated(secrets *report.Secrets, e *entry) {
 		// A line that is not NAME=VALUE may be part of a value, and kustomize would quote it as a name.
 		name, value, _ := strings.Cut(line, "=")
 		secrets.Add(line)
-		if !assignment.MatchString(line) {
+		if !assignment().MatchString(line) {
 			secrets.Add(name)
 		}
 		secrets.Add(strings.Trim(value, `"'`))
@@ -252,11 +252,11 @@ func (b *builder) strayLines() *report.Secrets {
 	return secrets
 }
 
-var keyValueLine = regexp.MustCompile(`^\s*(#|[\w.-]+=[^=\s]|[A-Z_][A-Z0-9_]*=?\s*$)`)
+var keyValueLine = lazyregexp.New(`^\s*(#|[\w.-]+=[^=\s]|[A-Z_][A-Z0-9_]*=?\s*$)`)
 
 func addStrayLines(secrets *report.Secrets, text []byte) {
 	for line := range strings.Lines(string(text)) {
-		if key, _, _ := strings.Cut(line, "="); !keyValueLine.MatchString(line) && (len(key) >= report.TokenLength || strings.ContainsAny(key, " :")) {
+		if key, _, _ := strings.Cut(line, "="); !keyValueLine().MatchString(line) && (len(key) >= report.TokenLength || strings.ContainsAny(key, " :")) {
 			secrets.Add(key)
 		}
 	}

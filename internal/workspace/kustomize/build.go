@@ -6,11 +6,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/shell"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/app"
@@ -48,10 +48,10 @@ func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app
 	}
 	t := tree{env: env, source: request.Files, madeUp: s.nodes}
 	for {
-		key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %t %q %q", request.Folder, t.display(request.Folder), request.TopPath, request.AsFlux, request.Unrestricted, request.Top, s.standIns))
+		key := sha256.Sum256(fmt.Appendf(nil, "%q %q %t %t %q %q", request.Folder, request.TopPath, request.AsFlux, request.Unrestricted, request.Top, s.standIns))
 		out, err := app.Cached(env, request.Files, string(key[:]), func(source files.Source) (*built, error) {
 			b := &builder{
-				request: request, source: files.Overlay(source, s.contents()), display: t.display, loaded: map[string]*kustomization{}, isData: map[string]bool{},
+				request: request, source: files.Overlay(source, s.contents()), loaded: map[string]*kustomization{}, isData: map[string]bool{}, isResource: map[string]bool{},
 				rendersCharts: !request.AsFlux && !env.NoCharts, fetches: env.Fetcher != nil, standIns: s.standIns,
 			}
 			return b.build(ctx)
@@ -89,6 +89,11 @@ func (o *origin) result(s *supplies) app.Result {
 	for _, p := range out.problems {
 		if p.entry != nil {
 			o.useFilesOf(p.entry)
+		}
+		for _, path := range out.mentioned {
+			if rest, ok := strings.CutPrefix(p.message, path+" "); ok {
+				p.message = t.display(path) + " " + rest
+			}
 		}
 		switch {
 		case p.repeated:
@@ -157,9 +162,9 @@ func (o *origin) finding(p problem) report.Finding {
 }
 
 // MayHoldSecret reports whether a kustomization's line may have a literal or an inline patch.
-func MayHoldSecret(line string) bool { return literalOrPatch.MatchString(line) }
+func MayHoldSecret(line string) bool { return literalOrPatch().MatchString(line) }
 
-var literalOrPatch = regexp.MustCompile(`(?i)=|literal|patch"?:|data"?:`)
+var literalOrPatch = lazyregexp.New(`(?i)=|literal|patch"?:|data"?:`)
 
 // withShortPaths rewrites the absolute paths by which kustomize knows files.
 func (o *origin) withShortPaths(message string) string {
@@ -171,7 +176,7 @@ func (o *origin) withShortPaths(message string) string {
 		}
 	}
 	// In an fs.FS the working folder is the top one, and a leading slash alone does not mark a path.
-	return quotedPath.ReplaceAllStringFunc(message, func(quoted string) string {
+	return quotedPath().ReplaceAllStringFunc(message, func(quoted string) string {
 		if path := strings.Trim(quoted, "'"); files.Exists(o.source, path) && o.display(files.Top()) == "." {
 			return "'" + o.display(path) + "'"
 		}
@@ -179,7 +184,7 @@ func (o *origin) withShortPaths(message string) string {
 	})
 }
 
-var quotedPath = regexp.MustCompile(`'/[^']+'`)
+var quotedPath = lazyregexp.New(`'/[^']+'`)
 
 // findKey narrows a node down to a key within it, if it has one.
 func findKey(within manifest.Node, key string) manifest.Node {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -28,7 +27,6 @@ import (
 type builder struct {
 	request Request
 	source  files.Source
-	display func(path string) string
 
 	// top is the request's own kustomization, if it brings one.
 	top *kustomization
@@ -38,8 +36,11 @@ type builder struct {
 	isData    map[string]bool
 	bytesRead int
 	problems  []problem
-	// withoutOrigins keeps kustomize from marking each object with its file.
-	withoutOrigins bool
+	mentioned []string
+	// isResource marks those that only lists of resources name.
+	isResource map[string]bool
+	// marks is nil unless the run marks each object with its file.
+	marks *marks
 	// hasLocalConfig is set once a file was read that may have objects which kustomize does not print.
 	hasLocalConfig bool
 	// resources are those of the last run that succeeded.
@@ -56,8 +57,10 @@ type built struct {
 	// chain is the kustomizations, in the order in which they act.
 	chain    []*kustomization
 	problems []problem
-	secrets  *report.Secrets
-	unused   map[*entry]unusedEntry
+	// mentioned are the real paths in the problems' messages, which each workspace shows in its own way.
+	mentioned []string
+	secrets   *report.Secrets
+	unused    map[*entry]unusedEntry
 	// wanted are the entries that need a stand-in. If there are any, nothing was built.
 	wanted []*entry
 }
@@ -65,7 +68,7 @@ type built struct {
 type object struct {
 	text []byte
 	kind string
-	// origin is the file that it began in, if any.
+	// origin is the file that it began in, if that is known.
 	origin string
 	// uncertain is set if an entry that was left out might have changed it.
 	uncertain bool
@@ -102,10 +105,9 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 	if chain := b.chain(folder); len(b.wanted) > 0 {
 		return &built{chain: chain, wanted: b.wanted}, nil
 	}
-	b.withoutOrigins = slices.ContainsFunc(b.chain(folder), b.readsAnnotations)
 	b.leaveOutStrandedPatches(ctx)
 	for {
-		objects, err := b.run(ctx, folder)
+		objects, err := b.runWithOrigins(ctx, folder)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -113,11 +115,8 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 			return nil, crash
 		}
 		if err == nil || !b.leaveOutCause(ctx, err) {
-			if err == nil && b.withoutOrigins {
-				b.addOrigins(ctx, objects)
-			}
 			b.markUncertain(objects)
-			out := &built{objects: objects, chain: b.chain(folder), problems: b.problems, secrets: b.strayLines()}
+			out := &built{objects: objects, chain: b.chain(folder), problems: b.problems, mentioned: b.mentioned, secrets: b.strayLines()}
 			// With no objects at all, the files are yet to be filled in, as flux bootstrap does.
 			if len(b.problems) == 0 && len(objects) > 0 {
 				out.unused = b.findUnused(ctx, objects)
@@ -127,33 +126,22 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 	}
 }
 
-// readsAnnotations reports whether a kustomization could notice the annotation that holds an object's
-// origin, as a JSON patch does that fails where there are none. The key "patches" always finds some.
-func (b *builder) readsAnnotations(k *kustomization) bool {
-	return slices.ContainsFunc(k.entries, func(e *entry) bool {
-		if e.leftOut || e.key != "patchesJson6902" && e.key != "replacements" && e.key != "transformers" {
-			return false
-		}
-		text := fmt.Append(nil, e.value)
-		for _, path := range e.paths() {
-			content, _ := files.Read(b.source, e.resolve(path)) // the build reports it
-			text = append(text, manifest.DecodeText(content)...)
-		}
-		return b.included(e) != nil || annotationsPath.Match(text)
-	})
+// mention returns a path that begins a problem's message.
+func (b *builder) mention(path string) string {
+	if !slices.Contains(b.mentioned, path) {
+		b.mentioned = append(b.mentioned, path)
+	}
+	return path
 }
 
-var annotationsPath = regexp.MustCompile(`metadata[./]annotations`)
-
-// addOrigins builds once more, only to learn each object's file.
-func (b *builder) addOrigins(ctx context.Context, objects []object) {
-	defer func(resources resmap.ResMap) { b.withoutOrigins, b.resources = true, resources }(b.resources)
-	b.withoutOrigins = false
-	if marked, err := b.run(ctx, b.request.Folder); err == nil && len(marked) == len(objects) {
-		for i := range objects {
-			objects[i].origin = marked[i].origin
-		}
+// runWithOrigins is run, and learns each object's file. The marks would show in an error, so one comes from a run without them.
+func (b *builder) runWithOrigins(ctx context.Context, folder string) ([]object, error) {
+	b.marks = new(marks)
+	objects, err := b.run(ctx, folder)
+	if b.marks = nil; err != nil {
+		return b.run(ctx, folder)
 	}
+	return objects, nil
 }
 
 // load returns a folder's kustomization, or nil.
@@ -256,19 +244,14 @@ func (b *builder) run(ctx context.Context, folder string) (_ []object, err error
 		return nil, err
 	}
 	b.resources = resources
-	return b.collect(resources, b.load(folder))
+	return b.collect(resources)
 }
 
-func (b *builder) collect(resources resmap.ResMap, top *kustomization) (objects []object, err error) {
+func (b *builder) collect(resources resmap.ResMap) (objects []object, err error) {
 	for _, resource := range resources.Resources() {
 		o := object{kind: resource.GetKind()}
-		if origin, _ := resource.GetOrigin(); origin != nil { // only positions depend on it
-			o.origin = filepath.Join(top.folder(), cmp.Or(origin.Path, origin.ConfiguredIn))
-		}
-		if !top.keepsOrigins() {
-			if err := resource.SetOrigin(nil); err != nil {
-				return nil, err
-			}
+		if o.origin, err = b.marks.take(resource); err != nil {
+			return nil, err
 		}
 		if o.text, err = resource.AsYAML(); err != nil {
 			return nil, err

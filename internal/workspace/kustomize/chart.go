@@ -91,7 +91,7 @@ func (o *origin) addValues(release *helm.Release, e *entry, chart types.HelmChar
 		path := files.Real(o.source, e.resolve(name))
 		switch {
 		case failure != nil:
-		case remote.MatchString(name):
+		case remote().MatchString(name):
 			release.ValuesIncomplete = unavailableRemote(name).Error()
 		case !files.Exists(o.source, path):
 			failure = new(app.Failure(field, name+" "+errMissingFile.Error(), ""))

@@ -58,7 +58,6 @@ func TestBuildsEqualKustomizesOwn(t *testing.T) {
 		}
 		write(r, files)
 		w := Must(workspace.Open(t.Context(), []string{"overlay"}, workspace.Options{}))(r)
-		defer w.Close()
 		built := w.Apps[0]
 		want, err := kustomizeBuild("overlay")
 		if _, failed := built.FirstError(); failed != (err != nil) || !failed && built.Status != report.Rendered {

@@ -112,13 +112,8 @@ func (k *kustomization) invalidEntry() *entry {
 
 func (k *kustomization) folder() string { return filepath.Dir(k.path) }
 
-func (k *kustomization) keepsOrigins() bool {
-	options, _ := k.fields["buildMetadata"].([]any)
-	return slices.Contains(options, any(types.OriginAnnotations))
-}
-
 // marshal writes the kustomization without the entries that are left out or hidden.
-func (k *kustomization) marshal(withOrigins bool) ([]byte, error) {
+func (k *kustomization) marshal(marks *marks) ([]byte, error) {
 	if k.fields == nil {
 		return k.text, nil
 	}
@@ -129,6 +124,9 @@ func (k *kustomization) marshal(withOrigins bool) ([]byte, error) {
 	fields["resources"] = []any{} // kustomize refuses a kustomization with no fields
 	for _, e := range k.entries {
 		key, value := e.withStandIn()
+		if e.isGenerator() {
+			value = marks.inGenerator(k.path, value)
+		}
 		if items, _ := fields[key].([]any); e.probe != nil {
 			fields[key] = append(items, e.probe)
 		}
@@ -139,9 +137,6 @@ func (k *kustomization) marshal(withOrigins bool) ([]byte, error) {
 		default:
 			fields[key] = append(items, value)
 		}
-	}
-	if options, _ := fields["buildMetadata"].([]any); withOrigins && !k.keepsOrigins() {
-		fields["buildMetadata"] = append(slices.Clip(options), types.OriginAnnotations)
 	}
 	return yamltext.Marshal(fields)
 }
@@ -163,6 +158,10 @@ func (e *entry) inline() string {
 }
 
 func (e *entry) isPatch() bool { return strings.HasPrefix(e.key, "patches") }
+
+func (e *entry) addsResources() bool {
+	return e.key == "resources" || e.key == "bases" || e.key == "helmCharts"
+}
 
 // isGenerator reports whether the entry's files are data, which kustomize does not parse as YAML.
 func (e *entry) isGenerator() bool {

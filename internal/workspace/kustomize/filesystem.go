@@ -62,19 +62,21 @@ func (f *filesystem) ReadFile(path string) ([]byte, error) {
 	if f.entered != "" {
 		if k := b.load(f.entered); k != nil && (path == k.path || path == files.Real(b.source, k.path)) {
 			f.entered = ""
-			return k.marshal(!b.withoutOrigins)
+			return k.marshal(b.marks)
 		}
 	}
 	content, err := files.Read(b.source, path)
 	if errors.Is(err, fs.ErrPermission) {
-		f.refusal = unavailableError(fmt.Sprintf("%s cannot be read: %v", b.display(path), files.Cause(err)))
+		f.refusal = unavailableError(fmt.Sprintf("%s cannot be read: %v", b.mention(path), files.Cause(err)))
 	}
 	if err != nil || b.isData[path] {
 		return content, err
 	}
 	b.bytesRead += len(content)
 	b.hasLocalConfig = b.hasLocalConfig || bytes.Contains(content, []byte(konfig.IgnoredByKustomizeAnnotation))
-	f.refusal = screen(path, content)
+	if f.refusal = screen(path, content); b.isResource[path] {
+		content = b.marks.inFile(path, content)
+	}
 	return content, f.refusal
 }
 

@@ -64,7 +64,6 @@ func write(t T, files tree) {
 func render(t *testing.T) (built *app.App, objects []*manifest.Object) {
 	t.Helper()
 	w := Must(workspace.Open(t.Context(), []string{"."}, workspace.Options{}))(t)
-	t.Cleanup(w.Close)
 	if len(w.Apps) != 1 {
 		t.Fatalf("got %d apps, want 1", len(w.Apps))
 	}

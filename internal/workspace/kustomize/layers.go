@@ -43,7 +43,7 @@ func (o *origin) findPatches() (patches []patch) {
 // findLayers returns an object's, in the order in which they were applied.
 func (o *origin) findLayers(built object, final manifest.Node) (layers []layer) {
 	kind, names := final.Get("kind").Text(), []string{nameOf(final)}
-	if base := findObject(o.nodes(built.origin), kind, names[0]); base.Exists() {
+	if base := findObject(o.basesOf(built), kind, names[0]); base.Exists() && (built.origin != "" || strings.Contains(names[0], nameOf(base))) {
 		layers, names = []layer{{node: base}}, append(names, nameOf(base))
 	} else if e := o.findGenerator(built, names[0]); e != nil {
 		layers, names = []layer{{node: o.nodeOf(e)}}, append(names, e.text("name"))
@@ -54,6 +54,21 @@ func (o *origin) findLayers(built object, final manifest.Node) (layers []layer) 
 		}
 	}
 	return layers
+}
+
+// basesOf returns the documents among which an object's base is.
+func (o *origin) basesOf(built object) (documents []manifest.Node) {
+	if built.origin != "" {
+		return o.nodes(built.origin)
+	}
+	for _, k := range o.built.chain {
+		for _, e := range k.entries {
+			if paths := e.paths(); e.addsResources() && len(paths) == 1 {
+				documents = append(documents, o.nodes(e.resolve(paths[0]))...)
+			}
+		}
+	}
+	return documents
 }
 
 // findGenerator returns the entry that made a ConfigMap or Secret, or nil.

@@ -2,12 +2,12 @@ package kustomize
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
@@ -135,7 +135,7 @@ func (o *origin) generatorFile(built object, path []manifest.Node) string {
 				continue
 			}
 			for _, name := range e.paths() {
-				if content, err := files.Read(o.source, e.resolve(name)); err == nil && len(content) > 0 && string(content) == path[2].Text() && validKey.MatchString(path[2].Key()) {
+				if content, err := files.Read(o.source, e.resolve(name)); err == nil && len(content) > 0 && string(content) == path[2].Text() && validKey().MatchString(path[2].Key()) {
 					return e.resolve(name)
 				}
 			}
@@ -145,7 +145,7 @@ func (o *origin) generatorFile(built object, path []manifest.Node) string {
 }
 
 // validKey matches the keys that the server takes. An error in any other is about the generator's entry.
-var validKey = regexp.MustCompile(`^[\w.-]+$`)
+var validKey = lazyregexp.New(`^[\w.-]+$`)
 
 // choose picks among the layers that all have a field.
 func (o *origin) choose(whole []reach, final manifest.Node, message string) manifest.Node {

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	fetched "github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 	"github.com/crdkit/crdkit/internal/workspace/files"
@@ -25,7 +25,7 @@ func (s *supplies) fetch(ctx context.Context, o *origin, e *entry, made *standIn
 	mayBeBase = mayBeBase && slices.Contains(folderKeys, e.key)
 	var result app.Result
 	var fileErr error
-	if isHTTP(address) && (!mayBeBase || !marksRepository.MatchString(address)) {
+	if isHTTP(address) && (!mayBeBase || !marksRepository().MatchString(address)) {
 		var file string
 		file, result, fileErr = o.env.Fetch(ctx, fetched.Source{Kind: fetched.File, URL: address}, at)
 		text, _ := files.Read(o.env.Files, file)
@@ -56,15 +56,15 @@ func isHTTP(address string) bool {
 }
 
 // marksRepository matches the HTTP addresses that are plainly not those of files.
-var marksRepository = regexp.MustCompile(`[?&](ref|version)=|\.git([/?]|$)|[^:]//`)
+var marksRepository = lazyregexp.New(`[?&](ref|version)=|\.git([/?]|$)|[^:]//`)
 
 // repositoryHost matches what comes before a repository's path: a scheme and a host, or git's short form for ssh.
-var repositoryHost = regexp.MustCompile(`(?i)^(?:git::)?(?:((?:ssh|https?)://[^/]+/|[a-z][a-z0-9-]*@[^/:]+[/:])|github\.com[/:])`)
+var repositoryHost = lazyregexp.New(`(?i)^(?:git::)?(?:((?:ssh|https?)://[^/]+/|[a-z][a-z0-9-]*@[^/:]+[/:])|github\.com[/:])`)
 
 // parseRepository follows NewRepoSpecFromURL, which is internal to kustomize. It leaves out file:// addresses.
 func parseRepository(address string) (source fetched.Source, folder string, ok bool) {
 	address, query, _ := strings.Cut(address, "?")
-	match := repositoryHost.FindStringSubmatch(address)
+	match := repositoryHost().FindStringSubmatch(address)
 	if match == nil {
 		return source, "", false
 	}

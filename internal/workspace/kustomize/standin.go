@@ -42,6 +42,7 @@ func (b *builder) useStandIn(e *entry) error {
 	} else if s.Path == "" {
 		return unavailableError(s.Missing)
 	}
+	b.isResource[s.Path] = e.addsResources()
 	return nil
 }
 

@@ -3,10 +3,10 @@ package kustomize
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
@@ -19,12 +19,12 @@ func (e unavailableError) Error() string { return string(e) }
 
 var (
 	// remote matches all that kustomize would download or clone.
-	remote      = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|github\.com[/:]|[a-z][\w.-]*@[^/]+[:/])`)
-	credentials = regexp.MustCompile(`://[^/]*@`)
+	remote      = lazyregexp.New(`(?i)^(git::|[a-z][a-z0-9+.-]*://|github\.com[/:]|[a-z][\w.-]*@[^/]+[:/])`)
+	credentials = lazyregexp.New(`://[^/]*@`)
 )
 
 func unavailableRemote(address string) error {
-	return unavailableError("it uses the remote " + credentials.ReplaceAllString(address, "://"))
+	return unavailableError("it uses the remote " + credentials().ReplaceAllString(address, "://"))
 }
 
 // pluginPathKeys are those whose values a built-in plugin loads.
@@ -33,10 +33,10 @@ var pluginPathKeys = []string{"path", "paths", "files", "envs", "env", "targetfi
 // remoteIn returns the address, if a node of a built-in plugin's configuration would be downloaded.
 func remoteIn(node manifest.Node) string {
 	address := node.Text()
-	if _, path, ok := strings.Cut(address, "="); ok && remote.MatchString(path) {
+	if _, path, ok := strings.Cut(address, "="); ok && remote().MatchString(path) {
 		address = path
 	}
-	if remote.MatchString(address) && slices.ContainsFunc(node.Path(), func(n manifest.Node) bool { return slices.Contains(pluginPathKeys, strings.ToLower(n.Key())) }) {
+	if remote().MatchString(address) && slices.ContainsFunc(node.Path(), func(n manifest.Node) bool { return slices.Contains(pluginPathKeys, strings.ToLower(n.Key())) }) {
 		return address
 	}
 	return ""
@@ -52,7 +52,7 @@ func (b *builder) screenEntry(e *entry) error {
 	}
 	for _, path := range e.paths() {
 		// Only where a folder may stand does kustomize take a name such as icons@2x/a.png for a git address.
-		if remote.MatchString(path) && (strings.Contains(path, ":") || slices.Contains(folderKeys, e.key)) {
+		if remote().MatchString(path) && (strings.Contains(path, ":") || slices.Contains(folderKeys, e.key)) {
 			if b.fetches && !e.isGenerator() {
 				return b.useStandIn(e)
 			}
@@ -67,6 +67,7 @@ func (b *builder) screenEntry(e *entry) error {
 		for _, name := range []string{e.resolve(path), files.Real(b.source, e.resolve(path))} {
 			onlyData, known := b.isData[name]
 			b.isData[name] = e.isGenerator() && (onlyData || !known)
+			b.isResource[name] = e.addsResources() && (b.isResource[name] || !known)
 		}
 	}
 	err := screen("", []byte(e.inline()))

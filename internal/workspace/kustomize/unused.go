@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"sigs.k8s.io/kustomize/api/pkg/util"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // Kustomize does not say what a patch or an image entry matched. Most of them plainly show in the
@@ -91,12 +92,12 @@ func (b *builder) cannotTell(e *entry) bool {
 	return strings.Contains(written, "${") || strings.Contains(written, "{{") || e.isImage() && b.hasLocalConfig
 }
 
-var imageField = regexp.MustCompile(`(?m)^[ -]*image: ["']?([^\s"']+)`)
+var imageField = lazyregexp.New(`(?m)^[ -]*image: ["']?([^\s"']+)`)
 
 func imagesIn(objects []object) (images []string) {
 	for _, o := range objects {
 		if o.kind != "CustomResourceDefinition" && bytes.Contains(o.text, []byte("image: ")) {
-			for _, match := range imageField.FindAllSubmatch(o.text, -1) {
+			for _, match := range imageField().FindAllSubmatch(o.text, -1) {
 				images = append(images, string(match[1]))
 			}
 		}
@@ -142,7 +143,7 @@ func (e *entry) stillSelects(output resmap.ResMap, objects []object, reached map
 
 const probeName = "crdkit-probe-"
 
-var probeNumber = regexp.MustCompile(probeName + `(\d+)`)
+var probeNumber = lazyregexp.New(probeName + `(\d+)`)
 
 // probe returns the suspects that match nothing in a folder's build, and the objects that they were tried on.
 // The first run marks what would be deleted, and the second all else that is matched. A mark can be lost
@@ -172,7 +173,7 @@ func (b *builder) probe(ctx context.Context, folder string, suspects []*entry) (
 		objects, err := b.run(ctx, folder)
 		before := len(left)
 		forget := func(text []byte) {
-			for _, match := range probeNumber.FindAllSubmatch(text, -1) {
+			for _, match := range probeNumber().FindAllSubmatch(text, -1) {
 				number, _ := strconv.Atoi(string(match[1])) // one that is out of range is no probe's
 				delete(left, number)
 			}

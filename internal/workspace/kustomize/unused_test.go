@@ -82,7 +82,6 @@ func TestUnusedPatches(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			enter(t, test.files)
 			w := Must(workspace.Open(t.Context(), []string{"./" + test.path}, workspace.Options{}))(t)
-			defer w.Close()
 			var got []string
 			for _, a := range w.Apps {
 				for _, f := range a.Findings {

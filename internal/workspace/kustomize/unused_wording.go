@@ -3,7 +3,6 @@ package kustomize
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/files"
@@ -38,10 +38,10 @@ var targetFields = []targetField{
 
 // nameBeforeHash leaves out what kustomize adds to a generated name after all patches.
 func nameBeforeHash(r *resource.Resource) string {
-	return generatedHash.ReplaceAllString(r.GetName(), "")
+	return generatedHash().ReplaceAllString(r.GetName(), "")
 }
 
-var generatedHash = regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
+var generatedHash = lazyregexp.New(`-[245-9bcdfghkmt]{10}$`)
 
 // describeUnused words an entry that matched none of the last run's objects. It returns false if that is likely to be meant.
 func (b *builder) describeUnused(e *entry, objects []object) (_ unusedEntry, isMistake bool) {

@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
-var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
+var globSyntax = lazyregexp.New(`[*?\[\]{}\\]`)
 
 // QuoteGlob makes a path a glob for Options.Exclude that matches only itself.
-func QuoteGlob(name string) string { return globSyntax.ReplaceAllString(name, `\$0`) }
+func QuoteGlob(name string) string { return globSyntax().ReplaceAllString(name, `\$0`) }
 
 type exclusion struct {
 	given, glob string

@@ -1,12 +1,12 @@
 package manifest
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // Node is the object as it is written. Changes to Content do not affect it.
@@ -101,20 +101,20 @@ func (n Node) find(path string) (best Node, left string) {
 }
 
 var (
-	itemNumber   = regexp.MustCompile(`^(?:\[(\d+)\]|\.(\d+)\b)`)
-	selectorTerm = regexp.MustCompile(`^[\[,]([^=\],]*)=("(?:[^"\\]|\\.)*"|[^,\]]*)`)
+	itemNumber   = lazyregexp.New(`^(?:\[(\d+)\]|\.(\d+)\b)`)
+	selectorTerm = lazyregexp.New(`^[\[,]([^=\],]*)=("(?:[^"\\]|\\.)*"|[^,\]]*)`)
 )
 
 type term struct{ field, value string }
 
 // selectItem reads one step into a list: [2], .2, [name="a",port=80] or [="a"].
 func (n Node) selectItem(path string) (item Node, rest string) {
-	if m := itemNumber.FindStringSubmatch(path); m != nil {
+	if m := itemNumber().FindStringSubmatch(path); m != nil {
 		i, _ := strconv.Atoi(m[1] + m[2]) // a number that is too large gives one past any list
 		return n.Item(i), path[len(m[0]):]
 	}
 	var terms []term
-	for m := selectorTerm.FindStringSubmatch(path); m != nil; m = selectorTerm.FindStringSubmatch(path) {
+	for m := selectorTerm().FindStringSubmatch(path); m != nil; m = selectorTerm().FindStringSubmatch(path) {
 		value, err := strconv.Unquote(m[2])
 		if err != nil {
 			value = m[2]

@@ -3,9 +3,10 @@ package manifest
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // This file decides what counts as a manifest in a folder. Nothing here applies to a named file or a stream.
@@ -46,15 +47,15 @@ func IsNoManifest(reason string) bool {
 }
 
 // leftover matches the names that editors, patch, sed and git mergetool give their copies, and that people give to files that they turn off.
-var leftover = regexp.MustCompile(`(?i:~|\.(orig|bak|rej|disabled|swp))$|^\.?#|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.\w+$`)
+var leftover = lazyregexp.New(`(?i:~|\.(orig|bak|rej|disabled|swp))$|^\.?#|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.\w+$`)
 
 // bareAction matches a template's action where YAML cannot have one: in place of a key or a value.
 // Prometheus' $labels and $value are left out. There the user meant a string, and forgot the quotes.
-var bareAction = regexp.MustCompile(`(?m)^[ \t]*(- +)?([\w./"-]+: +)?\{(%|\{-?\s*([^$\s-]|\$([^lv]|[lv][^a])))`)
+var bareAction = lazyregexp.New(`(?m)^[ \t]*(- +)?([\w./"-]+: +)?\{(%|\{-?\s*([^$\s-]|\$([^lv]|[lv][^a])))`)
 
 // isTemplate reports whether a template's actions keep the document from parsing.
 func (d Document) isTemplate() bool {
-	if !looksTemplated(d.Text) || !bareAction.Match(d.Text) {
+	if !looksTemplated(d.Text) || !bareAction().Match(d.Text) {
 		return false
 	}
 	_, findings, fatal := newSource(d).parse()

@@ -181,7 +181,7 @@ func (l *lister) addEntry(ctx context.Context, at visit, entry fs.DirEntry, root
 	switch {
 	case err != nil:
 		l.skip(at, whyUnreadable(err)).unreadable = entry.IsDir() || hasManifestExtension(at.path)
-	case leftover.MatchString(entry.Name()):
+	case leftover().MatchString(entry.Name()):
 		l.skip(at, skipLeftover)
 	case l.ByExtension && !info.IsDir() && !slices.Contains(manifestExtensions, path.Ext(at.path)) && entry.Name() != "Kustomization":
 		l.skip(at, "not a .yaml, .yml or .json file")

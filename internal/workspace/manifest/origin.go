@@ -26,7 +26,7 @@ func Rendered(path, relative string, documents [][]byte, origin Origin) *File {
 	f.documents = []Document{{File: f, Line: 1, number: -1}}
 	for i, text := range documents {
 		f.Size += int64(len(text))
-		f.documents = append(f.documents, Document{File: f, Text: text, Line: 1, number: i, isJSON: jsonObjectStart.Match(text) && json.Valid(text)})
+		f.documents = append(f.documents, Document{File: f, Text: text, Line: 1, number: i, isJSON: jsonObjectStart().Match(text) && json.Valid(text)})
 	}
 	return f
 }

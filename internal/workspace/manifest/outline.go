@@ -2,8 +2,9 @@ package manifest
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // outline is what can be seen of a document without a parser. Unlike blockyaml it never gives up,
@@ -14,7 +15,7 @@ type outline struct {
 	firstKey                                      string // empty if the text does not begin with a key
 }
 
-var flowMapStart = regexp.MustCompile(`^\{([^{%#]|$)`) // and not a template's {{, {% or {#
+var flowMapStart = lazyregexp.New(`^\{([^{%#]|$)`) // and not a template's {{, {% or {#
 
 func outlineOf(text []byte) outline {
 	var o outline
@@ -22,7 +23,7 @@ func outlineOf(text []byte) outline {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	if content := text[contentOffset(text):]; flowMapStart.Match(content) {
+	if content := text[contentOffset(text):]; flowMapStart().Match(content) {
 		o.scanFlow(content, "")
 	} else {
 		o.scanBlock(text)
@@ -84,7 +85,7 @@ func (o *outline) scanBlock(text []byte) {
 			}
 			topIndent, metadataIndent, section = indent, -1, key
 			o.note("", key, value)
-			if key == "metadata" && flowMapStart.Match(value) {
+			if key == "metadata" && flowMapStart().Match(value) {
 				o.scanFlow(value, key)
 			}
 		} else if section == "metadata" && (metadataIndent < 0 || indent == metadataIndent) {
@@ -156,11 +157,11 @@ func flowTokenLength(text []byte) int {
 	return len(text)
 }
 
-var leadingWord = regexp.MustCompile(`^\s*["']?([\w./:-]+)(?:["'\s,}]|$)`)
+var leadingWord = lazyregexp.New(`^\s*["']?([\w./:-]+)(?:["'\s,}]|$)`)
 
 func firstWord(value []byte) string {
 	const longestName = 253
-	if match := leadingWord.FindSubmatch(value); match != nil && len(match[1]) <= longestName {
+	if match := leadingWord().FindSubmatch(value); match != nil && len(match[1]) <= longestName {
 		return string(match[1])
 	}
 	return ""

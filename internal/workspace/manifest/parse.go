@@ -80,7 +80,7 @@ func (s *source) parseYAML() (value any, findings []report.Finding, fatal *repor
 
 // endsInDirectives reports whether kubectl loses nothing by ignoring what follows the first document.
 func (s *source) endsInDirectives() bool {
-	end := directivesOnly.FindIndex(s.text)
+	end := directivesOnly().FindIndex(s.text)
 	return end != nil && isOneYAMLDocument(s.text[:end[0]])
 }
 

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 var (
@@ -12,8 +14,8 @@ var (
 		regexp.MustCompile(`Secret(List)?\b`), regexp.MustCompile(`kind\W+(?i:secret)\b`),
 		regexp.MustCompile(`stringData`), regexp.MustCompile(`ENC\[`),
 	}
-	secretKind = regexp.MustCompile(`kind\W+Secret\b`)
-	dataKey    = regexp.MustCompile(`[dD]ata\\*["']?\s*:`)
+	secretKind = lazyregexp.New(`kind\W+Secret\b`)
+	dataKey    = lazyregexp.New(`[dD]ata\\*["']?\s*:`)
 )
 
 // hideSecrets hides a whole document if any of it is sensitive: items of a list can share a line or an anchor.
@@ -57,6 +59,6 @@ func isSecretKind(kind string) bool { return strings.EqualFold(strings.TrimSpace
 
 // QuotesSecret finds a Secret written inside a string, as in a last-applied annotation, or a secretGenerator on one line.
 func QuotesSecret(line string) bool {
-	return strings.Contains(line, "Secret") && secretKind.MatchString(line) && dataKey.MatchString(line) ||
+	return strings.Contains(line, "Secret") && secretKind().MatchString(line) && dataKey().MatchString(line) ||
 		strings.Contains(line, "secretGenerator") && strings.Contains(line, "literals")
 }

@@ -1,21 +1,22 @@
 package manifest
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // StandIn takes the place of an encrypted string. It is valid as base64, as a name and as a label.
 const StandIn = "sops"
 
-var encryptedValue = regexp.MustCompile(`^ENC\[\w+,data:[^\]]*,type:(\w+)\]$`)
+var encryptedValue = lazyregexp.New(`^ENC\[\w+,data:[^\]]*,type:(\w+)\]$`)
 
 func isEncrypted(value any) bool {
 	text, _ := value.(string)
-	return strings.HasPrefix(text, "ENC[") && encryptedValue.MatchString(text)
+	return strings.HasPrefix(text, "ENC[") && encryptedValue().MatchString(text)
 }
 
 // removeSOPSMetadata knows the metadata by its encrypted checksum; a resource may have a sops field of its own.

@@ -3,16 +3,16 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const separator = "---"
 
-var jsonObjectStart = regexp.MustCompile(`^\{\s*"`)
+var jsonObjectStart = lazyregexp.New(`^\{\s*"`)
 
 // split cuts text where kubectl's YAMLOrJSONDecoder does, but keeps line numbers and goes on after a finding.
 func split(file *File, text []byte) []Document {
@@ -60,7 +60,7 @@ func (s *splitter) splitJSON() {
 		switch {
 		case length > 0:
 			values++
-		case values <= 1 && !jsonObjectStart.Match(next),
+		case values <= 1 && !jsonObjectStart().Match(next),
 			len(s.documents) <= 1 && isOneYAMLDocument(next[:lineStarting(next, separator)]):
 			s.advance(bytes.LastIndexByte(s.rest[:space], '\n') + 1)
 			return

@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/text/hint"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // This file turns the parsers' errors into findings with the right line. No message quotes the
@@ -25,13 +25,13 @@ const (
 )
 
 var (
-	yamlError      = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	quotedAnchor   = regexp.MustCompile(`anchor '(.*)'`)
-	quotedJSONByte = regexp.MustCompile(`^invalid character '.+?' `)
-	templateAction = regexp.MustCompile(`(?m)(^|[^"'$])\{[{%]`)
+	yamlError      = lazyregexp.New(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	quotedAnchor   = lazyregexp.New(`anchor '(.*)'`)
+	quotedJSONByte = lazyregexp.New(`^invalid character '.+?' `)
+	templateAction = lazyregexp.New(`(?m)(^|[^"'$])\{[{%]`)
 	// directivesOnly matches the end of a document that is followed only by the next one's directives.
-	directivesOnly = regexp.MustCompile(`(?m)^\.\.\.[ \t]*(#.*)?\n(([%#].*|[ \t]*)\n)*\z`)
-	documentEnd    = regexp.MustCompile(`(?m)^\.\.\.(\s|$)`)
+	directivesOnly = lazyregexp.New(`(?m)^\.\.\.[ \t]*(#.*)?\n(([%#].*|[ \t]*)\n)*\z`)
+	documentEnd    = lazyregexp.New(`(?m)^\.\.\.(\s|$)`)
 
 	// The parser counts lines from 0 for these, and from 1 for its scanner's errors.
 	countedFromZero = []string{
@@ -48,11 +48,11 @@ func looksTemplated(text []byte) bool {
 }
 
 // hasTemplateAction passes over braces that open a string, which are more likely meant as text.
-func hasTemplateAction(text []byte) bool { return looksTemplated(text) && templateAction.Match(text) }
+func hasTemplateAction(text []byte) bool { return looksTemplated(text) && templateAction().Match(text) }
 
 // splitYAMLError gives an error's line in the document, or 0, and the rest of its message.
 func splitYAMLError(err error) (line int, problem string) {
-	match := yamlError.FindStringSubmatch(err.Error())
+	match := yamlError().FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(match[1])
 	if problem = match[2]; slices.Contains(countedFromZero, problem) {
 		line++
@@ -70,8 +70,8 @@ func (s *source) yamlFinding(err error) *report.Finding {
 		return errorAt(s.start(), RuleLimit, "aliases make up more of the document than kubectl's limit allows", aliasHint)
 	case problem == "control characters are not allowed":
 		at, advice = s.atOffset(bytes.IndexFunc(s.text, isUnprintable)), `remove it, or write it as an escape in double quotes, such as "\e"`
-	case quotedAnchor.MatchString(problem):
-		at = s.atOffset(bytes.Index(s.text, []byte("*"+quotedAnchor.FindStringSubmatch(problem)[1])))
+	case quotedAnchor().MatchString(problem):
+		at = s.atOffset(bytes.Index(s.text, []byte("*"+quotedAnchor().FindStringSubmatch(problem)[1])))
 		if strings.HasPrefix(problem, "unknown") {
 			problem, advice = "an alias refers to an unknown anchor", hint.QuoteStar
 		} else {
@@ -125,7 +125,7 @@ func (s *source) likelyCause(line int, problem string) string {
 // leftoverFinding is for text after the document's end, which kubectl drops without a word.
 func (s *source) leftoverFinding(err error) report.Finding {
 	at, advice := s.start(), `check the indentation, or put a line of "---" before it`
-	if end := documentEnd.FindIndex(s.text); end != nil {
+	if end := documentEnd().FindIndex(s.text); end != nil {
 		at, advice = s.atOffset(end[1]+contentOffset(s.text[end[1]:])), `separate documents with "---", not "..."`
 	} else if i := bytes.Index(s.text, []byte("\r"+separator)); i >= 0 {
 		at, advice = s.atOffset(i+1), carriageReturnHint
@@ -148,7 +148,7 @@ func (s *source) jsonFinding(err error) *report.Finding {
 	if strings.Contains(err.Error(), "exceeded max depth") {
 		return tooDeep(at)
 	}
-	problem, _, _ := strings.Cut(quotedJSONByte.ReplaceAllString(err.Error(), "invalid character "), " (expecting")
+	problem, _, _ := strings.Cut(quotedJSONByte().ReplaceAllString(err.Error(), "invalid character "), " (expecting")
 	advice := s.likelyCause(at.Line-s.document.Line+1, problem)
 	return errorAt(at, RuleSyntax, "invalid JSON: "+problem, advice)
 }

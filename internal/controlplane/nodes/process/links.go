@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/serviceaccount"
 
 	"github.com/crdkit/crdkit/internal/system/child/mountns"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // linkedMounts stand in for a mount namespace: a folder has a link at each mount's
@@ -60,12 +60,12 @@ func (l linkedMounts) create(options Options, namespace string, env map[string]s
 }
 
 // absolutePath finds a path that is a whole value, or follows a separator as in --dir=/certs.
-var absolutePath = regexp.MustCompile(`(^|[=,:\s"'])(/[^=,:\s"']+)`)
+var absolutePath = lazyregexp.New(`(^|[=,:\s"'])(/[^=,:\s"']+)`)
 
 // rewrite redirects the paths in text that are in a mount, or are the folder that holds one.
 func (l linkedMounts) rewrite(text string) string {
-	return absolutePath.ReplaceAllStringFunc(text, func(match string) string {
-		parts := absolutePath.FindStringSubmatch(match)
+	return absolutePath().ReplaceAllStringFunc(text, func(match string) string {
+		parts := absolutePath().FindStringSubmatch(match)
 		name := path.Clean(parts[2])
 		holdsMount := slices.ContainsFunc(l.mounts, func(m mountns.Mount) bool { return path.Dir(m.Target) == name })
 		if strings.HasPrefix(parts[2], "//") || !holdsMount && !isInMount(name, l.mounts) { // the first is a URL's

@@ -5,30 +5,30 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const clusterName = "cluster"
 
 var (
-	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	urlScheme = lazyregexp.New(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	// scpAddress is git's short form for ssh, such as git@example.com:team/repo.
-	scpAddress = regexp.MustCompile(`^[\w.-]+@[\w.-]+:`)
-	gitScheme  = regexp.MustCompile(`^(ssh|file|git\+(https?|ssh))://`)
-	forgeRepo  = regexp.MustCompile(`^https://([^/]*@)?(github|gitlab)\.com/[^/?#]+/[^/?#]+/?$`)
+	scpAddress = lazyregexp.New(`^[\w.-]+@[\w.-]+:`)
+	gitScheme  = lazyregexp.New(`^(ssh|file|git\+(https?|ssh))://`)
+	forgeRepo  = lazyregexp.New(`^https://([^/]*@)?(github|gitlab)\.com/[^/?#]+/[^/?#]+/?$`)
 )
 
-func isURL(address string) bool { return urlScheme.MatchString(address) }
+func isURL(address string) bool { return urlScheme().MatchString(address) }
 
-func isRemote(address string) bool { return isURL(address) || scpAddress.MatchString(address) }
+func isRemote(address string) bool { return isURL(address) || scpAddress().MatchString(address) }
 
 // looksLikeRepository says whether an address has the form of a git repository's.
 func looksLikeRepository(address string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(address, "/"), ".git") ||
-		scpAddress.MatchString(address) || gitScheme.MatchString(address) || forgeRepo.MatchString(address)
+		scpAddress().MatchString(address) || gitScheme().MatchString(address) || forgeRepo().MatchString(address)
 }
 
 // isRepository says whether From is read through git. A local repository with

@@ -47,7 +47,7 @@ func Validate(source config.Source) error {
 }
 
 func validateAddress(key, address string, schemes []string) error {
-	if strings.HasPrefix(address, "-") || scpAddress.MatchString(address) && (strings.Contains(address, "@-") || strings.Contains(address, ":-")) {
+	if strings.HasPrefix(address, "-") || scpAddress().MatchString(address) && (strings.Contains(address, "@-") || strings.Contains(address, ":-")) {
 		return fmt.Errorf("%s could be taken as an option: for a path, start it with ./", key)
 	}
 	if !isURL(address) {

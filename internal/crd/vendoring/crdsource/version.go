@@ -3,11 +3,11 @@ package crdsource
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const (
@@ -15,11 +15,13 @@ const (
 	barePlaceholder    = "{bare}"
 )
 
-var safeWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+/-]*$`)
+var safeWord = lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._+/-]*$`)
 
 // isSafeWord says whether text means nothing special to a shell, in a URL's path, in
 // a refspec or as an argument. Versions come from upstream's tags, so they must be.
-func isSafeWord(text string) bool { return safeWord.MatchString(text) && !strings.Contains(text, "..") }
+func isSafeWord(text string) bool {
+	return safeWord().MatchString(text) && !strings.Contains(text, "..")
+}
 
 func usesVersion(text string) bool {
 	return strings.Contains(text, versionPlaceholder) || strings.Contains(text, barePlaceholder)

@@ -2,16 +2,17 @@ package git
 
 import (
 	"context"
-	"regexp"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // address matches a URL or git's short form for ssh, and captures the host and the path.
-var address = regexp.MustCompile(`^(?:[a-zA-Z][\w+.-]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:]{2,}):/?)([^/].*)$`)
+var address = lazyregexp.New(`^(?:[a-zA-Z][\w+.-]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:]{2,}):/?)([^/].*)$`)
 
 // repositoryOf is the same for each way to write a repository's address. It is empty for a local path.
 func repositoryOf(url string) string {
-	match := address.FindStringSubmatch(strings.TrimSpace(url))
+	match := address().FindStringSubmatch(strings.TrimSpace(url))
 	if match == nil {
 		return ""
 	}

@@ -15,8 +15,6 @@ type Snapshot struct {
 	scratch *tempdir.Dir
 	// Root is the snapshot's top folder, and Original the repository's.
 	Root, Original string
-	// prefix leads from Original to the working folder.
-	prefix string
 }
 
 // Checkout writes a revision into a temporary folder. The repository's own index
@@ -26,9 +24,7 @@ func Checkout(ctx context.Context, folder, revision string) (_ *Snapshot, err er
 	if s.Original, err = Run(ctx, folder, nil, "rev-parse", "--show-toplevel"); err != nil {
 		return nil, err
 	}
-	if s.prefix, err = Run(ctx, folder, nil, "rev-parse", "--show-prefix"); err != nil {
-		return nil, err
-	}
+	s.Original = filepath.FromSlash(s.Original)
 	tree, err := Run(ctx, folder, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{tree}")
 	if err != nil {
 		return nil, fmt.Errorf("git has no revision %q here; in a shallow clone, fetch it first", revision)
@@ -48,18 +44,6 @@ func Checkout(ctx context.Context, folder, revision string) (_ *Snapshot, err er
 		return nil, errors.Join(err, s.Remove())
 	}
 	return s, nil
-}
-
-// Path is where the snapshot has what the working folder calls path.
-func (s *Snapshot) Path(path string) (string, error) {
-	inside := filepath.Join(s.prefix, path)
-	if filepath.IsAbs(path) {
-		inside, _ = filepath.Rel(s.Original, path)
-	}
-	if !filepath.IsLocal(inside) {
-		return "", fmt.Errorf("%s is outside the git repository", path)
-	}
-	return filepath.Join(s.Root, inside), nil
 }
 
 // Remove deletes the snapshot.

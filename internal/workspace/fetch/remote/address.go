@@ -2,17 +2,17 @@ package remote
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/fetch"
 )
 
 var (
 	// scpAddress is git's short form for ssh. No part of it can be taken for an option, a helper or a drive.
-	scpAddress = regexp.MustCompile(`^(?:\w[\w.-]*@)?(\w[\w.-]+:[\w~/.][\w~/.+@ -]*)$`)
-	hostOrUser = regexp.MustCompile(`^[\w:][\w.:@+-]*$`)
+	scpAddress = lazyregexp.New(`^(?:\w[\w.-]*@)?(\w[\w.-]+:[\w~/.][\w~/.+@ -]*)$`)
+	hostOrUser = lazyregexp.New(`^[\w:][\w.:@+-]*$`)
 )
 
 // parseURL passes only the URL of a server, with one of some schemes.
@@ -21,7 +21,7 @@ func parseURL(address string, schemes ...string) (*url.URL, error) {
 	switch {
 	case err != nil:
 		return nil, refused("its address is malformed") // the cause may quote a password
-	case !slices.Contains(schemes, u.Scheme) || !hostOrUser.MatchString(u.Hostname()):
+	case !slices.Contains(schemes, u.Scheme) || !hostOrUser().MatchString(u.Hostname()):
 		return nil, refused("its address %q is not that of an %s server", shown(address), strings.Join(schemes, " or "))
 	}
 	if fetch.RefusePlainHTTP(u) != nil {
@@ -34,14 +34,14 @@ func parseHTTP(address string) (*url.URL, error) { return parseURL(address, "htt
 
 // gitAddress returns the address to give git.
 func gitAddress(address string) (string, error) {
-	if scpAddress.MatchString(address) && !strings.Contains(address, "://") && !strings.HasPrefix(strings.ToLower(address), "file:") {
+	if scpAddress().MatchString(address) && !strings.Contains(address, "://") && !strings.HasPrefix(strings.ToLower(address), "file:") {
 		return address, nil
 	}
 	u, err := parseURL(strings.TrimPrefix(address, "git+"), "https", "http", "ssh")
 	if err != nil {
 		return "", err
 	}
-	if user := u.User.Username(); u.Scheme == "ssh" && user != "" && !hostOrUser.MatchString(user) {
+	if user := u.User.Username(); u.Scheme == "ssh" && user != "" && !hostOrUser().MatchString(user) {
 		return "", refused("its address is malformed")
 	}
 	return u.String(), nil

@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
-var sha256Digest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var sha256Digest = lazyregexp.New(`^[0-9a-f]{64}$`)
 
 func (c *Cache) chart(ctx context.Context, source Source) (found, error) {
 	if strings.HasPrefix(source.URL, "oci://") {
@@ -78,7 +79,7 @@ func (c *Cache) chartArchive(ctx context.Context, repository chartRepository, en
 		return "", err
 	}
 	listed := strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))
-	if !sha256Digest.MatchString(listed) {
+	if !sha256Digest().MatchString(listed) {
 		content, err := repository.get(ctx, c.network, u, false)
 		if err != nil {
 			return "", err

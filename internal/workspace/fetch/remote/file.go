@@ -13,6 +13,6 @@ func (c *Cache) file(ctx context.Context, source Source) (found, error) {
 	} else if err != nil {
 		return found{}, err
 	}
-	f := found{Path: filePath(digestOf(content)), Name: shown(source.URL), pinned: namesRelease.MatchString(u.Path)}
+	f := found{Path: filePath(digestOf(content)), Name: shown(source.URL), pinned: namesRelease().MatchString(u.Path)}
 	return f, c.ensure(ctx, f.Path, func() error { return c.store.addFile(f.Path, content) })
 }

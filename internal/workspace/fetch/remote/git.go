@@ -5,18 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 )
 
 var (
-	fullCommit  = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-	shortCommit = regexp.MustCompile(`^[0-9a-f]{7,}$`)
+	fullCommit  = lazyregexp.New(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	shortCommit = lazyregexp.New(`^[0-9a-f]{7,}$`)
 	// plainRef has nothing that git would take for a pattern or a refspec.
-	plainRef = regexp.MustCompile(`^(HEAD|refs/[^\x00-\x20~^:?*\[\\]+)$`)
+	plainRef = lazyregexp.New(`^(HEAD|refs/[^\x00-\x20~^:?*\[\\]+)$`)
 )
 
 const (
@@ -45,7 +45,7 @@ func (c *Cache) fromGit(ctx context.Context, source Source) (found, error) {
 	case source.Ref == "":
 		f.pinned = isExact(source.Version)
 	default:
-		f.pinned = strings.HasPrefix(ref, tagPrefix) && namesRelease.MatchString(ref)
+		f.pinned = strings.HasPrefix(ref, tagPrefix) && namesRelease().MatchString(ref)
 	}
 	if f.Path = commitPath(commit); !c.store.has(f.Path) {
 		// A branch may have moved since it was listed.
@@ -63,11 +63,11 @@ func (c *Cache) resolveRef(ctx context.Context, address string, source Source) (
 	if ref = source.Ref; ref == "" && source.Version == "" {
 		ref = "HEAD"
 	}
-	if fullCommit.MatchString(strings.ToLower(ref)) {
+	if fullCommit().MatchString(strings.ToLower(ref)) {
 		return strings.ToLower(ref), "", nil
 	}
 	key := refsKey{address: address}
-	if plainRef.MatchString(ref) && shortName(ref) == ref {
+	if plainRef().MatchString(ref) && shortName(ref) == ref {
 		key.ref = ref
 	}
 	refs, err := c.listRefs(ctx, key)
@@ -90,7 +90,7 @@ func (c *Cache) resolveRef(ctx context.Context, address string, source Source) (
 			return prefix + ref, commit, nil
 		}
 	}
-	if shortCommit.MatchString(ref) {
+	if shortCommit().MatchString(ref) {
 		return ref, "", nil
 	}
 	hint := didYouMean(shortName(ref), names)
@@ -117,7 +117,7 @@ func (c *Cache) listRefs(ctx context.Context, key refsKey) (map[string]string, e
 			return err
 		})
 		for name, commit := range refs {
-			if !plainRef.MatchString(name) || !fullCommit.MatchString(commit) {
+			if !plainRef().MatchString(name) || !fullCommit().MatchString(commit) {
 				delete(refs, name)
 			}
 		}
@@ -152,8 +152,8 @@ func (c *Cache) downloadCommit(ctx context.Context, address, ref string) (string
 }
 
 func fetchCommit(ctx context.Context, scratch git.Scratch, ref string) (string, error) {
-	isRef := plainRef.MatchString(ref)
-	if isRef || fullCommit.MatchString(ref) {
+	isRef := plainRef().MatchString(ref)
+	if isRef || fullCommit().MatchString(ref) {
 		if err := scratch.Fetch(ctx, ref); err == nil {
 			return commitOf(ctx, scratch, "FETCH_HEAD")
 		} else if isRef {
@@ -174,7 +174,7 @@ func fetchCommit(ctx context.Context, scratch git.Scratch, ref string) (string, 
 func commitOf(ctx context.Context, scratch git.Scratch, name string) (string, error) {
 	answer, err := scratch.Run(ctx, "", "rev-parse", "--verify", name+"^{commit}")
 	commit := strings.TrimSpace(string(answer))
-	if err == nil && !fullCommit.MatchString(commit) {
+	if err == nil && !fullCommit().MatchString(commit) {
 		err = fmt.Errorf("git gives %q as the commit of %s", commit, name)
 	}
 	return commit, err

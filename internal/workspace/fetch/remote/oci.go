@@ -69,7 +69,7 @@ func (a artifact) resolve(ctx context.Context) (reference string, manifest ocisp
 	}
 	if reference = reference[strings.LastIndex(reference, "@")+1:]; reference != "" {
 		manifest, err = a.manifest(ctx, reference)
-		return reference, manifest, strings.Contains(reference, ":") || namesRelease.MatchString(reference), a.explainAbsent(ctx, reference, err)
+		return reference, manifest, strings.Contains(reference, ":") || namesRelease().MatchString(reference), a.explainAbsent(ctx, reference, err)
 	}
 	if isExact(version) {
 		// Helm takes this for the tag. Flux's OCIRepository takes it for a range, which v1.2.3 is in too.

@@ -2,16 +2,17 @@ package remote
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	helmregistry "helm.sh/helm/v4/pkg/registry"
+
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 // namesRelease matches a tag or a path with a full version or a commit in it, which by custom never moves.
-var namesRelease = regexp.MustCompile(`\d+\.\d+\.\d+|\b[0-9a-f]{40}\b`)
+var namesRelease = lazyregexp.New(`\d+\.\d+\.\d+|\b[0-9a-f]{40}\b`)
 
 // isExact reports whether a version has all three numbers, and so is no range.
 func isExact(version string) bool {
