@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/memo"
@@ -198,19 +195,6 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 		j.leaveOut(neverStored, object.Kind)
 	}
 	return nil
-}
-
-// ask sends a request. An update validates a CRD twice, which is slow, so one that is
-// unchanged is first tried as a create. Its update is no stricter, unless a policy is.
-func (j *judge) ask(ctx context.Context, resource *dryrun.Resource, request dryrun.Request) (dryrun.Answer, error) {
-	if !j.options.Policies && j.source.GroupVersionKind() == manifest.CRDKind && reflect.DeepEqual(request.Previous, request.Content) {
-		create := request
-		create.Previous, create.Content = nil, runtime.DeepCopyJSON(request.Content)
-		if answer, err := resource.Judge(ctx, create); err != nil || len(answer.Causes)+len(answer.FollowOn)+len(answer.Warnings)+answer.Ignored == 0 {
-			return answer, err
-		}
-	}
-	return j.askOrRecall(ctx, resource, request)
 }
 
 // secretsOf collects the values of a Secret, or of any Secret within an object, as it is and as it was.

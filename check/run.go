@@ -13,6 +13,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/report/waiver"
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/verdict/discovery"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
@@ -38,6 +39,8 @@ type run struct {
 	waivers   *waiver.Set
 	ignored   []ignoredField
 	clusters  clusters
+	// crdAnswers holds the server's answers on CRDs, of which many apps may have the same.
+	crdAnswers memo.Once[memo.Key, cachedAnswer]
 	// references is nil if none are checked.
 	references *reference.Index
 	// previous is nil without Options.Previous.

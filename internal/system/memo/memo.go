@@ -25,6 +25,8 @@ func KeyOf(parts ...any) (key Key) {
 				hash = maphash.String(seed, part)
 			case []byte:
 				hash = maphash.Bytes(seed, part)
+			case map[string]any:
+				hash = hashValue(seed, part)
 			case int, bool, Key, [sha256.Size]byte:
 				hash = maphash.Comparable(seed, part)
 			default:
@@ -34,6 +36,25 @@ func KeyOf(parts ...any) (key Key) {
 		}
 	}
 	return key
+}
+
+// hashValue is for schemaless content, and much faster than printing it.
+func hashValue(seed maphash.Seed, value any) (hash uint64) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, field := range value { // in any order
+			hash += maphash.Comparable(seed, [2]uint64{maphash.String(seed, name), hashValue(seed, field)})
+		}
+		return maphash.Comparable(seed, [2]any{"map", hash})
+	case []any:
+		for _, item := range value {
+			hash = maphash.Comparable(seed, [2]uint64{hash, hashValue(seed, item)})
+		}
+		return maphash.Comparable(seed, [2]any{"list", hash})
+	case string:
+		return maphash.String(seed, value)
+	}
+	return maphash.Bytes(seed, fmt.Appendf(nil, "\x00%T %#v", value, value))
 }
 
 // Table holds results, which are shared and must not be changed. It is safe for concurrent use.

@@ -135,7 +135,11 @@ func (in *install) fill(ctx context.Context, out *output, values map[string]any,
 	}
 	out.step = sorting
 	maps.DeleteFunc(out.texts, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	hooks, manifests, err := releaseutil.SortManifests(out.texts, nil, releaseutil.InstallOrder)
+	sorter := in.loaded
+	if len(edits) > 0 { // each edit's output is new, and not worth keeping
+		sorter = new(loaded)
+	}
+	hooks, manifests, err := sorter.sortManifests(out.texts)
 	if err != nil {
 		return err
 	}
