@@ -127,8 +127,16 @@ func (b *bench) oneObject(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	released := command{folder: folder, line: []string{b.peer("crdkit"), "check", "map.yaml"}}
-	m, err := b.inTurn(b.timed(ctx, b.check(folder, "map.yaml")), b.timed(ctx, released))
+	// How a file was written decides how the kernel maps it, which changes this time by a third. So both are copied.
+	var trials []trial
+	for i, program := range []string{b.crdkit, b.peer("crdkit")} {
+		copied := filepath.Join(folder, fmt.Sprint("crdkit", i))
+		if _, _, err := b.output(ctx, command{line: []string{"cp", program, copied}}); err != nil {
+			return nil, err
+		}
+		trials = append(trials, b.timed(ctx, command{folder: folder, line: []string{copied, "check", "map.yaml"}}))
+	}
+	m, err := b.inTurn(trials...)
 	if err != nil {
 		return nil, err
 	}

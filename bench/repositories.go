@@ -46,8 +46,8 @@ func (b *bench) charts(ctx context.Context) ([]row, error) {
 
 // changedFiles are in kubeflow/manifests. The first is in one small app, and the second also in example/, which is the largest.
 var changedFiles = [...]struct{ work, path string }{
-	{"a small app", "SMALL"},
-	{"the largest app", "LARGE"},
+	{"a small app", "applications/model-registry/upstream/overlays/db/kustomization.yaml"},
+	{"the largest app", "applications/centraldashboard/overlays/oauth2-proxy/kustomization.yaml"},
 }
 
 func (b *bench) changes(ctx context.Context) (rows []row, err error) {

@@ -3,10 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
@@ -62,35 +59,19 @@ func (j *judge) askOncePerChecker(ctx context.Context, resource *dryrun.Resource
 	return cached, err
 }
 
-// askOncePerCRD is for a CRD that no policy applies to. Those are slow to validate, and an update does so twice.
+// askOncePerCRD is for a CRD that no policy applies to. Those are slow to validate.
 func (j *judge) askOncePerCRD(ctx context.Context, resource *dryrun.Resource, request dryrun.Request) (cachedAnswer, error) {
 	request.Namespace = "" // a CRD has none
-	key, isUnchanged := j.requestKey(request), reflect.DeepEqual(request.Previous, request.Content)
-	if key = memo.KeyOf(key, isUnchanged); !isUnchanged {
-		key = memo.KeyOf(key, request.Previous)
-	}
-	return j.crdAnswers.Get(ctx, key, func() (cachedAnswer, error) {
-		if isUnchanged { // its update is no stricter than its create
-			create := request
-			create.Previous, create.Content = nil, runtime.DeepCopyJSON(request.Content)
-			if answer, err := resource.Judge(ctx, create); err != nil || !hasFindings(answer) {
-				return cachedAnswer{answer: answer}, err
-			}
-		}
-		return j.askForCache(ctx, resource, request)
-	})
+	key := memo.KeyOf(j.requestKey(request), request.Previous, request.Previous == nil)
+	return j.crdAnswers.Get(ctx, key, func() (cachedAnswer, error) { return j.askForCache(ctx, resource, request) })
 }
 
 func (j *judge) askForCache(ctx context.Context, resource *dryrun.Resource, request dryrun.Request) (cachedAnswer, error) {
 	answer, err := resource.Judge(ctx, request)
 	answer.Causes, answer.Warnings = slices.Clip(answer.Causes), slices.Clip(answer.Warnings)
 	cached := cachedAnswer{answer: answer}
-	if hasFindings(answer) || len(j.clusters.warnings[j.source.Key()]) > 0 {
+	if len(answer.Causes)+len(answer.FollowOn)+len(answer.Warnings)+len(answer.Pods) > 0 || len(j.clusters.warnings[j.source.Key()]) > 0 {
 		cached.content = j.source.Content
 	}
 	return cached, cmp.Or(err, ctx.Err()) // a rule that was interrupted looks like one that failed
-}
-
-func hasFindings(answer dryrun.Answer) bool {
-	return len(answer.Causes)+len(answer.FollowOn)+len(answer.Warnings)+len(answer.Pods)+answer.Ignored > 0
 }

@@ -32,6 +32,7 @@ type change struct {
 func (r *run) keepOnlyChanged(ctx context.Context, previous *workspace.Previous, before *workspace.Workspace) error {
 	if previous.InGit() && !bytes.Equal(configText(files.OrDisk(r.files)), configText(previous.Files)) {
 		r.runReviews = append(r.runReviews, Review{Message: config.FileName + " has changed, so --changed left nothing out"})
+		r.reading.Postpone.NeedAll()
 		return nil
 	}
 	unchanged, err := r.workspace.Unchanged(ctx, before)
@@ -62,12 +63,14 @@ func (r *run) keepOnlyChanged(ctx context.Context, previous *workspace.Previous,
 		next++
 		return nil
 	})
-	if r.unchanged = apps + loose; err != nil || r.unchanged == 0 {
+	if err != nil {
 		return err
 	}
-	r.judged = r.workspace.Only(func(file *manifest.File) bool { return unchanged[file] == nil })
-	r.runReviews = append(r.runReviews, r.reviewUnchanged(apps, loose))
-	return nil
+	if r.unchanged = apps + loose; r.unchanged > 0 {
+		r.judged = r.workspace.Only(func(file *manifest.File) bool { return unchanged[file] == nil })
+		r.runReviews = append(r.runReviews, r.reviewUnchanged(apps, loose))
+	}
+	return c.findNeededApps(ctx, unchanged)
 }
 
 // configText is that of the crdkit.yaml that applies, or nil.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -22,20 +23,52 @@ func namespace(level string) string {
 
 // related adds files that bear on others to contents.
 var related = map[string][]string{
-	"namespace.yaml":            {namespace("privileged"), namespace("restricted"), removed},
-	"misspelt.yaml":             {"apiVersion: potery.example/v1\nkind: Kiln\nmetadata: {name: a}\n"},
-	"north/kustomization.yaml":  {"resources: [map.yaml]\ncomponents: [../tuning]\n", "resources: [map.yaml]\n"},
-	"north/map.yaml":            {account("tuned"), account("other"), "# a comment\n" + account("Bad")},
-	"south/kustomization.yaml":  {"resources: [map.yaml]\ncomponents: [../tuning]\n"},
-	"south/map.yaml":            {account("south"), account("tuned"), account("Bad")},
+	"namespace.yaml": {namespace("privileged"), namespace("restricted"), removed},
+	"misspelt.yaml":  {"apiVersion: potery.example/v1\nkind: Kiln\nmetadata: {name: a}\n"},
+}
+
+func tuned(resources string) string {
+	return "resources: [" + resources + "]\ncomponents: [../tuning]\n"
+}
+
+func generated(namespace, value string) string {
+	return "namespace: " + namespace + "\nconfigMapGenerator: [{name: settings, literals: [A=" + value + "]}]\n"
+}
+
+// topLevelApps has no declarations and no loose objects, so that apps can be left unrendered.
+var topLevelApps = map[string][]string{
+	"north/kustomization.yaml":  {tuned("account.yaml"), "resources: [account.yaml]\n", tuned("account.yaml, ../base"), removed},
+	"north/account.yaml":        {account("tuned"), account("south"), "# a comment\n" + account("tuned"), account("Bad")},
+	"south/kustomization.yaml":  {tuned("account.yaml"), tuned("account.yaml, ../gone")},
+	"south/account.yaml":        {account("south"), account("tuned"), account("Bad")},
 	"tuning/kustomization.yaml": {"kind: Component\napiVersion: kustomize.config.k8s.io/v1alpha1\npatches: [{target: {name: tuned}, patch: '[{op: add, path: /secrets, value: []}]'}]\n"},
+	"gone/kustomization.yaml":   {removed, generated("one", "3")},
+	"base/kustomization.yaml":   {"resources: [kiln.yaml]\n", "resources: [kiln.yaml]\nimages: [{name: a, newTag: b}]\n"},
+	"base/kiln.yaml":            {kiln("1"), kiln("5"), kiln("20"), strings.Replace(kiln("1"), "pottery", "potery", 1)},
+	"east/kustomization.yaml":   {"resources: [../base]\n", "resources: [../base]\nnamePrefix: a\n", "# a comment\nresources: [../base]\n"},
+	"west/kustomization.yaml":   {"resources: [../base]\nnamePrefix: b\n", "# a comment\nresources: [../base]\nnamePrefix: b\n"},
+	"kilns/kustomization.yaml":  {"resources: [crd.yaml]\n", "resources: [crd.yaml, ../base]\n"},
+	"kilns/crd.yaml":            {kilnCRD(9), kilnCRD(3)},
+	"one/kustomization.yaml":    {generated("one", "1"), generated("one", "2"), generated("two", "2")},
+	"two/kustomization.yaml":    {generated("two", "2"), generated("two", "1")},
+	"chart/Chart.yaml":          contents["chart/Chart.yaml"],
+	"chart/values.yaml":         contents["chart/values.yaml"],
+	"chart/crds/crd.yaml":       {oven(kilnCRD(9)), strings.Replace(oven(kilnCRD(9)), "name: v1", "name: v2", 1)},
+	"chart/templates/kiln.yaml": contents["chart/templates/kiln.yaml"],
 }
 
 func TestChangedFindsAllThatAChangeCauses(t *testing.T) {
-	choices := maps.Clone(contents)
-	maps.Copy(choices, related)
-	names := slices.Sorted(maps.Keys(choices))
-	for _, options := range []check.Options{{Policies: true, Previous: "../before"}, {CRDs: []string{"given"}, Exclude: []string{"given"}, Previous: "git:HEAD"}} {
+	mixed := maps.Clone(contents)
+	maps.Copy(mixed, related)
+	for _, test := range []struct {
+		options check.Options
+		choices map[string][]string
+	}{
+		{check.Options{Policies: true, Previous: "../before"}, mixed},
+		{check.Options{CRDs: []string{"given"}, Exclude: []string{"given"}, Previous: "git:HEAD"}, mixed},
+		{check.Options{Previous: "git:HEAD"}, topLevelApps},
+	} {
+		options, choices, names := test.options, test.choices, slices.Sorted(maps.Keys(test.choices))
 		top := t.TempDir()
 		write := func(t T, folder, name, text string) {
 			if name = filepath.Join(top, folder, name); text == removed {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,12 +32,28 @@ type history struct {
 	deletions []Object
 }
 
-func (r *run) compareWithPrevious(ctx context.Context, paths []string) error {
+// openWithPrevious is open, and reads the previous side too. It does both again if they turn out to need apps that they postponed.
+func (r *run) openWithPrevious(ctx context.Context, paths []string, given workspace.Skimmed) error {
 	previous, err := workspace.FindPrevious(ctx, r.options.Previous, paths, r.files)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading the previous manifests: %w", err)
 	}
 	defer previous.Close()
+	if r.options.Changed {
+		r.reading.Postpone = previous.Postponement(r.files)
+	}
+	for again := true; again; again = r.reading.Postpone.Widen() {
+		if err := r.open(ctx, paths, given); err != nil {
+			return err
+		}
+		if err := r.compareWith(ctx, previous); err != nil {
+			return fmt.Errorf("reading the previous manifests: %w", err)
+		}
+	}
+	return nil
+}
+
+func (r *run) compareWith(ctx context.Context, previous *workspace.Previous) error {
 	before, err := previous.Open(ctx, r.reading)
 	if err != nil {
 		return err
@@ -60,7 +77,11 @@ func (r *run) readHistory(ctx context.Context, before *workspace.Workspace) (_ *
 			unreadable(fmt.Sprintf("%s:%d", found.File, found.Line))
 		}
 	}
-	err = before.Scan(ctx, func(object *manifest.Object) error {
+	err = manifest.ScanShared(ctx, manifest.Documents(before.Files), func(object *manifest.Object) error {
+		if a := before.AppOf(object.File); a != nil && a.Deployer != nil { // it changes the content
+			object = new(*object)
+			object.Content = runtime.DeepCopyJSON(object.Content)
+		}
 		switch {
 		case object.Unreadable || object.Content == nil && len(object.Findings) > 0:
 			unreadable(object.Position().String())
@@ -83,10 +104,10 @@ func (r *run) readHistory(ctx context.Context, before *workspace.Workspace) (_ *
 		}
 		r.runReviews = append(r.runReviews, reviews...)
 	}
-	if len(h.before) == 0 {
+	if len(h.before) == 0 && !slices.ContainsFunc(before.Apps, isPostponed) {
 		r.runReviews = append(r.runReviews, Review{Message: r.options.Previous + " holds no objects, so all were judged as creates"})
 	}
-	return h, r.workspace.Scan(ctx, func(object *manifest.Object) error {
+	return h, manifest.ScanShared(ctx, manifest.Documents(r.workspace.Files), func(object *manifest.Object) error {
 		for _, id := range r.identities(r.workspace, object) {
 			h.now[id]++
 		}

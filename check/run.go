@@ -128,6 +128,19 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if options.Previous == "" {
+		err = r.open(ctx, paths, given)
+	} else {
+		err = r.openWithPrevious(ctx, paths, given)
+	}
+	if err == nil {
+		r.runReviews = append(r.judged.Reviews(), r.runReviews...)
+	}
+	return err
+}
+
+// open reads the input, and learns what its objects are judged by.
+func (r *run) open(ctx context.Context, paths []string, given workspace.Skimmed) (err error) {
 	references := r.referenceOptions()
 	if references != nil {
 		r.reading.Gather = references.Names.Gather
@@ -135,25 +148,15 @@ func (r *run) prepare(ctx context.Context, paths []string) (err error) {
 	if r.workspace, err = workspace.Open(ctx, paths, r.reading); err != nil {
 		return err
 	}
-	r.judged, r.runReviews = r.workspace, given.Reviews
+	r.judged, r.unchanged, r.runReviews = r.workspace, 0, slices.Clip(given.Reviews)
 	if err := requireObjectsInStream(r.workspace.Files); err != nil {
 		return err
 	}
-	if err := r.findClusters(ctx, given.CRDs); err != nil {
+	if err := r.findClusters(ctx, given.CRDs); err != nil || references == nil {
 		return err
 	}
-	if references != nil {
-		if r.references, err = reference.New(ctx, r.workspace, *references); err != nil {
-			return err
-		}
-	}
-	if options.Previous != "" {
-		if err := r.compareWithPrevious(ctx, paths); err != nil {
-			return fmt.Errorf("reading the previous manifests: %w", err)
-		}
-	}
-	r.runReviews = append(r.judged.Reviews(), r.runReviews...)
-	return nil
+	r.references, err = reference.New(ctx, r.workspace, *references)
+	return err
 }
 
 func (r *run) startServer() (err error) {

@@ -60,7 +60,7 @@ func (p *planner) assemble() {
 			if names[n.Name]++; names[n.Name] > 1 {
 				n.Name = fmt.Sprintf("%s (%d)", n.Name, names[n.Name])
 			}
-			n.Render = nil // it holds much of the plan
+			n.Render, n.Inputs = nil, nil // they hold much of the plan
 			if n.Declaration != nil && len(n.Documents) == 0 {
 				n.Declaration = n.Declaration.Stub()
 			}

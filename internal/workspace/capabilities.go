@@ -11,6 +11,7 @@ import (
 
 // CustomAPIs implements app.Workspace. An app does not see its own output, nor that of its other variants.
 func (p *planner) CustomAPIs(ctx context.Context, from *app.App) (apis []string) {
+	p.Postpone.NeedCRDs("")
 	l := &p.lookups
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

@@ -48,7 +48,7 @@ func (w *Workspace) fingerprint(_ context.Context, file *manifest.File) (memo.Ke
 	if a == nil {
 		return key, err
 	}
-	key = memo.KeyOf(key, w.outputs[a].notes, a.Namespace, string(a.Status), len(a.Missing), fmt.Sprintf("%T", a.Deployer))
+	key = memo.KeyOf(key, w.outputs[a].notes, a.Postponed, a.Namespace, string(a.Status), len(a.Missing), fmt.Sprintf("%T", a.Deployer))
 	if a.Declaration != nil {
 		key = memo.KeyOf(key, a.Declaration.Load().Digest())
 	}

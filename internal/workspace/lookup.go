@@ -92,6 +92,7 @@ func matching(byPattern map[string][]*manifest.Object, name string) []*manifest.
 
 // Find implements app.Workspace.
 func (p *planner) Find(ctx context.Context, from *app.App, kind schema.GroupKind, match app.Match) app.Found {
+	p.Postpone.NeedAll()
 	found := p.find(ctx, from, kind, match)
 	if stub := found.Object; stub != nil && stub.IsStub() {
 		found.Object = p.Once(stub, func() any { return stub.Load() }).(*manifest.Object)

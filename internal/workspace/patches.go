@@ -34,7 +34,7 @@ func (p *planner) reportUnusedPatches() {
 	for _, a := range apps {
 		for _, patch := range a.Patches {
 			// A component from outside the input has other users, which are outside it too.
-			if !isUnused(patch) || patch.Component != "" && (inDoubt[patch.Component] || p.byReal[patch.Component] == nil) {
+			if !isUnused(patch) || patch.InComponent && (inDoubt[patch.File] || p.byReal[patch.File] == nil) {
 				continue
 			}
 			at := patch.Written().Position()

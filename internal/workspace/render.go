@@ -77,6 +77,12 @@ type rendering struct {
 func (p *planner) render(ctx context.Context, wave []*node) error {
 	var done []rendering
 	err := parallel.Yielding(ctx, parallel.Each(wave), func(ctx context.Context, n *node) (r rendering, err error) {
+		if p.Postpone != nil && n.Inputs != nil {
+			env := p.newEnv(n.App)
+			if n.Postponed = p.Postpone.picks(n.App, n.Inputs(ctx, env)); n.Postponed {
+				return rendering{node: n, env: env}, nil
+			}
+		}
 		r = rendering{node: n, env: p.newEnv(n.App)}
 		r.env.Note(n.Declaration)
 		if r.result, err = n.Render(ctx, r.env); err != nil {

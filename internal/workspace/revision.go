@@ -17,6 +17,8 @@ type Previous struct {
 
 	paths    []string
 	revision string
+	// samePaths is set if it is the current side's paths at a revision.
+	samePaths bool
 	// snapshot is nil unless it is in git.
 	snapshot *git.Snapshot
 }
@@ -46,7 +48,7 @@ func FindPrevious(ctx context.Context, previous string, paths []string, source f
 	if err != nil {
 		return nil, err
 	}
-	p := &Previous{revision: revision, snapshot: snapshot}
+	p := &Previous{revision: revision, samePaths: !hasPath, snapshot: snapshot}
 	p.Files = files.InFolder(files.Replaced(files.Disk, snapshot.Original, files.Real(files.Disk, snapshot.Root)), working)
 	for _, path := range paths {
 		if !files.Within(snapshot.Original, files.Abs(p.Files, path)) {

@@ -34,6 +34,7 @@ type SkimmedCRD struct {
 // them, as in an operator's install bundle. With keep, the files are held in memory as they are now.
 func SkimCRDs(ctx context.Context, paths []string, options Options, keep bool) (all Skimmed, err error) {
 	options.Exclude, options.Index, options.Gather, options.ValuesFiles, options.Depth = nil, nil, nil, nil, max(options.Depth, OwnApps)
+	options.Postpone = nil
 	type input struct {
 		*manifest.File
 		path string

@@ -36,6 +36,8 @@ type Options struct {
 	Gather func(*manifest.File, []Glanced)
 	// Cache, if set, carries work over from an earlier workspace.
 	Cache *app.Cache
+	// Postpone, if set, picks apps that are not rendered.
+	Postpone *Postponement
 	app.Settings
 
 	// previous is set for the other side of a comparison, which need not have the chart that ValuesFiles are for.

@@ -8,7 +8,11 @@ import (
 
 func TestKeysTellPartsApart(t *testing.T) {
 	seen := map[Key]int{}
-	for i, parts := range [][]any{{"ab"}, {"a", "b"}, {"b", "a"}, {"ab", ""}, {1}, {2}, {true}, {[]string{"a", "b"}}, {[]string{"a b"}}, {KeyOf("ab")}} {
+	for i, parts := range [][]any{
+		{"ab"}, {"a", "b"}, {"b", "a"}, {"ab", ""}, {1}, {2}, {true}, {[]string{"a", "b"}}, {[]string{"a b"}}, {KeyOf("ab")},
+		{map[string]any{}}, {map[string]any{"a": "b"}}, {map[string]any{"b": "a"}}, {map[string]any{"a": "1"}}, {map[string]any{"a": int64(1)}}, {map[string]any{"a": 1.0}},
+		{map[string]any{"a": []any{}}}, {map[string]any{"a": map[string]any{}}}, {map[string]any{"a": []any{"a", "b"}}}, {map[string]any{"a": []any{"b", "a"}}},
+	} {
 		if earlier, ok := seen[KeyOf(parts...)]; ok {
 			t.Errorf("cases %d and %d have one key", earlier, i)
 		}

@@ -1,9 +1,16 @@
 package dryrun
 
 import (
+	"context"
+	"reflect"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/crdkit/crdkit/internal/verdict/fastpath"
+	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
 // splitSchemas decodes a CRD without its versions' schemas. They are nearly all of it,
@@ -20,6 +27,27 @@ func splitSchemas(content map[string]any) (crd *apiextensionsv1.CustomResourceDe
 	}
 	crd = new(apiextensionsv1.CustomResourceDefinition)
 	return crd, schemas, decodeInto(content, crd)
+}
+
+// skipUnchangedSchemas takes the schemas out of an update that changes nothing in a valid CRD.
+// The update would decode, merge and validate them several times, and could find nothing wrong in them.
+func (w *write) skipUnchangedSchemas(ctx context.Context, request *Request) {
+	if w.kind != manifest.CRDKind || w.server.enforced() != nothingEnforced || !reflect.DeepEqual(request.Previous, request.Content) {
+		return
+	}
+	create, err := w.Judge(ctx, Request{Content: runtime.DeepCopyJSON(request.Content), ServerSide: request.ServerSide})
+	if err != nil || len(create.Causes)+len(create.FollowOn) > 0 {
+		return
+	}
+	outline := runtime.DeepCopyJSON(request.Content)
+	versions, _, _ := unstructured.NestedFieldNoCopy(outline, "spec", "versions")
+	for _, version := range children(versions) {
+		if version, ok := version.(map[string]any); ok {
+			version["schema"] = map[string]any{"openAPIV3Schema": map[string]any{"type": "object"}}
+			delete(version, "selectableFields") // they must be in the schema
+		}
+	}
+	request.Previous, request.Content = outline, runtime.DeepCopyJSON(outline)
 }
 
 // withSchema is a copy of the CRD in which one version has its schema back.
@@ -50,7 +78,12 @@ func dropDescriptions(schema any) {
 	}
 }
 
+// decodeInto fills a zero value.
 func decodeInto[T any](content any, target *T) error {
+	if decoded := new(T); fastpath.Decode(content, decoded) {
+		*target = *decoded
+		return nil
+	}
 	encoded, err := json.Marshal(content)
 	if err != nil {
 		return err

@@ -84,6 +84,14 @@ func (s *Server) lineage() iter.Seq[*Server] {
 // Release is the Kubernetes release that the server behaves as, such as "1.37".
 func (s *Server) Release() string { return s.release.String() }
 
+// ServesAlone reports whether a kind is built in, or is served by a CRD that s itself was given. No other CRD bears on it then.
+func (s *Server) ServesAlone(ctx context.Context, apiVersion, kind string) bool {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	_, err := (&Server{builtIns: s.builtIns, definitions: s.definitions}).Resource(ctx, apiVersion, kind)
+	return err == nil
+}
+
 // Resource finds what serves a kind, and builds it on first use. The error is
 // a *NotServedError or an *UndefinedError if nothing does.
 func (s *Server) Resource(ctx context.Context, apiVersion, kind string) (*Resource, error) {

@@ -1,6 +1,7 @@
 package dryrun_test
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -138,4 +139,27 @@ func TestOneTypoGivesOneError(t *testing.T) {
 		ignore := func(cause dryrun.Cause) bool { return cause.Rule == dryrun.UnknownField }
 		wantCauses(t, judge(t, s, "", job("name: a, imag: a"), dryrun.Request{Ignore: ignore}).Causes, "required spec.template.spec.containers[0].image")
 	})
+}
+
+// An unchanged CRD's schemas are left out of its update, unless there are policies. An empty set of those must change nothing.
+func TestAnUnchangedCRDGetsTheAnswerOfAFullUpdate(t *testing.T) {
+	s := newServer(t)
+	full := s.Fork()
+	Check(t, full.Enforce(t.Context(), sourceOf(t), ""))
+	for _, version := range []string{
+		"schema: {openAPIV3Schema: {type: object}}",
+		"schema: {openAPIV3Schema: {type: object, properties: {a: {type: string, format: odd}}}}, selectableFields: [{jsonPath: .a}]",
+		"schema: {openAPIV3Schema: {type: object, description: '" + strings.Repeat("<", 50_000) + "'}}",
+		"schema: {openAPIV3Schema: {type: object, properties: {a: {}}}}",
+		"schema: {openAPIV3Schema: {type: object, stray: 1}}",
+		"schema: {openAPIV3Schema: {type: object}}, selectableFields: [{jsonPath: .a}]",
+	} {
+		crd := "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: kilns.pottery.example}, spec: {group: pottery.example, " +
+			"scope: Cluster, names: {plural: kilns, kind: Kiln}, versions: [{name: v1, served: true, storage: true, " + version + "}]}}"
+		for _, request := range bothApplies {
+			if got, want := judge(t, s, crd, crd, request), judge(t, full, crd, crd, request); !reflect.DeepEqual(got, want) {
+				t.Errorf("%.100s: got %+v, want %+v", version, got, want)
+			}
+		}
+	}
 }

@@ -87,6 +87,7 @@ func (w *write) send(ctx context.Context, request Request) {
 	if request.LastApplied = request.LastApplied && !request.ServerSide; request.LastApplied {
 		annotations = w.annotationsWithLastApplied(request.Content)
 	}
+	w.skipUnchangedSchemas(ctx, &request)
 	unstructured.RemoveNestedField(request.Content, "metadata", "resourceVersion")
 	content := request.Content
 	if request.Previous != nil || request.ServerSide {

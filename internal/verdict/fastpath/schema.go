@@ -1,8 +1,7 @@
-// Package fastpath recognises valid custom resources faster than upstream does.
+// Package fastpath decodes and accepts valid objects faster than upstream does.
 //
-// It only ever says "valid" or "ask upstream", so no message comes from here.
-// Upstream's validators and CEL programs still decide. They are just not built again
-// for each value, and not at all if no object reaches them.
+// It hands all else over to upstream, so no message comes from here. Validators and CEL
+// programs are upstream's. They are built once, and only if a value reaches them.
 package fastpath
 
 import (

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
 // Decode fills a new Go value as the server's strict JSON decoder would, without going through text.
@@ -34,6 +36,8 @@ func decoderOf(t reflect.Type) decoder {
 
 func newDecoder(t reflect.Type) decoder {
 	switch pointer := reflect.PointerTo(t); {
+	case t == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray](), t == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool]():
+		return decodeInnerSchema
 	case pointer.Implements(reflect.TypeFor[json.Unmarshaler]()):
 		return decodeItself
 	case pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
@@ -55,6 +59,8 @@ func newDecoder(t reflect.Type) decoder {
 			into.SetInt(number)
 			return into.Int() == number
 		})
+	case reflect.Float64:
+		return decodeFloat
 	case reflect.Pointer:
 		return pointerDecoder(t)
 	case reflect.Slice:
@@ -80,6 +86,33 @@ func decoding[Content any](decode func(Content, reflect.Value) bool) decoder {
 func decodeItself(content any, into reflect.Value) bool {
 	encoded, err := json.Marshal(content)
 	return err == nil && into.Addr().Interface().(json.Unmarshaler).UnmarshalJSON(encoded) == nil
+}
+
+// decodeInnerSchema is for a CRD's items and additionalProperties. Through their own methods, each level would be encoded once for each level above it.
+func decodeInnerSchema(content any, into reflect.Value) bool {
+	if fields, _ := content.(map[string]any); fields == nil {
+		return decodeItself(content, into)
+	}
+	schema := new(apiextensionsv1.JSONSchemaProps)
+	switch into := into.Addr().Interface().(type) {
+	case *apiextensionsv1.JSONSchemaPropsOrArray:
+		into.Schema = schema
+	case *apiextensionsv1.JSONSchemaPropsOrBool:
+		into.Schema, into.Allows = schema, true
+	}
+	return Decode(content, schema)
+}
+
+func decodeFloat(content any, into reflect.Value) bool {
+	switch number := content.(type) {
+	case int64:
+		into.SetFloat(float64(number))
+	case float64:
+		into.SetFloat(number)
+	default:
+		return content == nil
+	}
+	return true
 }
 
 func pointerDecoder(t reflect.Type) decoder {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/apitesting/fuzzer"
 	metafuzzer "k8s.io/apimachinery/pkg/apis/meta/fuzzer"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -53,6 +54,28 @@ func TestDecodeAgreesWithUpstream(t *testing.T) {
 	if answers[true] < 200 || answers[false] < 200 {
 		t.Errorf("the answers are lopsided: %v", answers)
 	}
+}
+
+func TestDecodeAgreesWithUpstreamOnSchemas(t *testing.T) {
+	forObjects(t, func(t *rapid.T, s *props) func(map[string]any) bool {
+		var versioned apiextensionsv1.JSONSchemaProps
+		Check(t, apiextensionsv1.Convert_apiextensions_JSONSchemaProps_To_v1_JSONSchemaProps(s, &versioned, nil))
+		encoded := Must(json.Marshal(versioned))(t)
+		return func(map[string]any) bool {
+			var content map[string]any
+			Check(t, kjson.UnmarshalCaseSensitivePreserveInts(encoded, &content))
+			if rapid.Bool().Draw(t, "change") {
+				replaceOne(t, content, runtime.DeepCopyJSONValue(pick(t, oddValues...)))
+			}
+			var got, want apiextensionsv1.JSONSchemaProps
+			strict, err := kjson.UnmarshalStrict(Must(json.Marshal(content))(t), &want)
+			decoded := Decode(content, &got)
+			if decoded && (err != nil || len(strict) > 0 || !reflect.DeepEqual(got, want)) {
+				t.Fatalf("from %#v got %#v, but upstream gives %#v, %v, %v", content, got, want, strict, err)
+			}
+			return decoded
+		}
+	})
 }
 
 // replaceOne puts a value in the place of some field, or in a new one.

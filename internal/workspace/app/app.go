@@ -42,6 +42,9 @@ type App struct {
 	Fallback bool
 	// Cluster names the apps that land together. The default is the Parent's.
 	Cluster string
+	// Inputs, if set, lists the real paths of files and folders that hold all that Render would read,
+	// and marks as used what it would. It returns nil if only rendering can tell.
+	Inputs func(context.Context, *Env) []string
 	// Render makes the objects. What is wrong with the input is a finding in the Result.
 	// It may be called again, once more of the cluster is known.
 	Render func(context.Context, *Env) (Result, error)
@@ -50,6 +53,8 @@ type App struct {
 	Result
 	// Parent rendered the Declaration. It is nil for a top-level app.
 	Parent *App
+	// Postponed is set if the app was not rendered, since a change does not concern it. It then has no objects.
+	Postponed bool
 	// Output holds the objects.
 	Output *manifest.File
 	// Charts are the Helm charts that the app read, even if they did not render.

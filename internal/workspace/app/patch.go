@@ -13,6 +13,8 @@ type Patch struct {
 	Written func() manifest.Node
 	// Unused, when not empty, says that it matches nothing in this app.
 	Unused, Hint string
-	// Component is the real path of the entry's file, if that is a component, which acts on other files' objects.
-	Component string
+	// File is the real path of the entry's kustomization.
+	File string
+	// InComponent is set if that is a component, which acts on other files' objects.
+	InComponent bool
 }

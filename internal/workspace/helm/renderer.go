@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +18,9 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
+
+// Kind is that of the apps that Renderer makes.
+const Kind = "Chart"
 
 // Renderer makes an app of each chart that no other app uses, with each of its sets of values.
 type Renderer struct{}
@@ -57,7 +61,9 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 			if set.variant != "" {
 				name += " (" + set.variant + ")"
 			}
-			apps = append(apps, &app.App{App: report.App{Kind: "Chart", Name: name}, Anchor: file.Real, Variant: set.variant, Fallback: true, Render: set.render})
+			apps = append(apps, &app.App{
+				App: report.App{Kind: Kind, Name: name}, Anchor: file.Real, Variant: set.variant, Fallback: true, Inputs: set.inputs, Render: set.render,
+			})
 		}
 	}
 	return apps
@@ -138,6 +144,22 @@ func (s valueSet) render(ctx context.Context, env *app.Env) (app.Result, error) 
 		}
 	}
 	return Render(ctx, env, s.release)
+}
+
+func (s valueSet) inputs(ctx context.Context, env *app.Env) []string {
+	loaded, _, _ := load(ctx, env, s.release) // rendering reports an error
+	if loaded == nil || !s.release.Standalone {
+		return nil
+	}
+	folders := []string{s.release.Chart}
+	for name, real := range loaded.written {
+		if path.Base(name) == manifest.ChartFile {
+			folders = append(folders, filepath.Dir(real))
+		} else if slices.Contains(strings.Split(path.Dir(name), "/"), "crds") {
+			env.Use(real)
+		}
+	}
+	return folders
 }
 
 // FromObject implements app.Renderer.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -150,11 +149,8 @@ func (b *builder) load(folder string) *kustomization {
 		return k
 	}
 	b.loaded[folder] = nil
-	for _, name := range FileNames {
-		path := filepath.Join(folder, name)
-		if text, err := files.Read(b.source, path); err == nil && manifest.CheckLimits(text) == nil {
-			return b.register(parseKustomization(path, text))
-		}
+	if k := readKustomization(b.source, folder); k != nil {
+		return b.register(k)
 	}
 	return nil
 }

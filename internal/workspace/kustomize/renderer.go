@@ -41,6 +41,7 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 		apps = append(apps, &app.App{
 			App:    report.App{Kind: Kind, Name: env.Display(folder)},
 			Anchor: file,
+			Inputs: func(_ context.Context, env *app.Env) []string { return inputsOf(env, folder) },
 			Render: func(ctx context.Context, env *app.Env) (app.Result, error) {
 				return Build(ctx, env, Request{Files: env.Files, Folder: folder})
 			},

@@ -138,10 +138,8 @@ func (o *origin) selectors() (patches []app.Patch) {
 			}
 			unused := o.built.unused[e]
 			patch := app.Patch{Written: func() manifest.Node { return o.selectorNode(e) }, Unused: unused.message, Hint: unused.hint}
-			if k.isComponent() {
-				patch.Component = files.Original(o.source, k.path)
-			}
-			if o.env.Fetcher != nil && files.Within(o.env.Fetcher.Folder(), files.Original(o.source, k.path)) && k.folder() != o.request.Folder {
+			patch.File, patch.InComponent = files.Original(o.source, k.path), k.isComponent()
+			if o.env.Fetcher != nil && files.Within(o.env.Fetcher.Folder(), patch.File) && k.folder() != o.request.Folder {
 				patch.Unused = "" // a remote base is not the user's to change
 			}
 			patches = append(patches, patch)
