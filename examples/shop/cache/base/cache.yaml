@@ -1,0 +1,6 @@
+apiVersion: shop.example/v1
+kind: Cache
+metadata:
+  name: sessions
+spec:
+  replicas: 1

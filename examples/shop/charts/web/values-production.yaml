@@ -1,0 +1,3 @@
+replicas: 3
+memory:
+  request: 512Mi
