@@ -4,22 +4,22 @@ branding: {icon: check-circle, color: blue}
 
 inputs:
   command:
-    description: check or lint.
+    description: The command to run, check or lint.
     default: check
   paths:
-    description: Files and folders, one on each line.
+    description: The files and folders to check, one on each line.
     default: .
   args:
-    description: Further flags, one on each line, as in --crds=config/crd.
+    description: More flags, one on each line and with = before a value, as in --previous=git:HEAD^ and --changed.
     default: ""
   fetch:
     description: Whether check downloads remote charts and sources. They are kept in the repository's Actions cache.
     default: "false"
   summary:
-    description: Whether to write what the change does to the job summary. It needs --previous, in args or crdkit.yaml.
+    description: Whether to write a diff of the rendered objects to the job summary. It needs --previous, in args or crdkit.yaml.
     default: "false"
   sarif-file:
-    description: Where to write SARIF too. With none, there are only annotations.
+    description: A file to write the report to as SARIF. Without it, there are only annotations.
     default: ""
   upload-sarif:
     description: Whether to send that file to code scanning, which needs security-events write and, in a private repository, actions read.
