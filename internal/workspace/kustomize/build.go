@@ -78,7 +78,10 @@ func (o *origin) result(s *supplies) app.Result {
 	t, request, out := o.tree, o.request, o.built
 	result := app.Result{
 		Origin: o, Findings: s.findings, Patches: o.selectors(), Secrets: report.JoinSecrets(append(s.secrets, out.secrets)...),
-		Unchecked: true, Uncertain: func(i int) bool { return out.objects[i].uncertain },
+		Notes: s.notes, Unchecked: true, Uncertain: func(i int) bool {
+			object := out.objects[i]
+			return object.uncertain || s.incomplete[object.origin] || object.origin == "" && len(s.incomplete) > 0
+		},
 	}
 	if file, top := t.kustomization(request.Folder); top.Exists() {
 		result.Path = files.Original(request.Files, file)
@@ -103,10 +106,12 @@ func (o *origin) result(s *supplies) app.Result {
 			result.Missing = append(result.Missing, p.message)
 		}
 	}
+	needsFetch := o.env.Fetcher == nil && !o.env.NoCharts && strings.Contains(strings.Join(result.Missing, " "), "remote")
+	result.Missing = append(result.Missing, s.missing...) // --fetch does not get these
 	if len(result.Missing) > 0 && !request.AsFlux {
 		result.Hint = fmt.Sprintf("if you trust it: kustomize build %s%s | crdkit check -", flagsFor(result.Missing), shell.Quote(t.display(request.Folder)))
 	}
-	if o.env.Fetcher == nil && !o.env.NoCharts && strings.Contains(strings.Join(result.Missing, " "), "remote") {
+	if needsFetch {
 		result.Hint = strings.TrimSuffix("add --fetch, or "+result.Hint, ", or ")
 	}
 	return result

@@ -133,7 +133,8 @@ func (b *builder) mention(path string) string {
 	return path
 }
 
-// runWithOrigins is run, and learns each object's file. The marks would show in an error, so one comes from a run without them.
+// runWithOrigins is run, and learns each object's file. After any error it runs again
+// without marks, since they may have caused the error or would show in it.
 func (b *builder) runWithOrigins(ctx context.Context, folder string) ([]object, error) {
 	b.marks = new(marks)
 	objects, err := b.run(ctx, folder)
@@ -250,6 +251,9 @@ func (b *builder) collect(resources resmap.ResMap) (objects []object, err error)
 			return nil, err
 		}
 		if o.text, err = resource.AsYAML(); err != nil {
+			return nil, err
+		}
+		if err = b.marks.checkRemoved(resource, o.text); err != nil {
 			return nil, err
 		}
 		objects = append(objects, o)

@@ -112,3 +112,22 @@ func TestAChartThatFailsCostsOnlyItself(t *testing.T) {
 		}
 	}
 }
+
+func TestAChartWithoutAllItsValuesIsRenderedOnlyInPart(t *testing.T) {
+	for _, file := range []string{"http://127.0.0.1:1/values.yaml", "encrypted.yaml"} {
+		enter(t, chartFiles)
+		write(t, tree{
+			top: "resources: [base, tug.yaml]", "base/" + top: "helmCharts: [{name: shop, skipHooks: true, valuesFile: '" + file + "'}]",
+			"base/encrypted.yaml": "tone: hidden\nsops: {mac: sum}\n",
+		})
+		built, objects := render(t)
+		if built.Status != report.Partial || !strings.Contains(built.Reason, file) || strings.Contains(built.Hint, "--fetch") || len(objects) != 2 {
+			t.Fatalf("%s: got %s (%s; %s) with %s", file, built.Status, built.Reason, built.Hint, kindsOf(objects))
+		}
+		for i, object := range objects {
+			if got, want := built.Uncertain(i), object.Kind == "ConfigMap"; got != want {
+				t.Errorf("%s: the %s is uncertain: got %t, want %t", file, object.Kind, got, want)
+			}
+		}
+	}
+}

@@ -2,6 +2,8 @@ package kustomize
 
 import (
 	"bytes"
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -87,4 +89,26 @@ func (m *marks) take(object *resource.Resource) (file string, err error) {
 		file = m.files[number]
 	}
 	return file, err
+}
+
+// errMarkCopied makes the build run again without marks. It is never reported.
+var errMarkCopied = errors.New("a mark was copied into an object")
+
+// checkRemoved takes an object after take, and its text. A mark is still there if a patch or a
+// replacement copied it, or if a built-in plugin read a marked file as data.
+func (m *marks) checkRemoved(object *resource.Resource, text []byte) error {
+	if m == nil {
+		return nil
+	}
+	found := bytes.Contains(text, []byte(markKey))
+	if object.GetKind() == "Secret" {
+		for _, encoded := range object.GetDataMap() {
+			decoded, _ := base64.StdEncoding.DecodeString(encoded) // a generator writes valid base64
+			found = found || bytes.Contains(decoded, []byte(markKey))
+		}
+	}
+	if found {
+		return errMarkCopied
+	}
+	return nil
 }

@@ -53,10 +53,15 @@ type supplies struct {
 	nodes    map[string][]manifest.Node
 	findings []report.Finding
 	secrets  []*report.Secrets
+	notes    []string
+	// missing names the values that were not available for charts that rendered anyway.
+	// incomplete marks the files that hold those charts' output.
+	missing    []string
+	incomplete map[string]bool
 }
 
 func newSupplies() *supplies {
-	return &supplies{standIns: map[string]standIn{}, nodes: map[string][]manifest.Node{}}
+	return &supplies{standIns: map[string]standIn{}, nodes: map[string][]manifest.Node{}, incomplete: map[string]bool{}}
 }
 
 func (s *supplies) add(ctx context.Context, o *origin, e *entry) (err error) {
@@ -71,7 +76,10 @@ func (s *supplies) add(ctx context.Context, o *origin, e *entry) (err error) {
 	}
 	if _, failed := result.FirstError(); len(result.Documents) == 0 && (failed || len(result.Missing) > 0) {
 		made = standIn{Missing: report.FirstFew(result.Missing, 3)}
+	} else if len(result.Missing) > 0 {
+		s.missing, s.incomplete[made.Path] = append(s.missing, result.Missing...), true
 	}
+	s.notes = append(s.notes, result.Notes...)
 	s.standIns[e.id()], s.findings = made, append(s.findings, result.Findings...)
 	return err
 }
