@@ -59,7 +59,8 @@ func (w *Workspace) fingerprint(_ context.Context, file *manifest.File) (memo.Ke
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(w.outputs[a].used))) {
 		key = memo.KeyOf(key, w.input.Once(contentKey(path), func() any {
 			content, _ := files.Read(w.input.Files, path) // a folder has none
-			return memo.KeyOf(content)
+			_, isNew := w.input.newValues[path]
+			return memo.KeyOf(content, isNew)
 		}))
 	}
 	return key, err

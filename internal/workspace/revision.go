@@ -64,14 +64,14 @@ func FindPrevious(ctx context.Context, previous string, paths []string, source f
 
 // Open reads the previous side. With the Cache of the current one, an app that reads the same on both is built once.
 func (p *Previous) Open(ctx context.Context, options Options) (*Workspace, error) {
-	// A values file that git does not know is the same on both sides.
-	untracked := map[string][]byte{}
+	// A values file that the revision lacks is used for both sides.
+	options.newValues = map[string][]byte{}
 	for _, path := range options.ValuesFiles {
-		if path = files.Abs(p.Files, path); !files.Exists(p.Files, path) {
-			untracked[path], _ = files.Read(files.Disk, path) // the current side reports an error
+		if path = files.Real(p.Files, path); !files.Exists(p.Files, path) {
+			options.newValues[path], _ = files.Read(files.Disk, path) // the current side reports an error
 		}
 	}
-	options.Files, options.previous = files.Overlay(p.Files, untracked), p
+	options.Files, options.previous = files.Overlay(p.Files, options.newValues), p
 	return Open(ctx, p.paths, options)
 }
 

@@ -42,6 +42,8 @@ type Options struct {
 
 	// previous is set for the other side of a comparison, which need not have the chart that ValuesFiles are for.
 	previous *Previous
+	// newValues holds the ValuesFiles that the previous side lacks and borrows from the current one, by real path.
+	newValues map[string][]byte
 }
 
 // Depth says how far files are rendered.

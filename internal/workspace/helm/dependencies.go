@@ -101,6 +101,7 @@ func (r *reader) locate(ctx context.Context, source files.Source, folder string,
 		if at == "" && err == nil {
 			err = stop{result}
 		}
+		r.hasFetchedDependency = true
 		return r.env.Files, at, err
 	}
 	return nil, "", absent

@@ -38,6 +38,8 @@ type loaded struct {
 	digest  [sha256.Size]byte
 	// own holds the real paths that are part of the chart whether or not it is rendered.
 	own []string
+	// hasFetchedDependency is set if some of the files were downloaded, and so are in none of the user's folders.
+	hasFetchedDependency bool
 
 	// parsed is nil if the chart cannot be rendered. Then one of refusal and err says why.
 	parsed  *chart.Chart

@@ -146,9 +146,10 @@ func (s valueSet) render(ctx context.Context, env *app.Env) (app.Result, error) 
 	return Render(ctx, env, s.release)
 }
 
+// inputs is app.App's Inputs: the folders of the chart and of its local dependencies.
 func (s valueSet) inputs(ctx context.Context, env *app.Env) []string {
 	loaded, _, _ := load(ctx, env, s.release) // rendering reports an error
-	if loaded == nil || !s.release.Standalone {
+	if loaded == nil || loaded.hasFetchedDependency || !s.release.Standalone {
 		return nil
 	}
 	folders := []string{s.release.Chart}
