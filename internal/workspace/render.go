@@ -235,6 +235,6 @@ func sameApp(a, b *app.App) bool {
 func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
 
 func pastLimit(_ context.Context, env *app.Env) (app.Result, error) {
-	message := fmt.Sprintf("apps lead to more apps, past the limit of %d in a chain, %d from a source that leads to itself, or %d in all", MaxDepth, MaxRecurring, MaxApps)
+	message := fmt.Sprintf("apps keep declaring more apps, past the limit of %d in a chain, %d from a source that declares itself, or %d in all", MaxDepth, MaxRecurring, MaxApps)
 	return app.PastLimit(env.App.Declaration.Node(), message, ""), nil
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/app"
 )
 
-// Reviews names what was not turned into objects, and is no error.
+// Reviews names the apps and files that were not fully turned into objects. Errors are findings instead.
 func (w *Workspace) Reviews() (reviews []report.Review) {
-	type cause struct{ kind, what string }
+	type cause struct{ kind, outcome, reason string }
 	var causes []cause
 	apps := map[cause][]string{}
 	for _, a := range w.Apps {
@@ -23,22 +23,21 @@ func (w *Workspace) Reviews() (reviews []report.Review) {
 		if len(a.Missing) == 0 {
 			continue
 		}
-		c := cause{strings.Replace(a.Kind, "Flux", "Flux ", 1), "not rendered"}
+		c := cause{strings.Replace(a.Kind, "Flux", "Flux ", 1), "not rendered", strings.TrimSuffix(report.FirstFew(a.Missing, 3)+"; "+a.Hint, "; ")}
 		if a.Status != report.Unrendered {
-			c.what = "rendered only in part"
+			c.outcome = "rendered only in part"
 		}
-		c.what += strings.TrimSuffix(", since "+report.FirstFew(a.Missing, 3)+"; "+a.Hint, "; ")
 		if apps[c] == nil {
 			causes = append(causes, c)
 		}
 		apps[c] = append(apps[c], a.Name)
 	}
 	for _, c := range causes {
-		subject := c.kind + " " + apps[c][0] + " was"
+		message := fmt.Sprintf("%s %s was %s, since %s", c.kind, apps[c][0], c.outcome, c.reason)
 		if len(apps[c]) > 1 {
-			subject = fmt.Sprintf("%s (%s) were", report.Counted(len(apps[c]), c.kind), report.FirstFew(apps[c], 3))
+			message = fmt.Sprintf("%s (%s) were %s, each because %s", report.Counted(len(apps[c]), c.kind), report.FirstFew(apps[c], 3), c.outcome, c.reason)
 		}
-		reviews = append(reviews, report.Review{Message: subject + " " + c.what})
+		reviews = append(reviews, report.Review{Message: message})
 	}
 	var unused []string
 	for _, file := range w.Files {
@@ -65,7 +64,7 @@ func (w *Workspace) Report() (apps []report.App) {
 func EntryOf(a *app.App) (entry report.Object, ok bool) {
 	entry = report.Object{
 		File: a.Output.Path, Line: 1, Kind: a.Kind, App: a.Name, Findings: append([]report.Finding{}, a.Findings...),
-		Status: report.Skipped, Reason: "it is rendered, and not sent to a server",
+		Status: report.Skipped, Reason: "this is the app itself; the objects that it renders are checked separately",
 	}
 	if a.Unchecked {
 		entry.APIVersion, entry.Kind = "kustomize.config.k8s.io/v1beta1", "Kustomization"

@@ -36,9 +36,9 @@ func FindPrevious(ctx context.Context, previous string, paths []string, source f
 		paths = []string{path}
 	}
 	if revision == "" {
-		return nil, fmt.Errorf("%s names no revision: write one as in git:main", previous)
+		return nil, fmt.Errorf("%s names no revision: add one, as in git:main", previous)
 	} else if slices.Contains(paths, "-") {
-		return nil, fmt.Errorf("standard input has no past in git: write git:%s:PATH", revision)
+		return nil, fmt.Errorf("standard input has no previous version in git: write git:%s:PATH", revision)
 	}
 	if !files.OnDisk(source) {
 		source = files.Disk

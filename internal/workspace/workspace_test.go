@@ -147,3 +147,11 @@ func TestTheServerIsNotLinked(t *testing.T) {
 		}
 	}
 }
+
+func TestAppsWithTheSameReasonShareAReview(t *testing.T) {
+	w := open(t, tree{"apps.yaml": strings.ReplaceAll(fluxApp("a", "./far")+"---\n"+fluxApp("b", "./far"), "name: flux-system}", "name: other}")}, workspace.Options{})
+	const want = "2 Flux Kustomizations (flux-system/a, flux-system/b) were not rendered, each because its path ./far is not in this repository"
+	if reviews := w.Reviews(); len(reviews) != 1 || reviews[0].Message != want {
+		t.Errorf("got %v, want %s", reviews, want)
+	}
+}

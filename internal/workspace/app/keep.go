@@ -50,7 +50,9 @@ func (anyKeeper) Keeps(object *manifest.Object, _ Removal) bool {
 		strings.EqualFold(Annotation(object, fluxPrune), "disabled") || strings.EqualFold(Label(object, fluxPrune), "disabled")
 }
 
-func (anyKeeper) HowToKeep() string { return "put it back, or see that nothing prunes it" }
+func (anyKeeper) HowToKeep() string {
+	return "put it back, or make sure that your deployer does not prune it"
+}
 
 // HasHelmKeepPolicy reports whether an object asks Helm never to delete it.
 func HasHelmKeepPolicy(object *manifest.Object) bool {

@@ -49,13 +49,13 @@ func TestWhichRepository(t *testing.T) {
 	}
 	runSteps(t, map[string]step{
 		"assumed":         {files: here(shop("app")), want: "shop rendered"},
-		"assumed missing": {files: here(shop("apq")), want: "unrendered .its source is not known"},
-		"assumed top":     {files: here(shop(".")), want: "unrendered .its source is not known"},
+		"assumed missing": {files: here(shop("apq")), want: "unrendered .crdkit cannot tell whether its source"},
+		"assumed top":     {files: here(shop(".")), want: "unrendered .crdkit cannot tell whether its source"},
 		"known missing":   {files: here(shop("apq")), settings: known, want: `error build a.yaml:8 path apq is not in the repository \(did you mean "app"`},
 		"another":         {files: here(shop("app")), settings: app.Settings{Repositories: []string{"https://example.invalid/else/shop"}}, want: "unrendered .its repository is remote"},
 		"tag":             {files: here(shop("app", "targetRevision: v1.2.0")), settings: known, want: "partial .it is pinned to v1.2.0.*name=b"},
-		"tag missing":     {files: here(shop("apq", "targetRevision: 0123abc")), settings: known, want: "unrendered .*may be at 0123abc"},
-		"branch missing":  {files: here(shop("apq", "targetRevision: staging")), settings: known, want: "unrendered .*may be at staging"},
+		"tag missing":     {files: here(shop("apq", "targetRevision: 0123abc")), settings: known, want: "unrendered .*may exist at revision 0123abc"},
+		"branch missing":  {files: here(shop("apq", "targetRevision: staging")), settings: known, want: "unrendered .*may exist at revision staging"},
 		"main missing":    {files: here(shop("apq", "targetRevision: main")), settings: known, want: "shop failed"},
 		"absolute":        {files: here(shop("/app")), settings: known, want: "a.yaml:8 .*absolute"},
 		"a file":          {files: here(shop("app/b.yaml")), settings: known, want: "a.yaml:8 .*not a folder"},

@@ -41,10 +41,10 @@ type generator struct {
 
 var (
 	followed = []string{"list", "git", "matrix", "merge"}
-	// needs says what each of the other generators asks.
+	// needs says what each of the other generators needs.
 	needs = map[string]string{
-		"clusters": "the cluster", "clusterDecisionResource": "the cluster", "plugin": "a plugin",
-		"scmProvider": "a git provider's API", "pullRequest": "a git provider's API",
+		"clusters": "access to the cluster", "clusterDecisionResource": "access to the cluster", "plugin": "a plugin",
+		"scmProvider": "access to a git provider's API", "pullRequest": "access to a git provider's API",
 	}
 )
 
@@ -72,7 +72,7 @@ const maxNesting = 3
 // generate follows the controller's Transform. outer, if set, is what the first generator of a matrix gave.
 func (g *generation) generate(ctx context.Context, from generator, kind string, outer *parameters) (sets []parameters, err error) {
 	if what, known := needs[kind]; known {
-		return nil, unavailable("", "its %s generator asks %s", kind, what)
+		return nil, unavailable("", "its %s generator needs %s", kind, what)
 	} else if !slices.Contains(followed, kind) {
 		return nil, unavailable("", "crdkit does not know its generator %q", kind)
 	}

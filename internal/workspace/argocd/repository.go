@@ -62,12 +62,12 @@ func (a address) open(ctx context.Context, env *app.Env, seemsHere func(*reposit
 	case len(ours) == 0, git.HasVariable(a.url), len(env.Repositories) == 0 && slices.ContainsFunc(ours, a.hasNameOf):
 		if seemsHere(here) {
 			if len(ours) > 0 {
-				here.doubt = "which is taken to be a fork"
+				here.doubt = "which crdkit assumes is a fork of its source"
 			}
 			break
 		}
 		if env.Fetcher == nil {
-			return nil, unavailable("if it is, give its URL with --repository; if not, add --fetch", "its source is not known to be this repository")
+			return nil, unavailable("if it is, give its URL with --repository; if not, add --fetch", "crdkit cannot tell whether its source is this repository")
 		}
 		fallthrough
 	default:
@@ -77,9 +77,9 @@ func (a address) open(ctx context.Context, env *app.Env, seemsHere func(*reposit
 	case a.isPinned() && env.Fetcher != nil:
 		return a.fetch(ctx, env)
 	case a.isPinned():
-		here.pinned, here.doubt = a.revision, "but may be at "+a.revision
+		here.pinned, here.doubt = a.revision, "but may exist at revision "+a.revision
 	case !defaultBranch().MatchString(a.revision):
-		here.doubt = "but may be at " + a.revision
+		here.doubt = "but may exist at revision " + a.revision
 	}
 	return here, nil
 }
@@ -96,7 +96,7 @@ func (a address) fetch(ctx context.Context, env *app.Env) (*repository, error) {
 	}
 	switch isRange := versionRange().MatchString(a.revision); {
 	case isRange && a.tagPrefix != "":
-		return nil, unavailable("", "its revision is a range with a tagPrefix, which crdkit does not follow")
+		return nil, unavailable("", "its revision is a range with a tagPrefix, which crdkit does not support")
 	case isRange:
 		wanted.Version = a.revision
 	case a.revision != "HEAD":
@@ -150,7 +150,7 @@ func (r *repository) shows(name string) bool {
 }
 
 func (r *repository) standIn() app.Result {
-	return app.Result{Missing: []string{fmt.Sprintf("it is pinned to %s, for which your files stood in", r.pinned)}, Hint: "add --fetch"}
+	return app.Result{Missing: []string{fmt.Sprintf("it is pinned to %s, and your local files were used instead", r.pinned)}, Hint: "add --fetch"}
 }
 
 // leadsOut reports whether a path, or a symbolic link on its way, leaves the repository.

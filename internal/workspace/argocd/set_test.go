@@ -64,7 +64,7 @@ func TestGenerators(t *testing.T) {
 		"first wins":   {files: fleet(set("{matrix: {generators: ["+two+", {list: {elements: [{id: x}]}}]}}", "{{.id}}", "", goTemplate)), want: "name=north.*name=south"},
 		"three":        {files: fleet(set("{matrix: {generators: ["+two+", "+two+", "+two+"]}}", "{{id}}", "")), want: "exactly two"},
 		"merge":        {files: fleet(set("{merge: {mergeKeys: [id], generators: ["+two+", {list: {elements: [{id: south, tier: c}, {id: west}]}}]}}", "{{id}}{{tier}}", "")), want: "northa.*southc", never: "west"},
-		"clusters":     {files: fleet(set("{matrix: {generators: ["+two+", {clusters: {}}]}}", "{{id}}", "")), want: "shops unrendered .its clusters generator asks the cluster"},
+		"clusters":     {files: fleet(set("{matrix: {generators: ["+two+", {clusters: {}}]}}", "{{id}}", "")), want: "shops unrendered .its clusters generator needs access to the cluster"},
 		"some of them": {files: fleet(set(two+", {pullRequest: {}}", "{{id}}", "")), want: "shops partial .its pullRequest.*Application south"},
 	})
 }

@@ -92,7 +92,7 @@ func generated(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Ar
 		}
 		switch err := stage.copy(operation, from, pattern); {
 		case errors.Is(err, errors.ErrUnsupported):
-			return unavailable("is made with the strategy %s, which crdkit does not follow", operation.Strategy)
+			return unavailable("is made with the strategy %s, which crdkit does not support", operation.Strategy)
 		case errors.Is(err, errNothingToCopy) && !from.Certain:
 			return unavailable("copies %s, which is not in this repository", operation.From)
 		case err != nil:

@@ -187,7 +187,7 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 }
 
 func (a *Artifact) notKnownToBeOurs() app.Result {
-	result := app.Unavailable(fmt.Sprintf("its source %s is not known to be this repository", a.ref))
+	result := app.Unavailable(fmt.Sprintf("crdkit cannot tell whether its source %s is this repository", a.ref))
 	result.Hint = "if it is, give its URL with --repository"
 	if a.isFetchable {
 		result.Hint += "; if not, add --fetch"

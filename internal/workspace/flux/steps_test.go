@@ -31,7 +31,7 @@ func TestSource(t *testing.T) {
 		"a typo in a tag":                {files: named("./apq", "GitRepository", url+", ref: {name: refs/tags/v1}"), settings: ours, want: `^unrendered its path`},
 		"a path that exists":             {files: named("./app", "GitRepository", url), want: `^rendered.*name: a`},
 		"another repository":             {files: named("./app", "GitRepository", "url: 'https://git.example/other'"), settings: ours, want: `^unrendered .*another repository`},
-		"the top of an unknown source":   {files: named("./", "OCIRepository", "url: 'oci://registry.example/fleet'"), want: `^unrendered .*not known to be`},
+		"the top of an unknown source":   {files: named("./", "OCIRepository", "url: 'oci://registry.example/fleet'"), want: `^unrendered .*cannot tell whether`},
 		"the top of an OCI flux-system":  {files: repository{"c/k.yaml": declare("shop", "./", "kind: OCIRepository, name: flux-system")}, want: `^unrendered`},
 		"a path that is a file":          {files: named("./app/a.yaml", "GitRepository", url), want: `^failed.*not a folder`},
 		"default exclusions":             {files: with(url, repository{"app/.sops.yaml": "rules: []"}), want: `^rendered`},

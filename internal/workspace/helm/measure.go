@@ -59,7 +59,7 @@ func (s *sandbox) add(total *size, v reflect.Value, depth int) {
 
 func (s *sandbox) checkNesting(depth int) {
 	if depth > manifest.MaxDepth {
-		s.stop("a dict holds itself, or is nested past the limit of %d levels", manifest.MaxDepth)
+		s.stop("a dict contains itself, or is nested past the limit of %d levels", manifest.MaxDepth)
 	}
 }
 

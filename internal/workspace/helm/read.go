@@ -80,7 +80,7 @@ type folder struct {
 
 func (r *reader) addFolder(ctx context.Context, f folder, at, relative string) error {
 	if slices.Contains(r.open, at) {
-		return r.refuse(manifest.ChartFile, "the chart holds itself, through a link or a dependency: "+r.env.Display(at))
+		return r.refuse(manifest.ChartFile, "the chart contains itself, through a link or a dependency: "+r.env.Display(at))
 	}
 	r.open = append(r.open, at)
 	defer r.leave()

@@ -126,7 +126,7 @@ func (in *install) lacks(ctx context.Context, out *output) app.Result {
 	case !in.Standalone:
 		return app.Result{}
 	}
-	needs := app.Result{Hint: "name the chart, and give them with --values"}
+	needs := app.Result{Hint: "pass the chart as an argument, and its values with --values"}
 	switch {
 	case refused != nil && !slices.ContainsFunc(refused.violations, func(v violation) bool { return isSet(in.Values, v.path) && !v.missing }):
 		var paths []string

@@ -22,7 +22,7 @@ func parseURL(address string, schemes ...string) (*url.URL, error) {
 	case err != nil:
 		return nil, refused("its address is malformed") // the cause may quote a password
 	case !slices.Contains(schemes, u.Scheme) || !hostOrUser().MatchString(u.Hostname()):
-		return nil, refused("its address %q is not that of an %s server", shown(address), strings.Join(schemes, " or "))
+		return nil, refused("its address %q is not an %s URL", shown(address), strings.Join(schemes, " or "))
 	}
 	if fetch.RefusePlainHTTP(u) != nil {
 		return nil, refused("%s uses plain http, which is allowed only to this machine", fetch.RedactURL(u))

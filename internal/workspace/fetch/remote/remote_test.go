@@ -80,7 +80,7 @@ func TestURLsInAnIndex(t *testing.T) {
 		want(t, newRun(t), source(url), "1.0.0")
 	}
 	wantError(t, newRun(t), source("gone.tgz"), remote.ErrNotFound, "does not have its archive")
-	wantError(t, newRun(t), source("file://"+t.TempDir()+"/a.tgz"), remote.ErrRefused, "not that of")
+	wantError(t, newRun(t), source("file://"+t.TempDir()+"/a.tgz"), remote.ErrRefused, "is not an")
 	s.AddFile("/web/index.yaml", []byte("<html>Sign in</html>"))
 	wantError(t, newRun(t), chart(s.URL+"/web", "a", ""), nil, "not the index")
 }
