@@ -27,8 +27,8 @@ func (p *planner) assemble() {
 		if n.dropped {
 			continue
 		}
-		place := cmp.Or(p.byReal[n.Path], p.byReal[n.Anchor])
-		after[place] = append(after[place], n)
+		replaced := cmp.Or(p.byReal[n.Path], p.byReal[n.Anchor])
+		after[replaced] = append(after[replaced], n)
 		for _, path := range w.outputs[n.App].used {
 			unfinished[filepath.Dir(path)] = unfinished[filepath.Dir(path)] || n.Status != report.Rendered
 		}

@@ -37,7 +37,7 @@ func (w *Workspace) fingerprints(ctx context.Context, use func(*manifest.File, m
 
 type contentKey string
 
-// fingerprint does not depend on where the input is.
+// fingerprint hashes a file's text and, for an app's output, all that the app read. It does not depend on where the input is.
 func (w *Workspace) fingerprint(_ context.Context, file *manifest.File) (memo.Key, error) {
 	documents, err := file.Documents()
 	key := memo.KeyOf(file.Relative, file.Skip)
@@ -52,7 +52,7 @@ func (w *Workspace) fingerprint(_ context.Context, file *manifest.File) (memo.Ke
 	if a.Declaration != nil {
 		key = memo.KeyOf(key, a.Declaration.Load().Digest())
 	}
-	// Another app may decide these, as for a patch that only the other one used.
+	// A change to another app can alter the findings, as when that was the only one in which a shared patch matched.
 	for _, finding := range a.Findings {
 		key = memo.KeyOf(key, finding.Rule, finding.Line, finding.Column)
 	}

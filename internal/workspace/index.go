@@ -20,8 +20,8 @@ type index struct {
 	files []*manifest.File
 	// expected are the kinds that the first reading looks for, whichever of them is asked for first.
 	expected []string
-	// lasting are the kinds that are asked for after the apps are rendered. Their objects are always kept parsed.
-	lasting []string
+	// retained are the kinds that are asked for after the apps are rendered. Their objects are always kept parsed.
+	retained []string
 	// gather is Options.Gather, until the first reading.
 	gather func(*manifest.File, []Glanced)
 	// parsedBytes counts the text of the other objects.
@@ -44,14 +44,14 @@ func newIndex(files []*manifest.File, expected []string) *index {
 // maxParsedBytes is how much text is kept parsed for the renderers. Past it there are only stubs, which are parsed again when needed.
 const maxParsedBytes = 4 << 20
 
-func (x *index) isLasting(kind string) bool {
-	return kind == manifest.CRDKind.Kind || slices.Contains(x.lasting, kind)
+func (x *index) isRetained(kind string) bool {
+	return kind == manifest.CRDKind.Kind || slices.Contains(x.retained, kind)
 }
 
 // shrink forgets what only the renderers asked for.
 func (x *index) shrink() {
-	maps.DeleteFunc(x.byKind, func(kind string, _ map[*manifest.File][]*manifest.Object) bool { return !x.isLasting(kind) })
-	x.expected = slices.DeleteFunc(slices.Clone(x.expected), func(kind string) bool { return !x.isLasting(kind) })
+	maps.DeleteFunc(x.byKind, func(kind string, _ map[*manifest.File][]*manifest.Object) bool { return !x.isRetained(kind) })
+	x.expected = slices.DeleteFunc(slices.Clone(x.expected), func(kind string) bool { return !x.isRetained(kind) })
 }
 
 // get returns the objects of a kind, by file.
@@ -76,7 +76,7 @@ func (x *index) get(ctx context.Context, kind string) (map[*manifest.File][]*man
 		for kind, byFile := range found {
 			if object.Kind == kind || object.Unreadable || object.Kind == "" && len(object.Findings) > 0 && object.Document().Mentions(kind) {
 				kept := object
-				if !x.isLasting(kind) {
+				if !x.isRetained(kind) {
 					if x.parsedBytes += len(object.Document().Text); x.parsedBytes > maxParsedBytes {
 						kept = object.Stub()
 					}

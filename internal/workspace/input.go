@@ -27,8 +27,8 @@ type input struct {
 	working string
 	memo    sync.Map // of func() any
 	copies  sync.Map // of remote.Copy, by path
-	// lasting is nil unless a later workspace will have the same Cache.
-	lasting *memo.Table
+	// sharedMemo is nil unless a later workspace will have the same Cache.
+	sharedMemo *memo.Table
 }
 
 func newInput(listed []*manifest.File, arguments []string, options Options) *input {
@@ -36,13 +36,13 @@ func newInput(listed []*manifest.File, arguments []string, options Options) *inp
 	if in.Cache == nil {
 		in.Cache = new(app.Cache)
 	} else {
-		in.lasting = &in.Cache.Table
+		in.sharedMemo = &in.Cache.Table
 	}
 	if in.previous.InGit() || !slices.ContainsFunc(arguments, filepath.IsAbs) {
 		in.working = files.Real(in.Files, ".")
 	}
 	for _, file := range listed {
-		file.Remember(in.lasting)
+		file.Remember(in.sharedMemo)
 		if in.previous.InGit() {
 			file.Path = in.Display(files.Real(in.Files, filepath.Dir(file.Path)) + string(filepath.Separator) + path.Base(file.Path))
 		}
@@ -133,7 +133,7 @@ func (in *input) Nodes(real string) []manifest.Node {
 	return in.Once(nodesKey(real), func() any {
 		content, _ := files.Read(in.Files, real) // what cannot be read has no positions
 		name := in.Display(real)
-		return memo.Do(in.lasting, memo.KeyOf(name, content), manifest.FromBytes(name, content).Nodes)
+		return memo.Do(in.sharedMemo, memo.KeyOf(name, content), manifest.FromBytes(name, content).Nodes)
 	}).([]manifest.Node)
 }
 

@@ -15,33 +15,33 @@ func (p *planner) reportUnusedPatches() {
 		return
 	}
 	// An app that is not rendered in full may use the files that it read, and what its declaration shares with another.
-	settled, inDoubt := map[place]bool{}, map[string]bool{}
+	noWarning, usedByIncomplete := map[positionKey]bool{}, map[string]bool{}
 	for _, a := range apps {
 		for _, patch := range a.Patches {
 			if !isUnused(patch) || a.Status != report.Rendered {
-				settled[placeOf(patch.Written().Position())] = true
+				noWarning[positionKeyOf(patch.Written().Position())] = true
 			}
 		}
 		if a.Status != report.Rendered {
 			for _, path := range p.workspace.outputs[a].used {
-				inDoubt[path] = true
+				usedByIncomplete[path] = true
 			}
 			if a.Declaration != nil && a.Declaration.File.IsRendered() {
-				settled[placeOf(a.Declaration.Position())] = true
+				noWarning[positionKeyOf(a.Declaration.Position())] = true
 			}
 		}
 	}
 	for _, a := range apps {
 		for _, patch := range a.Patches {
 			// A component from outside the input has other users, which are outside it too.
-			if !isUnused(patch) || patch.InComponent && (inDoubt[patch.File] || p.byReal[patch.File] == nil) {
+			if !isUnused(patch) || patch.InComponent && (usedByIncomplete[patch.File] || p.byReal[patch.File] == nil) {
 				continue
 			}
 			at := patch.Written().Position()
-			if settled[placeOf(at)] || a.Declaration != nil && settled[placeOf(a.Declaration.Position())] {
+			if noWarning[positionKeyOf(at)] || a.Declaration != nil && noWarning[positionKeyOf(a.Declaration.Position())] {
 				continue
 			}
-			if settled[placeOf(at)] = true; kustomize.MayHoldSecret(at.Excerpt) {
+			if noWarning[positionKeyOf(at)] = true; kustomize.MayHoldSecret(at.Excerpt) {
 				at.Excerpt = ""
 			}
 			finding := report.Finding{Severity: report.Warning, Rule: app.RuleUnusedPatch, Message: patch.Unused, Hint: patch.Hint}
@@ -52,10 +52,10 @@ func (p *planner) reportUnusedPatches() {
 
 func isUnused(patch app.Patch) bool { return patch.Unused != "" }
 
-// place is a position that can be compared, whichever app it was reached from.
-type place struct {
+// positionKey is a position that can be compared, whichever app it was reached from.
+type positionKey struct {
 	file         string
 	line, column int
 }
 
-func placeOf(p report.Position) place { return place{p.File, p.Line, p.Column} }
+func positionKeyOf(p report.Position) positionKey { return positionKey{p.File, p.Line, p.Column} }

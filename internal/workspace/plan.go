@@ -28,10 +28,10 @@ type planner struct {
 	// readers counts the apps that have read a file.
 	readers map[string]int
 	lookups lookups
-	// recurring is held against MaxRecurring.
+	// recurring counts the apps that MaxRecurring bounds.
 	recurring int
-	// refused is the app that was found to be past a limit, if any.
-	refused *node
+	// firstPastLimit is the app that was found to be past a limit, if any.
+	firstPastLimit *node
 }
 
 // node is an app, with the state of its rendering.
@@ -88,7 +88,7 @@ func (p *planner) renderAll(ctx context.Context) error {
 			}
 			return p.readers[a.Anchor] > 0 || isDue(a)
 		})
-		if err := p.follow(ctx, due); err != nil {
+		if err := p.renderWaves(ctx, due); err != nil {
 			return err
 		}
 	}
@@ -167,7 +167,7 @@ func (p *planner) start(a *app.App, parent *node) *node {
 	return n
 }
 
-// looseCluster is for declarations that no app applies. Those in one folder are taken to land together.
+// looseCluster is for declarations that no app applies. Those in one folder are assumed to go to one cluster.
 func looseCluster(file string) string { return filepath.Dir(file) }
 
 // kustomizationAbove returns the nearest folder over a file that has one, or "".

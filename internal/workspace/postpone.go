@@ -15,17 +15,17 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// Postponement spares both sides of a comparison from rendering the top-level apps whose files are the same,
-// unless their text shows that they may have something that is needed. A nil one postpones nothing.
+// Postponement makes --changed faster: neither side of a comparison renders a top-level app whose files are
+// unchanged, unless their text mentions something that the check needs. A nil one postpones nothing.
 type Postponement struct {
 	now, before files.Source
-	trees       sync.Map // of func() *tree, by path
+	trees       sync.Map // of func() *comparedTree, by path
 
-	// needs are in force. asked are those that have come up since, for Widen.
+	// needs apply to the workspaces that are open now. asked holds the new ones, which Widen adds to needs.
 	needs []need
 	mutex sync.Mutex
 	asked map[need]bool
-	// postponed holds the inputs of the apps that have been postponed since.
+	// postponed holds the inputs of the apps that were postponed since the last call of Widen.
 	postponed map[*app.App][]string
 }
 
@@ -81,7 +81,7 @@ func (x *Postponement) ask(n need) {
 	}
 }
 
-// Widen puts into force what was asked for. It reports whether that concerns
+// Widen applies the needs that were asked for. It reports whether they concern
 // an app that was postponed, in which case both sides must be opened again.
 func (x *Postponement) Widen() (again bool) {
 	if x == nil {
@@ -97,8 +97,8 @@ func (x *Postponement) Widen() (again bool) {
 	return again
 }
 
-// picks reports whether an app is postponed.
-func (x *Postponement) picks(a *app.App, inputs []string) bool {
+// tryPostpone postpones an app if its inputs are unchanged and it is not needed, and reports whether it did.
+func (x *Postponement) tryPostpone(a *app.App, inputs []string) bool {
 	if len(inputs) == 0 || slices.ContainsFunc(inputs, func(path string) bool { return x.treeAt(path).differs }) || x.isNeeded(a, inputs, x.needs) {
 		return false
 	}
@@ -119,39 +119,39 @@ func (x *Postponement) isNeeded(a *app.App, inputs []string, needs []need) bool 
 	})
 }
 
-// tree is a file, or a folder with all that is beneath it.
-type tree struct {
-	// differs is also set for what is hard to compare, such as a symbolic link. The rest is then of no use.
+// comparedTree is a file, or a folder with all that is beneath it.
+type comparedTree struct {
+	// differs is also set for what is hard to compare, such as a symbolic link. The other fields are then incomplete.
 	differs bool
-	// isPacked is set for a file whose content is not its text.
-	isPacked bool
-	text     []byte
-	children []*tree
-	answers  sync.Map // of bool, by question
+	// isArchive is set for a packaged chart, whose text cannot be searched.
+	isArchive bool
+	text      []byte
+	children  []*comparedTree
+	answers   sync.Map // of bool, by question
 }
 
-func (x *Postponement) treeAt(path string) *tree {
-	once, _ := x.trees.LoadOrStore(path, sync.OnceValue(func() *tree { return x.compare(path) }))
-	return once.(func() *tree)()
+func (x *Postponement) treeAt(path string) *comparedTree {
+	once, _ := x.trees.LoadOrStore(path, sync.OnceValue(func() *comparedTree { return x.compare(path) }))
+	return once.(func() *comparedTree)()
 }
 
 // maxComparedBytes bounds a file that is kept in memory.
 const maxComparedBytes = 16 << 20
 
-func (x *Postponement) compare(path string) *tree {
+func (x *Postponement) compare(path string) *comparedTree {
 	info, err := x.now.Stat(path)
 	if err != nil || info.Size() > maxComparedBytes {
-		return &tree{differs: true}
+		return &comparedTree{differs: true}
 	}
 	if !info.IsDir() {
 		text, err := files.Read(x.now, path)
 		old, oldErr := files.Read(x.before, path)
-		return &tree{differs: err != nil || oldErr != nil || !bytes.Equal(text, old), isPacked: strings.HasSuffix(path, ".tgz"), text: manifest.DecodeText(text)}
+		return &comparedTree{differs: err != nil || oldErr != nil || !bytes.Equal(text, old), isArchive: strings.HasSuffix(path, ".tgz"), text: manifest.DecodeText(text)}
 	}
 	entries, err := x.now.ReadDir(path)
 	old, oldErr := x.before.ReadDir(path)
 	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".git" })
-	t := &tree{differs: err != nil || oldErr != nil || !slices.EqualFunc(entries, old, func(a, b fs.DirEntry) bool {
+	t := &comparedTree{differs: err != nil || oldErr != nil || !slices.EqualFunc(entries, old, func(a, b fs.DirEntry) bool {
 		return a.Name() == b.Name() && a.Type() == b.Type() && a.Type()&fs.ModeSymlink == 0
 	})}
 	for i := 0; i < len(entries) && !t.differs; i++ {
@@ -161,8 +161,8 @@ func (x *Postponement) compare(path string) *tree {
 	return t
 }
 
-// mayHave looks for a need's words. In a chart, a template's action may give the second one.
-func (t *tree) mayHave(n need, inChart bool) bool {
+// mayHave reports whether one file has a need's kind and word. In a chart, any template action may print the word.
+func (t *comparedTree) mayHave(n need, inChart bool) bool {
 	type question struct {
 		need
 		inChart bool
@@ -170,8 +170,8 @@ func (t *tree) mayHave(n need, inChart bool) bool {
 	answer, known := t.answers.Load(question{n, inChart})
 	if !known {
 		has := func(word string) bool { return bytes.Contains(t.text, []byte(word)) }
-		answer = t.isPacked || has(n.kind) && (has(n.word) || inChart && has("{{")) ||
-			slices.ContainsFunc(t.children, func(child *tree) bool { return child.mayHave(n, inChart) })
+		answer = t.isArchive || has(n.kind) && (has(n.word) || inChart && has("{{")) ||
+			slices.ContainsFunc(t.children, func(child *comparedTree) bool { return child.mayHave(n, inChart) })
 		t.answers.Store(question{n, inChart}, answer)
 	}
 	return answer.(bool)

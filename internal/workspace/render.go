@@ -25,9 +25,9 @@ const (
 	maxRenders = 4
 )
 
-// follow renders apps and all that they lead to, in waves. An app that looked for something
+// renderWaves renders apps and all that they lead to, in waves. An app that looked for something
 // that its cluster does not have yet keeps its children waiting, since another app may bring that.
-func (p *planner) follow(ctx context.Context, wave []*node) error {
+func (p *planner) renderWaves(ctx context.Context, wave []*node) error {
 	var waiting []*node
 	for len(wave) > 0 {
 		if err := p.render(ctx, wave); err != nil {
@@ -79,7 +79,7 @@ func (p *planner) render(ctx context.Context, wave []*node) error {
 	err := parallel.Yielding(ctx, parallel.Each(wave), func(ctx context.Context, n *node) (r rendering, err error) {
 		if p.Postpone != nil && n.Inputs != nil {
 			env := p.newEnv(n.App)
-			if n.Postponed = p.Postpone.picks(n.App, n.Inputs(ctx, env)); n.Postponed {
+			if n.Postponed = p.Postpone.tryPostpone(n.App, n.Inputs(ctx, env)); n.Postponed {
 				return rendering{node: n, env: env}, nil
 			}
 		}
@@ -100,17 +100,17 @@ func (p *planner) render(ctx context.Context, wave []*node) error {
 		return err
 	}
 	for _, r := range done {
-		p.keep(r)
+		p.storeResult(r)
 	}
 	for _, n := range wave {
-		p.takeOver(n)
+		p.dropReplacedApps(n)
 	}
 	return p.lookups.err
 }
 
-func (p *planner) keep(r rendering) {
+func (p *planner) storeResult(r rendering) {
 	n, w := r.node, p.workspace
-	p.forget(n)
+	p.removeResult(n)
 	n.env, n.Result, n.Digest = r.env, r.result, r.env.Digest()
 	n.Charts = r.env.Charts
 	n.renders++
@@ -124,7 +124,7 @@ func (p *planner) keep(r rendering) {
 		relative += "#" + n.Variant
 	}
 	n.Output = manifest.Rendered(p.Display(path), relative, n.Documents, n.Origin)
-	n.Output.Remember(p.lasting)
+	n.Output.Remember(p.sharedMemo)
 	x := noOutput
 	if len(n.Documents)+len(n.env.Used()) > 0 {
 		x = newIndex([]*manifest.File{n.Output}, w.listing.expected)
@@ -142,8 +142,8 @@ func (p *planner) keep(r rendering) {
 // noOutput is shared by the apps that have read no file and give no object. It never changes.
 var noOutput = newIndex(nil, nil)
 
-// forget undoes keep.
-func (p *planner) forget(n *node) {
+// removeResult undoes storeResult.
+func (p *planner) removeResult(n *node) {
 	if x := p.workspace.outputs[n.App]; x != nil {
 		for _, path := range x.used {
 			p.readers[path]--
@@ -153,8 +153,8 @@ func (p *planner) forget(n *node) {
 	delete(p.workspace.outputs, n.App)
 }
 
-// takeOver drops the top-level apps whose files another has turned out to read.
-func (p *planner) takeOver(n *node) {
+// dropReplacedApps drops the top-level apps whose files another has turned out to read.
+func (p *planner) dropReplacedApps(n *node) {
 	if n.dropped || n.Fallback {
 		return
 	}
@@ -180,7 +180,7 @@ func (p *planner) descends(n, ancestor *node) bool {
 
 func (p *planner) drop(n *node) {
 	n.dropped = true
-	p.forget(n)
+	p.removeResult(n)
 	for _, child := range n.children {
 		p.drop(child)
 	}
@@ -203,23 +203,23 @@ func (p *planner) startChildren(ctx context.Context, parents []*node) (wave []*n
 			continue
 		}
 		for _, child := range children {
-			depth, alike, repeats := 0, 0, false
+			depth, sameSource, repeats := 0, 0, false
 			for ancestor := parent.App; ancestor != nil; ancestor = ancestor.Parent {
 				depth, repeats = depth+1, repeats || sameApp(child, ancestor)
 				if child.Source != "" && child.Source == ancestor.Source {
-					alike++
+					sameSource++
 				}
 			}
-			if alike >= 2 && !repeats {
+			if sameSource >= 2 && !repeats {
 				p.recurring++
 			}
-			isPast := depth >= MaxDepth || len(p.nodes) >= MaxApps || alike >= 2 && p.recurring > MaxRecurring
-			if repeats || isPast && p.refused != nil && !p.refused.dropped {
+			isPastLimit := depth >= MaxDepth || len(p.nodes) >= MaxApps || sameSource >= 2 && p.recurring > MaxRecurring
+			if repeats || isPastLimit && p.firstPastLimit != nil && !p.firstPastLimit.dropped {
 				continue // one error stands for all that are past the limit
 			}
 			wave = append(wave, p.start(child, parent))
-			if isPast {
-				child.Render, p.refused = pastLimit, p.byApp[child]
+			if isPastLimit {
+				child.Render, p.firstPastLimit = pastLimit, p.byApp[child]
 			}
 		}
 	}

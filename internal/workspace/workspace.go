@@ -92,7 +92,7 @@ func Open(ctx context.Context, paths []string, options Options) (_ *Workspace, e
 	}
 	in := newInput(w.Files, paths, options)
 	w.listing = newIndex(w.Files, in.indexedKinds())
-	w.listing.lasting, w.listing.gather, w.input = options.Index, options.Gather, in
+	w.listing.retained, w.listing.gather, w.input = options.Index, options.Gather, in
 	if options.Depth == NoApps {
 		return w, nil
 	}

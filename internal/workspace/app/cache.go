@@ -48,6 +48,7 @@ func Cached[T any](env *Env, source files.Source, key string, work func(files.So
 	return found.value, nil
 }
 
+// recall returns a cached entry if the files that it read are unchanged.
 func recall[T any](env *Env, source files.Source, id memo.Key) (entry[T], bool) {
 	found, ok := memo.Get[entry[T]](env.Memo(), id)
 	return found, ok && found.record.Holds(source)

@@ -32,7 +32,7 @@ type Write struct {
 	Force bool
 	// ForcedBy, which may be nil, reports whether the previous object asks for that.
 	ForcedBy func(previous map[string]any) bool
-	// AllowsRepeatedKeys is set if the deployer keeps the last of two keys without a word.
+	// AllowsRepeatedKeys is set if the deployer silently keeps the last of two keys.
 	AllowsRepeatedKeys bool
 	// Labels and Annotations are set as the object is sent. They are no part of what is rendered.
 	Labels, Annotations map[string]string

@@ -15,7 +15,7 @@ import (
 
 // Settings are the user's choices that shape what is rendered.
 type Settings struct {
-	// Variables outrank a Flux Kustomization's own.
+	// Variables override a Flux Kustomization's own.
 	Variables map[string]string
 	// LenientVariables is for a Flux that replaces a variable with no value by nothing.
 	LenientVariables bool

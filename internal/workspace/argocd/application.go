@@ -106,16 +106,16 @@ func (a *application) render(ctx context.Context, env *app.Env) (app.Result, err
 	}
 	result := app.Result{Namespace: a.Spec.Destination.Namespace, Deployer: deployer{a, addsFinalizer(env.App.Parent)}}
 	var documents []manifest.Document
-	doubts := map[*manifest.File]func(int) bool{}
+	uncertainIn := map[*manifest.File]func(int) bool{}
 	for _, s := range a.sources {
 		if s.Path == "" && s.Chart == "" {
-			continue // it only lends its files to the others
+			continue // the other sources only refer to its files
 		}
 		part, err := resultOf(s.render(ctx, env))
 		if err != nil {
 			return app.Result{}, err
 		}
-		addRemarks(&result, part)
+		addProblems(&result, part)
 		if part.Secrets != nil {
 			result.Secrets = report.JoinSecrets(result.Secrets, part.Secrets)
 		}
@@ -123,7 +123,7 @@ func (a *application) render(ctx context.Context, env *app.Env) (app.Result, err
 			result.Path = part.Path
 		}
 		for _, document := range part.Split() {
-			documents, doubts[document.File] = append(documents, document), part.Uncertain
+			documents, uncertainIn[document.File] = append(documents, document), part.Uncertain
 		}
 	}
 	documents = a.keepLast(documents, &result)
@@ -132,7 +132,7 @@ func (a *application) render(ctx context.Context, env *app.Env) (app.Result, err
 	}
 	result.Origin = manifest.Copies(documents)
 	result.Uncertain = func(i int) bool {
-		uncertain := doubts[documents[i].File]
+		uncertain := uncertainIn[documents[i].File]
 		return uncertain != nil && uncertain(documents[i].Number())
 	}
 	return result, nil

@@ -96,8 +96,8 @@ func readManifests(env *app.Env, repo *repository, name string, result *app.Resu
 	}
 	documents := manifest.Split(shown, text)
 	isJSON := filepath.Ext(name) == ".json"
-	// Argo CD passes over a YAML file that starts with something else, unless it seems to be a manifest.
-	// Of JSON it passes over any object that has no kind.
+	// Argo CD skips a YAML file that starts with something else, unless it seems to be a manifest.
+	// Of JSON it skips any object that has no kind.
 	first := firstObject(documents)
 	seemsManifest := bytes.Contains(text, []byte("apiVersion:")) && bytes.Contains(text, []byte("kind:")) && bytes.Contains(text, []byte("metadata:"))
 	switch {

@@ -23,7 +23,7 @@ type parameters struct {
 	written []func() manifest.Node
 }
 
-// related adds the places of the parameters to a place in a template.
+// related adds the positions of the parameters to a position in a template.
 func (p parameters) related(at manifest.Node) manifest.Node {
 	for _, place := range p.written {
 		if node := place(); node.Exists() {
@@ -40,7 +40,7 @@ type generator struct {
 }
 
 var (
-	followed = []string{"list", "git", "matrix", "merge"}
+	supported = []string{"list", "git", "matrix", "merge"}
 	// needs says what each of the other generators needs.
 	needs = map[string]string{
 		"clusters": "access to the cluster", "clusterDecisionResource": "access to the cluster", "plugin": "a plugin",
@@ -48,7 +48,7 @@ var (
 	}
 )
 
-// kinds returns the keys that each make parameters. Without any, it is one that cannot be followed.
+// kinds returns the keys that each make parameters. Without any, it is one that is not supported.
 func (from generator) kinds() []string {
 	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(from.content)), func(key string) bool { return key == "selector" || from.content[key] == nil })
 	if len(kinds) == 0 {
@@ -57,7 +57,7 @@ func (from generator) kinds() []string {
 	return kinds
 }
 
-// generatorSpec holds the fields of all the kinds that are followed.
+// generatorSpec holds the fields of all the kinds that are supported.
 type generatorSpec struct {
 	Elements     []json.RawMessage `json:"elements"`
 	ElementsYAML string            `json:"elementsYaml"`
@@ -73,7 +73,7 @@ const maxNesting = 3
 func (g *generation) generate(ctx context.Context, from generator, kind string, outer *parameters) (sets []parameters, err error) {
 	if what, known := needs[kind]; known {
 		return nil, unavailable("", "its %s generator needs %s", kind, what)
-	} else if !slices.Contains(followed, kind) {
+	} else if !slices.Contains(supported, kind) {
 		return nil, unavailable("", "crdkit does not know its generator %q", kind)
 	}
 	content, at := from.content[kind], from.node.Nearest(kind)
@@ -103,7 +103,7 @@ func (g *generation) generate(ctx context.Context, from generator, kind string, 
 	if err != nil {
 		return nil, err
 	}
-	if err := g.spend(max(len(sets), 1), at); err != nil {
+	if err := g.countSets(max(len(sets), 1), at); err != nil {
 		return nil, err
 	}
 	if selector != nil {
@@ -112,7 +112,7 @@ func (g *generation) generate(ctx context.Context, from generator, kind string, 
 	return sets, ctx.Err()
 }
 
-func (g *generation) spend(count int, at manifest.Node) error {
+func (g *generation) countSets(count int, at manifest.Node) error {
 	if g.count += count; g.count > MaxGenerated {
 		return pastLimit(at, "the generators give more than the limit of %d sets of parameters", MaxGenerated)
 	}
@@ -222,7 +222,7 @@ func onlyStrings(element map[string]any, at manifest.Node) error {
 // child runs one of the generators of a matrix or merge.
 func (g *generation) child(ctx context.Context, spec generatorSpec, at manifest.Node, i int, outer *parameters) ([]parameters, error) {
 	from := generator{spec.Generators[i], at.Get("generators").Item(i)}
-	kinds := slices.DeleteFunc(from.kinds(), func(kind string) bool { return !slices.Contains(followed, kind) && needs[kind] == "" })
+	kinds := slices.DeleteFunc(from.kinds(), func(kind string) bool { return !slices.Contains(supported, kind) && needs[kind] == "" })
 	if len(kinds) != 1 {
 		return nil, refuse(from.node, "", "each item here must have exactly one generator")
 	}

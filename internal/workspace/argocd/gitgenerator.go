@@ -42,10 +42,10 @@ func (g *generation) git(ctx context.Context, spec gitGenerator, at manifest.Nod
 		return nil, err
 	}
 	names := spec.matches(g.env, repo)
-	if len(names) == 0 && repo.doubt != "" {
-		return nil, unavailable("", "its git generator finds no match in this checkout, %s", repo.doubt)
+	if len(names) == 0 && repo.mayExistUpstream != "" {
+		return nil, unavailable("", "its git generator finds no match in this checkout, %s", repo.mayExistUpstream)
 	} else if repo.pinned != "" {
-		addRemarks(&g.result, repo.standIn())
+		addProblems(&g.result, repo.pinnedResult())
 	}
 	for _, name := range names {
 		file := filepath.Join(repo.top, name)

@@ -74,8 +74,8 @@ type release struct {
 	env     *app.Env
 	// home returns the repository and the folder from which the names of files start.
 	home func() (*repository, string, error)
-	// remarks says what was not available.
-	remarks app.Result
+	// problems says what was not available.
+	problems app.Result
 }
 
 func (s *source) renderLocalChart(ctx context.Context, env *app.Env, repo *repository, folder string) (app.Result, error) {
@@ -108,7 +108,7 @@ func (s *source) renderRemoteChart(ctx context.Context, env *app.Env) (app.Resul
 	})
 	r.Files, r.Chart, r.Declared = env.Files, copied, s.field("chart")
 	// Without the chart, its values can still be found to be missing or malformed.
-	if err := r.goOn(failure); err != nil {
+	if err := r.recordStop(failure); err != nil {
 		return app.Result{}, err
 	}
 	return r.render(ctx)
@@ -124,7 +124,7 @@ func unpack(env *app.Env, name string) *repository {
 	}
 	repo := &repository{files: tree, top: name, noun: "chart"}
 	if err != nil {
-		repo.doubt = "since the chart cannot be read"
+		repo.mayExistUpstream = "since the chart cannot be read"
 	}
 	return repo
 }
@@ -138,10 +138,10 @@ func (s *source) newRelease(env *app.Env, home func() (*repository, string, erro
 	}}
 }
 
-// goOn notes a stop, so that the other values are still checked. It returns any other error.
-func (r *release) goOn(err error) error {
+// recordStop notes a stop, so that the other values are still checked. It returns any other error.
+func (r *release) recordStop(err error) error {
 	result, err := resultOf(app.Result{}, err)
-	addRemarks(&r.remarks, result)
+	addProblems(&r.problems, result)
 	return err
 }
 
@@ -152,18 +152,18 @@ func (r *release) render(ctx context.Context) (app.Result, error) {
 	if _, err := common.ParseKubeVersion(r.KubeVersion); r.KubeVersion != "" && err != nil {
 		return app.Result{}, refuse(r.field("kubeVersion"), "", "%q is not a version of Kubernetes", r.KubeVersion)
 	}
-	standIns, err := r.addValueFiles(ctx)
-	if err := cmp.Or(err, r.goOn(r.addInlineValues()), r.goOn(r.addParameters(false)), r.goOn(r.addParameters(true)), r.goOn(r.addFileParameters(ctx))); err != nil {
+	pinned, err := r.addValueFiles(ctx)
+	if err := cmp.Or(err, r.recordStop(r.addInlineValues()), r.recordStop(r.addParameters(false)), r.recordStop(r.addParameters(true)), r.recordStop(r.addFileParameters(ctx))); err != nil {
 		return app.Result{}, err
 	}
-	if len(r.remarks.Findings) > 0 || r.Chart == "" {
-		return r.remarks, nil
+	if len(r.problems.Findings) > 0 || r.Chart == "" {
+		return r.problems, nil
 	}
-	if len(r.remarks.Missing) > 0 {
-		r.ValuesIncomplete, standIns.Hint = "it lacks some values: "+r.remarks.Missing[0], r.remarks.Hint
+	if len(r.problems.Missing) > 0 {
+		r.ValuesIncomplete, pinned.Hint = "it lacks some values: "+r.problems.Missing[0], r.problems.Hint
 	}
 	result, err := helm.Render(ctx, r.env, r.Release)
-	addRemarks(&result, standIns)
+	addProblems(&result, pinned)
 	return result, err
 }
 

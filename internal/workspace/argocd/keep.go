@@ -14,7 +14,7 @@ const resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 
 // Keeps implements app.Keeper, as the controller's automated sync and its finalizer do.
 func (d deployer) Keeps(object *manifest.Object, how app.Removal) bool {
-	// The object's own option outranks the Application's.
+	// The object's own option overrides the Application's.
 	isOff := func(name string) bool {
 		for _, option := range slices.Concat(app.SplitList(app.Annotation(object, app.ArgoCDSyncOptions)), d.Spec.SyncPolicy.SyncOptions) {
 			if value, ok := strings.CutPrefix(option, name+"="); ok {

@@ -70,7 +70,7 @@ func (Renderer) FromObject(env *app.Env, object *manifest.Object) []*app.App {
 	case planned.Folder != "" && env.Excluded(planned.Folder):
 		return nil
 	}
-	// A root that applies itself is an Argo CD of its own. All other loose declarations are taken to share one.
+	// A root that applies itself is an Argo CD of its own. All other loose declarations are assumed to share one.
 	if planned.Cluster == "" && !object.File.IsRendered() && (planned.Folder == "" || !files.Within(planned.Folder, anchor)) {
 		planned.Cluster = "argocd in-cluster"
 	}
@@ -132,8 +132,8 @@ func rendering(render func(context.Context, *app.Env) (app.Result, error)) func(
 	return func(ctx context.Context, env *app.Env) (app.Result, error) { return resultOf(render(ctx, env)) }
 }
 
-// addRemarks adds a part's findings, and what it lacks, to a result.
-func addRemarks(to *app.Result, part app.Result) {
+// addProblems adds a part's findings, and what it lacks, to a result.
+func addProblems(to *app.Result, part app.Result) {
 	for _, finding := range part.Findings {
 		if !slices.ContainsFunc(to.Findings, func(f report.Finding) bool {
 			return f.File == finding.File && f.Line == finding.Line && f.Message == finding.Message

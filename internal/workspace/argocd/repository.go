@@ -23,11 +23,11 @@ import (
 type repository struct {
 	files files.Source
 	top   string
-	// doubt, when not empty, says why a file that is missing here may be there for Argo CD.
-	doubt string
+	// mayExistUpstream, when not empty, says why a file that is missing here may be there for Argo CD.
+	mayExistUpstream string
 	// noun is what messages call it.
 	noun string
-	// pinned is the tag or commit for which the user's files stand in.
+	// pinned is the tag or commit for which the user's files are used instead.
 	pinned string
 }
 
@@ -50,8 +50,8 @@ func (a address) isPinned() bool {
 	return commit().MatchString(a.revision) || tag().MatchString(a.revision) || versionRange().MatchString(a.revision)
 }
 
-// open returns a repository. seemsHere reports whether the user's files have what is asked of it.
-func (a address) open(ctx context.Context, env *app.Env, seemsHere func(*repository) bool) (*repository, error) {
+// open returns a repository. existsLocally reports whether the user's files have what is asked of it.
+func (a address) open(ctx context.Context, env *app.Env, existsLocally func(*repository) bool) (*repository, error) {
 	here := newRepository(env, env.Root(env.App.Anchor))
 	ours := env.URLs(ctx, here.top)
 	switch {
@@ -60,9 +60,9 @@ func (a address) open(ctx context.Context, env *app.Env, seemsHere func(*reposit
 		return a.fetch(ctx, env)
 	// A fork keeps its name, and has other remotes than the repository that its Applications name.
 	case len(ours) == 0, git.HasVariable(a.url), len(env.Repositories) == 0 && slices.ContainsFunc(ours, a.hasNameOf):
-		if seemsHere(here) {
+		if existsLocally(here) {
 			if len(ours) > 0 {
-				here.doubt = "which crdkit assumes is a fork of its source"
+				here.mayExistUpstream = "which crdkit assumes is a fork of its source"
 			}
 			break
 		}
@@ -77,9 +77,9 @@ func (a address) open(ctx context.Context, env *app.Env, seemsHere func(*reposit
 	case a.isPinned() && env.Fetcher != nil:
 		return a.fetch(ctx, env)
 	case a.isPinned():
-		here.pinned, here.doubt = a.revision, "but may exist at revision "+a.revision
+		here.pinned, here.mayExistUpstream = a.revision, "but may exist at revision "+a.revision
 	case !defaultBranch().MatchString(a.revision):
-		here.doubt = "but may exist at revision " + a.revision
+		here.mayExistUpstream = "but may exist at revision " + a.revision
 	}
 	return here, nil
 }
@@ -130,26 +130,26 @@ func (s *source) open(ctx context.Context, env *app.Env) (*repository, error) {
 	a := address{url: s.RepoURL, revision: s.TargetRevision, tagPrefix: s.TagPrefix, urlField: s.field("repoURL"), revisionField: s.field("targetRevision")}
 	return a.open(ctx, env, func(here *repository) bool {
 		return slices.ContainsFunc(s.application.sources, func(other source) bool {
-			if git.SameRepository(other.RepoURL, s.RepoURL) && other.Path != "" && here.shows(other.Path) {
+			if git.SameRepository(other.RepoURL, s.RepoURL) && other.Path != "" && here.hasSourceAt(other.Path) {
 				return true
 			}
 			return slices.ContainsFunc(other.Helm.fileNames(), func(name string) bool {
-				lender, rest := other.referenced(name)
-				return lender != nil && git.SameRepository(lender.RepoURL, s.RepoURL) && len(here.glob(filepath.Join(here.top, rest))) > 0
+				refSource, rest := other.referenced(name)
+				return refSource != nil && git.SameRepository(refSource.RepoURL, s.RepoURL) && len(here.glob(filepath.Join(here.top, rest))) > 0
 			})
 		})
 	})
 }
 
-// shows reports whether a path is here. Every repository has a top folder, so that must hold a chart or a kustomization.
-func (r *repository) shows(name string) bool {
+// hasSourceAt reports whether a path is here. Every repository has a top folder, so that must hold a chart or a kustomization.
+func (r *repository) hasSourceAt(name string) bool {
 	if name = filepath.Join(r.top, name); name != r.top {
 		return files.Exists(r.files, name)
 	}
 	return kustomizationIn(r.files, name) != "" || files.Exists(r.files, filepath.Join(name, manifest.ChartFile))
 }
 
-func (r *repository) standIn() app.Result {
+func (r *repository) pinnedResult() app.Result {
 	return app.Result{Missing: []string{fmt.Sprintf("it is pinned to %s, and your local files were used instead", r.pinned)}, Hint: "add --fetch"}
 }
 
@@ -170,8 +170,8 @@ func (r *repository) require(env *app.Env, name, what string, field manifest.Nod
 	case r.inSubmodule(name):
 		return unavailable("if that is a submodule, check it out", "its %s is in an empty folder", what)
 	case files.Exists(r.files, name):
-	case r.doubt != "":
-		return unavailable("", "its %s is not in this checkout, %s", what, r.doubt)
+	case r.mayExistUpstream != "":
+		return unavailable("", "its %s is not in this checkout, %s", what, r.mayExistUpstream)
 	default:
 		return refuse(field, r.hintFor(name), "%s is not in the %s", what, r.noun)
 	}

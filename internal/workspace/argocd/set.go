@@ -41,7 +41,7 @@ type generation struct {
 	env       *app.Env
 	spec      manifest.Node
 	templates *templates
-	// count and size are held against the limits.
+	// count and size are compared with the limits.
 	count, size int
 	result      app.Result
 	origin      setOrigin
@@ -67,7 +67,7 @@ func (s *applicationSet) render(ctx context.Context, env *app.Env) (app.Result, 
 		if finding, failed := stopped.FirstError(); failed && finding.Rule == manifest.RuleLimit {
 			return stopped, nil
 		}
-		addRemarks(&g.result, stopped)
+		addProblems(&g.result, stopped)
 	}
 	g.result.Origin, g.result.Deployer = g.origin, setDeployer{syncPolicyOf(g.object)}
 	return g.result, ctx.Err()
@@ -135,7 +135,7 @@ func (g *generation) addApplication(template map[string]any, from generated) err
 		if name == "" {
 			message = "one of the set's Applications has no name"
 		}
-		addRemarks(&g.result, app.Failure(from.related(nearestIn(from.layers, []string{"metadata", "name"})), message, ""))
+		addProblems(&g.result, app.Failure(from.related(nearestIn(from.layers, []string{"metadata", "name"})), message, ""))
 		return nil
 	}
 	g.names[name] = true

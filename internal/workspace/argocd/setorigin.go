@@ -46,15 +46,15 @@ func (o setOrigin) Trace(field manifest.Node, _ string) manifest.Node {
 	for _, place := range from.written {
 		for node := range place().All() {
 			if node.Text() != "" && node.Text() == field.Text() && strings.Contains(template, node.Key()) {
-				return alone(node).WithRelated(at.Position(), "the template uses it here")
+				return withoutSharedExcerpt(node).WithRelated(at.Position(), "the template uses it here")
 			}
 		}
 	}
 	return from.related(at)
 }
 
-// alone drops the excerpt of a line that has several elements, since another app's secret may be among them.
-func alone(node manifest.Node) manifest.Node {
+// withoutSharedExcerpt drops the excerpt of a line that has several elements, since another app's secret may be among them.
+func withoutSharedExcerpt(node manifest.Node) manifest.Node {
 	for _, step := range node.Path() {
 		if step.Item(1).Exists() && step.Item(0).Line() == step.Item(1).Line() {
 			position := node.Position()

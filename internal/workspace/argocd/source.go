@@ -68,7 +68,7 @@ func isEmpty(value any) bool {
 	return reflect.ValueOf(value).IsZero()
 }
 
-// layers returns the places where the source is written. Later ones outrank earlier ones.
+// layers returns the nodes where the source is written. Later ones override earlier ones.
 func (s *source) layers() []manifest.Node {
 	spec := s.application.spec()
 	own := spec.Nearest("source")
@@ -163,7 +163,7 @@ func (s source) render(ctx context.Context, env *app.Env) (app.Result, error) {
 		for i := range result.Findings {
 			result.Findings[i].Severity = report.Warning
 		}
-		addRemarks(&result, repo.standIn())
+		addProblems(&result, repo.pinnedResult())
 	}
 	return result, err
 }

@@ -103,7 +103,7 @@ func (t *templates) replaceNames(text string, values map[string]any) (string, er
 	}
 }
 
-// failure places a template's error.
+// failure gives a template's error its position.
 func (t *templates) failure(err error, at manifest.Node, with parameters) error {
 	switch {
 	case t.ctx.Err() != nil:

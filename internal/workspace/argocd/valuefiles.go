@@ -25,16 +25,16 @@ type reference struct {
 
 // locate follows the repo-server's ResolveValueFilePathOrUrl.
 func (r *release) locate(ctx context.Context, written string, field manifest.Node) (ref reference, err error) {
-	lender, name := r.source.referenced(written)
+	refSource, name := r.source.referenced(written)
 	ref = reference{what: "file " + name, field: field}
 	var folder string
 	address, malformed := url.Parse(name)
 	switch {
-	case lender != nil && lender.Chart != "":
-		return ref, refuse(lender.field("ref"), "", "Argo CD does not allow a ref on a source with a chart")
-	case lender != nil:
+	case refSource != nil && refSource.Chart != "":
+		return ref, refuse(refSource.field("ref"), "", "Argo CD does not allow a ref on a source with a chart")
+	case refSource != nil:
 		ref.what = "file " + name[1:]
-		ref.repo, err = lender.open(ctx, r.env)
+		ref.repo, err = refSource.open(ctx, r.env)
 	case malformed == nil && (address.Scheme == "http" || address.Scheme == "https"):
 		ref.path, err = fetch(ctx, r.env, remote.Source{Kind: remote.File, URL: name}, field)
 		ref.repo, ref.what = newRepository(r.env, ref.path), "remote file"
@@ -93,14 +93,14 @@ func (r *repository) glob(pattern string) (matches []string) {
 	return matches
 }
 
-// addValueFiles reads each file once. One that is named keeps its own place, even if an earlier pattern matches it.
-func (r *release) addValueFiles(ctx context.Context) (standIns app.Result, _ error) {
+// addValueFiles reads each file once. One that is named keeps its own order, even if an earlier pattern matches it.
+func (r *release) addValueFiles(ctx context.Context) (pinned app.Result, _ error) {
 	var located, wanted []reference
 	for i, name := range r.options.ValueFiles {
 		if ref, err := r.locate(ctx, name, r.field("valueFiles").Item(i)); err == nil {
 			located = append(located, ref)
-		} else if err := r.goOn(err); err != nil {
-			return standIns, err
+		} else if err := r.recordStop(err); err != nil {
+			return pinned, err
 		}
 	}
 	has := func(refs []reference, name string) bool {
@@ -108,7 +108,7 @@ func (r *release) addValueFiles(ctx context.Context) (standIns app.Result, _ err
 	}
 	for _, ref := range located {
 		if ref.repo.pinned != "" {
-			standIns = ref.repo.standIn()
+			pinned = ref.repo.pinnedResult()
 		}
 		matches := ref.repo.glob(ref.path)
 		if len(matches) == 0 && !r.options.IgnoreMissingValueFiles {
@@ -121,11 +121,11 @@ func (r *release) addValueFiles(ctx context.Context) (standIns app.Result, _ err
 		}
 	}
 	for _, ref := range wanted {
-		if err := r.goOn(r.addValueFile(ref)); err != nil {
-			return standIns, err
+		if err := r.recordStop(r.addValueFile(ref)); err != nil {
+			return pinned, err
 		}
 	}
-	return standIns, nil
+	return pinned, nil
 }
 
 func (r *release) addValueFile(ref reference) error {

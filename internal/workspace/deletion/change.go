@@ -63,8 +63,8 @@ func (s *side) isPartOf(other *side) bool {
 type change struct {
 	before, now *side
 	successor   map[*app.App]*app.App
-	// hiding are the apps that are not rendered in full now, and that may have gained objects.
-	hiding []*app.App
+	// incomplete are the apps that are not rendered in full now, and that may have gained objects.
+	incomplete []*app.App
 }
 
 func newChange(before, now *workspace.Workspace, namespace string) *change {
@@ -89,7 +89,7 @@ func newChange(before, now *workspace.Workspace, namespace string) *change {
 	}
 	for _, a := range now.Apps {
 		if old := predecessor[a]; a.Status != report.Rendered && (old == nil || old.Status != a.Status || len(old.Missing) < len(a.Missing) || !reflect.DeepEqual(specOf(old), specOf(a))) {
-			c.hiding = append(c.hiding, a)
+			c.incomplete = append(c.incomplete, a)
 		}
 	}
 	return c
@@ -115,12 +115,12 @@ func (s *side) idOf(a *app.App, inCluster bool) appID {
 	return id
 }
 
-// areApart reports whether an old cluster is certainly not a new one.
-func (c *change) areApart(old, current string) bool {
+// areDifferentClusters reports whether an old cluster is certainly not a new one.
+func (c *change) areDifferentClusters(old, current string) bool {
 	return old != current && c.now.declared[old] && c.now.declared[current]
 }
 
-// survives reports whether an object is still in its cluster, or has moved to a place that may be the same cluster.
+// survives reports whether an object is still in its cluster, or has moved to a cluster that may be the same one.
 // was and is hold all objects of its name.
 func (c *change) survives(object *manifest.Object, was, is []*manifest.Object) bool {
 	cluster := c.before.clusterOf(object)
@@ -130,8 +130,8 @@ func (c *change) survives(object *manifest.Object, was, is []*manifest.Object) b
 	return slices.ContainsFunc(is, func(other *manifest.Object) bool {
 		there := c.now.clusterOf(other)
 		hadIt := slices.ContainsFunc(was, func(old *manifest.Object) bool { return c.before.clusterOf(old) == there })
-		// A place that always had it is another cluster, but a loose file may have been for that one too.
-		return (!hadIt || cluster == workspace.Loose) && !other.IsCRDPatch() && !c.areApart(cluster, there) && !c.isLeftBehind(other, c.before.AppOf(object.File))
+		// A cluster that already had it is a different one, but a loose file may have been for that one too.
+		return (!hadIt || cluster == workspace.Loose) && !other.IsCRDPatch() && !c.areDifferentClusters(cluster, there) && !c.isLeftBehind(other, c.before.AppOf(object.File))
 	})
 }
 
@@ -178,8 +178,8 @@ func (c *change) isKept(object *manifest.Object) bool {
 	return old.Keeps(object, app.Deleting) || old.Parent != nil && c.isKept(old.Declaration.Load())
 }
 
-// doubt says why an object that is not found may still be there, or is "".
-func (c *change) doubt(object *manifest.Object, old, current objects) string {
+// whyUnknown says why an object that is not found may still be there, or is "".
+func (c *change) whyUnknown(object *manifest.Object, old, current objects) string {
 	cluster := c.before.clusterOf(object)
 	own := c.before.AppOf(object.File)
 	for own != nil && c.successor[own] == nil {
@@ -188,16 +188,16 @@ func (c *change) doubt(object *manifest.Object, old, current objects) string {
 	if a := c.successor[own]; a != nil && a.Status != report.Rendered {
 		return a.Name + " was not rendered in full"
 	}
-	for _, a := range c.hiding {
-		if !c.areApart(cluster, c.now.clusters[a.Cluster]) {
+	for _, a := range c.incomplete {
+		if !c.areDifferentClusters(cluster, c.now.clusters[a.Cluster]) {
 			return a.Name + " was not rendered in full"
 		}
 	}
 	for _, other := range current.nameless {
-		wasSo := slices.ContainsFunc(old.nameless, func(o *manifest.Object) bool {
+		wasNameless := slices.ContainsFunc(old.nameless, func(o *manifest.Object) bool {
 			return o.File.Relative == other.File.Relative && o.NamespacedName() == other.NamespacedName()
 		})
-		if !wasSo && !c.areApart(cluster, c.now.clusterOf(other)) {
+		if !wasNameless && !c.areDifferentClusters(cluster, c.now.clusterOf(other)) {
 			return "the name of an object in " + other.File.Path + " is not known"
 		}
 	}

@@ -24,10 +24,10 @@ var (
 	claimKind     = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 )
 
-// immortalNamespaces are those that the server refuses to delete.
-var immortalNamespaces = []string{"default", "kube-system", "kube-public"}
+// undeletableNamespaces are those that the server refuses to delete.
+var undeletableNamespaces = []string{"default", "kube-system", "kube-public"}
 
-// Find returns an entry for each such object that before has and now would delete, at its old place. A review names
+// Find returns an entry for each such object that before has and now would delete, at its old position. A review names
 // those that may be in a part that was not rendered. namespace is that of objects with none, and before must still be open.
 func Find(ctx context.Context, before, now *workspace.Workspace, namespace string) ([]report.Object, []report.Review, error) {
 	c := newChange(before, now, cmp.Or(namespace, "default"))
@@ -54,7 +54,7 @@ func Find(ctx context.Context, before, now *workspace.Workspace, namespace strin
 			if !isApplied(object) || c.survives(object, old.byName[name], current.byName[name]) || c.isKept(object) {
 				continue
 			}
-			if why := c.doubt(object, old, current); why == "" {
+			if why := c.whyUnknown(object, old, current); why == "" {
 				gone = append(gone, object)
 			} else if cause = cmp.Or(cause, why); !slices.Contains(unknown, name) {
 				unknown = append(unknown, name)
@@ -70,7 +70,7 @@ func Find(ctx context.Context, before, now *workspace.Workspace, namespace strin
 
 // isApplied leaves out what no cluster can have, or lose, under the name that it has here.
 func isApplied(object *manifest.Object) bool {
-	return object.Content != nil && hasName(object) && !object.IsCRDPatch() && (object.Kind != namespaceKind.Kind || !slices.Contains(immortalNamespaces, object.Name))
+	return object.Content != nil && hasName(object) && !object.IsCRDPatch() && (object.Kind != namespaceKind.Kind || !slices.Contains(undeletableNamespaces, object.Name))
 }
 
 func hasName(object *manifest.Object) bool {

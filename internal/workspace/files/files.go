@@ -108,7 +108,7 @@ func IsFolder(source Source, name string) bool {
 }
 
 // Walk visits all that is beneath a folder, in lexical order. It enters a folder if visit
-// returns true, follows no symbolic link, and passes over folders that cannot be read.
+// returns true, follows no symbolic link, and skips folders that cannot be read.
 func Walk(source Source, folder string, visit func(name string, entry fs.DirEntry) bool) {
 	entries, _ := source.ReadDir(folder)
 	for _, entry := range entries {

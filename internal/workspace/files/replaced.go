@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// Replaced returns base with the files of a folder on the disk in the place of another folder's. Both paths must be real.
+// Replaced returns base, except that what is beneath folder is read from the folder with, on the disk. Both paths must be real.
 func Replaced(base Source, folder, with string) Source { return replaced{base, folder, with} }
 
 type replaced struct {

@@ -84,7 +84,7 @@ func generated(ctx context.Context, env *app.Env, ref SourceRef, depth int) (*Ar
 			return nil, result, err
 		}
 		if from.assumed && fixedPart(pattern) == "." {
-			return nil, from.notKnownToBeOurs(), nil
+			return nil, from.unknownRepository(), nil
 		}
 		artifact.Certain = artifact.Certain && from.Certain
 		if from.Incomplete != "" {

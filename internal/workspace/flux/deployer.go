@@ -120,7 +120,7 @@ func (c *CommonMetadata) Apply(documents [][]byte) error {
 		if err != nil {
 			continue // it is reported when it is judged
 		}
-		// Kustomize's SetLabels would turn the other values into strings, and hide that mistake.
+		// Kustomize's SetLabels would turn the other values into strings, and hide that error.
 		for field, entries := range map[string]map[string]string{"labels": c.Labels, "annotations": c.Annotations} {
 			for key, value := range entries {
 				// Metadata that is malformed is left as it is, for the server to refuse.

@@ -68,7 +68,7 @@ func (r *release) addValues(ctx context.Context, env *app.Env, chart *helm.Relea
 		}
 		ref.Kind, ref.Name, ref.Optional = "ConfigMap", fmt.Sprint(i), false
 		served.data, refs = append(served.data, namedData{ref.Name, ref.GetValuesKey(), text}), append(refs, ref)
-		// Each is also tried alone, to give an error its place. Flux's message may quote the text.
+		// Each is also tried alone, to give an error its position. Flux's message may quote the text.
 		if _, err := chartutil.ChartValuesFromReferences(ctx, logr.Discard(), served, "", nil, ref); err != nil {
 			message := "Flux cannot read the values that this refers to"
 			if finding := manifest.CheckText([]byte(text), false); finding != nil && ref.TargetPath == "" {

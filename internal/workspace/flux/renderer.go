@@ -170,7 +170,7 @@ func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, e
 		return app.Result{}, err
 	}
 	if _, failed := result.FirstError(); failed {
-		result = k.withDoubts(env, artifact, result)
+		result = k.warnIfIncomplete(env, artifact, result)
 	}
 	d := &deployer{kustomization: k}
 	result.Deployer = d
@@ -184,15 +184,15 @@ func (k *kustomization) render(ctx context.Context, env *app.Env) (app.Result, e
 	return result, k.Spec.CommonMetadata.Apply(result.Documents)
 }
 
-// withDoubts turns a build's errors into warnings if Flux builds from something that is not known here.
-func (k *kustomization) withDoubts(env *app.Env, artifact *Artifact, result app.Result) app.Result {
+// warnIfIncomplete turns a build's errors into warnings if Flux builds from something that is not known here.
+func (k *kustomization) warnIfIncomplete(env *app.Env, artifact *Artifact, result app.Result) app.Result {
 	why := artifact.Incomplete
 	for _, unknown := range inheritedUnknowns(env, k.object) {
 		if strings.HasPrefix(unknown.Field, "spec.components") || strings.HasPrefix(unknown.Field, "spec.patches") {
 			why = "its " + unknown.Field + " holds a variable with no value"
 		}
 	}
-	if i := slices.IndexFunc(env.Used(), func(path string) bool { return k.Spec.Decryption != nil && hidesIdentity(env.Nodes(path)) }); i >= 0 {
+	if i := slices.IndexFunc(env.Used(), func(path string) bool { return k.Spec.Decryption != nil && hasEncryptedIdentity(env.Nodes(path)) }); i >= 0 {
 		why = env.Display(env.Used()[i]) + " is encrypted, its kind or name included"
 	}
 	if why == "" {
@@ -211,8 +211,8 @@ func withWarnings(result app.Result, why string) app.Result {
 	return result
 }
 
-// hidesIdentity recognises a file that cannot serve as a patch until Flux has decrypted it.
-func hidesIdentity(documents []manifest.Node) bool {
+// hasEncryptedIdentity recognises a file that cannot serve as a patch until Flux has decrypted it.
+func hasEncryptedIdentity(documents []manifest.Node) bool {
 	return slices.ContainsFunc(documents, func(d manifest.Node) bool {
 		return d.Get("sops", "mac").Exists() && (strings.HasPrefix(d.Get("kind").Text(), "ENC[") || strings.HasPrefix(d.Get("metadata", "name").Text(), "ENC["))
 	})

@@ -166,7 +166,7 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 	switch exists := files.Exists(a.Files, path); {
 	// Every repository has a top folder, so that shows nothing.
 	case path == a.Top && a.assumed:
-		return a.notKnownToBeOurs(), false
+		return a.unknownRepository(), false
 	case exists:
 		return app.Result{}, true
 	case !a.Certain || git.HasVariable(written) || inSubmodule(env, a.Top, path):
@@ -186,7 +186,7 @@ func (a *Artifact) Require(env *app.Env, path string, field manifest.Node) (_ ap
 	return app.Failure(field, fmt.Sprintf("path %s is not in %s", written, a.ref), spelling.Hint(filepath.Base(path), siblings)), false
 }
 
-func (a *Artifact) notKnownToBeOurs() app.Result {
+func (a *Artifact) unknownRepository() app.Result {
 	result := app.Unavailable(fmt.Sprintf("crdkit cannot tell whether its source %s is this repository", a.ref))
 	result.Hint = "if it is, give its URL with --repository"
 	if a.isFetchable {

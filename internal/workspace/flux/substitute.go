@@ -153,14 +153,14 @@ func (s substitution) replaceIn(ctx context.Context, document manifest.Document)
 	if len(objects) == 0 {
 		return nil
 	}
-	object, unplaced := objects[0], slices.Clone(unset)
+	object, unreported := objects[0], slices.Clone(unset)
 	for node := range object.Node().All() {
 		unsetHere := unsetIn(textOf(node), given)
 		for _, name := range variablesIn(textOf(node)) {
 			switch isUnset := slices.Contains(unset, name); {
 			case isUnset && slices.Contains(unsetHere, name):
 				s.reportUnset(node, name, object.Sensitive())
-				unplaced = slices.DeleteFunc(unplaced, func(other string) bool { return other == name })
+				unreported = slices.DeleteFunc(unreported, func(other string) bool { return other == name })
 				fallthrough
 			case isUnset:
 				unknown = append(unknown, app.Unknown{Field: node.Field(), Variable: name, Reported: true})
@@ -169,7 +169,7 @@ func (s substitution) replaceIn(ctx context.Context, document manifest.Document)
 			}
 		}
 	}
-	for _, name := range unplaced {
+	for _, name := range unreported {
 		s.reportUnset(object.Node(), name, object.Sensitive())
 	}
 	if failure == nil {

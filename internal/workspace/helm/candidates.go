@@ -49,7 +49,7 @@ func (c candidate) explains(field, document manifest.Node) bool {
 // oddCharacter is one that few fields allow in a name, a label or an image.
 var oddCharacter = lazyregexp.New(`[^a-z0-9./:-]`)
 
-// isMisused reports whether the value is sound, and the template that prints it is at fault.
+// isMisused reports whether the value is valid, and the template that prints it causes the error.
 func (c candidate) isMisused(field manifest.Node, message string, isSet bool) bool {
 	text, isScalar := scalarText(c.content)
 	if !isScalar || !field.IsScalar() {
@@ -83,7 +83,7 @@ func (o *origin) candidates(template string, field manifest.Node, w writer, mess
 	if steps := field.Path(); len(steps) > 1 && steps[len(steps)-2].IsMap() && !w.literal {
 		line = field.Key() + ":"
 	}
-	nearby := o.referenced(template, o.linesBefore(w.spot)...)
+	nearby := o.referenced(template, o.linesBefore(w.span)...)
 	inFile := once(o.loaded, readsKey(template), func() *reads {
 		r := newReads()
 		r.add(o.top.source(template), holder.scope)

@@ -6,8 +6,8 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/app"
 )
 
-// study adds what is worth caching with the release's own run.
-func (in *install) study(ctx context.Context, out *output) {
+// analyze adds what is worth caching with the release's own run.
+func (in *install) analyze(ctx context.Context, out *output) {
 	out.secrets = in.findSecrets(ctx, out)
 	if out.failure == nil {
 		out.unused = in.findUnused(ctx, out)

@@ -22,11 +22,6 @@ import (
 // maxCauseLength keeps a chart's own long message to a line or two.
 const maxCauseLength = 300
 
-func isLimit(err error) bool {
-	_, ok := errors.AsType[*limitError](err)
-	return ok
-}
-
 // failure turns Helm's error into findings.
 func (o *origin) failure() app.Result {
 	err := o.out.failure
@@ -37,7 +32,7 @@ func (o *origin) failure() app.Result {
 		return o.brokenFile(broken)
 	}
 	if refused, ok := errors.AsType[*schemaError](err); ok {
-		return o.againstSchema(refused.violations)
+		return o.schemaFailure(refused.violations)
 	}
 	switch {
 	case o.top == nil:
@@ -45,17 +40,17 @@ func (o *origin) failure() app.Result {
 	case o.out.step == checkingVersion:
 		return o.wrongVersion(err.Error())
 	case o.out.step == executing:
-		return o.notExecuted(upstream.HelmTemplate(err.Error()))
+		return o.templateFailure(upstream.HelmTemplate(err.Error()))
 	case o.out.step == sorting:
-		return o.notYAML(err.Error())
+		return o.yamlFailure(err.Error())
 	}
-	return o.unplaced(err.Error())
+	return o.failureWithoutFile(err.Error())
 }
 
-// unplaced is for an error that names no file.
-func (o *origin) unplaced(message string) app.Result {
+// failureWithoutFile is for an error that names no file.
+func (o *origin) failureWithoutFile(message string) app.Result {
 	at := o.Declared
-	if path := o.culprit(nil); path != nil {
+	if path := o.causingValue(nil); path != nil {
 		at = o.userValue(path)
 	}
 	return app.Failure(at, o.shorten(message), "")
@@ -64,7 +59,7 @@ func (o *origin) unplaced(message string) app.Result {
 func (o *origin) pastLimit(limit *limitError) app.Result {
 	at := o.Declared
 	if o.top != nil && o.top.source(limit.template) != "" {
-		at = o.inChart(o.spotAt(limit.template, limit.line, 0))
+		at = o.inChart(o.spanAt(limit.template, limit.line, 0))
 	}
 	return app.PastLimit(at, limit.message, "")
 }
@@ -117,14 +112,14 @@ func (o *origin) brokenFile(broken *fileError) app.Result {
 
 func (o *origin) wrongVersion(message string) app.Result {
 	before, _, _ := strings.Cut("\n"+string(o.top.file(manifest.ChartFile)), "\nkubeVersion")
-	at, _ := o.position(spot{file: o.top.name + "/" + manifest.ChartFile, offset: len(before)})
+	at, _ := o.position(span{file: o.top.name + "/" + manifest.ChartFile, offset: len(before)})
 	if at.File == o.Declared.Position().File {
 		return app.Failure(manifest.NodeAt(at), message, "")
 	}
 	return app.Failure(o.Declared.WithRelated(at, "the chart's kubeVersion"), message, "")
 }
 
-func (o *origin) againstSchema(violations []violation) (result app.Result) {
+func (o *origin) schemaFailure(violations []violation) (result app.Result) {
 	for _, v := range violations {
 		content, _ := valueAt(o.out.values, v.path)
 		own, _ := scalarText(content)
@@ -136,9 +131,9 @@ func (o *origin) againstSchema(violations []violation) (result app.Result) {
 		if node := o.value(v.path); len(v.path) > 0 && node.Exists() && (o.isSet(v.path) || !v.missing) {
 			at = node
 		}
-		schema, _ := o.position(spot{file: o.top.owner(v.path).name + "/" + schemaFile})
+		schema, _ := o.position(span{file: o.top.owner(v.path).name + "/" + schemaFile})
 		if o.top.owner(v.path).file(schemaFile) == nil {
-			schema, _ = o.position(spot{file: o.top.name + "/" + schemaFile})
+			schema, _ = o.position(span{file: o.top.name + "/" + schemaFile})
 		}
 		found := app.BuildError(at.WithRelated(schema, "the chart's schema"), schemaFile+": "+o.cut(message), "")
 		if found.Field = fieldOf(v.path); len(v.path) > 0 {
@@ -165,15 +160,15 @@ func usesMissingValue(out *output) (expression string, ok bool) {
 	return expression, strings.Contains(expression, ".Values") || !builtIn().MatchString(expression)
 }
 
-func (o *origin) notExecuted(e upstream.HelmTemplateError) app.Result {
+func (o *origin) templateFailure(e upstream.HelmTemplateError) app.Result {
 	// A string that tpl was given has no file.
 	calls := slices.DeleteFunc(slices.Clone(e.Calls), func(c upstream.HelmCall) bool { return o.top.source(c.Template) == "" })
 	cause := o.shorten(e.Cause)
 	if len(calls) == 0 {
-		return o.unplaced(e.Cause)
+		return o.failureWithoutFile(e.Cause)
 	}
 	last := calls[len(calls)-1]
-	at := o.spotAt(last.Template, last.Line, last.Column)
+	at := o.spanAt(last.Template, last.Line, last.Column)
 	if e.Parse {
 		return app.Failure(o.inChart(at), "the template does not parse: "+cause, "")
 	}
@@ -182,33 +177,33 @@ func (o *origin) notExecuted(e upstream.HelmTemplateError) app.Result {
 		cause = expression + ": " + cause
 	}
 	if e.Refused {
-		at = o.refusal(at, e.Cause)
+		at = o.findRequiredOrFail(at, e.Cause)
 	}
 	// What the user cannot edit is reported where the user's own template calls it.
 	for _, call := range slices.Backward(calls) {
 		if _, editable := o.position(at); !editable {
-			if _, editable = o.position(spot{file: call.Template}); editable {
-				at = o.spotAt(call.Template, call.Line, call.Column)
+			if _, editable = o.position(span{file: call.Template}); editable {
+				at = o.spanAt(call.Template, call.Line, call.Column)
 			}
 		}
 	}
-	near := []spot{at}
+	near := []span{at}
 	if e.Refused {
 		near = append(near, o.linesBefore(at)...)
 	}
 	named := o.referenced(calls[0].Template, near...)
-	place := o.inChart(at)
+	position := o.inChart(at)
 	_, editable := o.position(at)
-	if path := o.culprit(named); path != nil && (e.Refused || !editable || overlaps(path, named) || len(calls) < len(e.Calls)) {
-		place = o.usedAt(o.userValue(path), at)
-	} else if first, _ := o.position(o.spotAt(calls[0].Template, calls[0].Line, calls[0].Column)); editable && calls[0].Template != at.file {
-		place = place.WithRelated(first, "it is included here")
+	if path := o.causingValue(named); path != nil && (e.Refused || !editable || overlaps(path, named) || len(calls) < len(e.Calls)) {
+		position = o.usedAt(o.userValue(path), at)
+	} else if first, _ := o.position(o.spanAt(calls[0].Template, calls[0].Line, calls[0].Column)); editable && calls[0].Template != at.file {
+		position = position.WithRelated(first, "it is included here")
 	}
-	return app.Failure(place, cause, "")
+	return app.Failure(position, cause, "")
 }
 
-// refusal finds the required or fail that has a message. Helm gives only the place where a helper was included.
-func (o *origin) refusal(at spot, message string) spot {
+// findRequiredOrFail finds the required or fail that has a message. Helm gives only the position where a helper was included.
+func (o *origin) findRequiredOrFail(at span, message string) span {
 	quoted := `"` + strings.TrimSpace(message[:min(len(message), 40)])
 	if line, _ := lineAround(o.top.source(at.file), at.offset); strings.Contains(line, "required") || strings.Contains(line, "fail") || len(quoted) < 8 {
 		return at
@@ -216,7 +211,7 @@ func (o *origin) refusal(at spot, message string) spot {
 	for _, p := range o.top.all() {
 		for _, template := range p.templates {
 			if text := string(template.Data); strings.Contains(text, "define") && strings.Contains(text, quoted) {
-				return spot{file: p.name + "/" + template.Name, offset: strings.Index(text, quoted)}
+				return span{file: p.name + "/" + template.Name, offset: strings.Index(text, quoted)}
 			}
 		}
 	}
@@ -227,8 +222,8 @@ func overlaps(path []string, others [][]string) bool {
 	return slices.ContainsFunc(others, func(other []string) bool { return hasPrefix(path, other) || hasPrefix(other, path) })
 }
 
-// culprit returns one of the user's values without which the run does not fail as it did. It tries the named ones first.
-func (o *origin) culprit(named [][]string) []string {
+// causingValue returns one of the user's values without which the run does not fail as it did. It tries the named ones first.
+func (o *origin) causingValue(named [][]string) []string {
 	var likely, others [][]string
 	walkValues(o.Values, nil, func(path []string, content any) {
 		if entries, _ := asMap(content); len(entries) > 0 || o.inList(path) {
@@ -241,17 +236,17 @@ func (o *origin) culprit(named [][]string) []string {
 		}
 	})
 	paths := append(likely, others...)
-	cures := func(count int) bool {
+	fixesFailure := func(count int) bool {
 		out := o.reruns.again(without(o.Values, paths[:count]...))
 		return !o.reruns.exhausted() && (out.failure == nil || out.failure.Error() != o.out.failure.Error())
 	}
 	switch {
-	case len(likely) > 0 && cures(len(likely)):
+	case len(likely) > 0 && fixesFailure(len(likely)):
 		paths = likely
-	case len(others) == 0 || !cures(len(paths)):
+	case len(others) == 0 || !fixesFailure(len(paths)):
 		return nil
 	}
-	return paths[sort.Search(len(paths)-1, func(i int) bool { return cures(i + 1) })]
+	return paths[sort.Search(len(paths)-1, func(i int) bool { return fixesFailure(i + 1) })]
 }
 
 func (o *origin) inList(path []string) bool {
@@ -263,7 +258,7 @@ func (o *origin) inList(path []string) bool {
 	return false
 }
 
-func (o *origin) notYAML(message string) app.Result {
+func (o *origin) yamlFailure(message string) app.Result {
 	template := upstream.HelmNotYAML(message)
 	field, cause := upstream.HelmDecoding(message)
 	d, found := firstUnreadable(template, o.out.texts[template])
@@ -273,44 +268,44 @@ func (o *origin) notYAML(message string) app.Result {
 	o.documents = []document{d}
 	syntax := manifest.CheckSyntax([]byte(d.text))
 	if syntax == nil {
-		return o.notObject(d, field, cause)
+		return o.objectFailure(d, field, cause)
 	}
 	w := o.writerOf(d, syntax.Line, manifest.Node{})
 	if len(w.actions) > 0 {
-		w.spot = w.actions[len(w.actions)-1]
+		w.span = w.actions[len(w.actions)-1]
 	}
-	place, hint := o.inChart(w.spot), ""
-	// The parser may notice a fault a line late.
+	position, hint := o.inChart(w.span), ""
+	// The parser may notice an error a line late.
 	named := o.referenced(template, append(w.actions, o.writerOf(d, syntax.Line-1, manifest.Node{}).actions...)...)
-	if path := o.culprit(named); path != nil {
+	if path := o.causingValue(named); path != nil {
 		content, _ := valueAt(o.Values, path)
-		_, editable := o.position(w.spot)
+		_, editable := o.position(w.span)
 		if text, _ := content.(string); !editable || strings.TrimSpace(text) != "" && strings.Contains(d.text, strings.SplitN(strings.TrimSpace(text), "\n", 2)[0]) {
-			place = o.usedAt(o.userValue(path), w.spot)
+			position = o.usedAt(o.userValue(path), w.span)
 		} else if overlaps(path, named) {
-			place, hint = o.inTemplate(w.spot, named[0]), "check the indent that it gives the value"
+			position, hint = o.inTemplate(w.span, named[0]), "check the indent that it gives the value"
 		}
 	}
-	result := app.Failure(place, "the template gives "+syntax.Message, hint)
+	result := app.Failure(position, "the template gives "+syntax.Message, hint)
 	if mayMakeSecret(d.text) {
 		result.Findings[0].Excerpt = ""
 	}
 	return result
 }
 
-// notObject is for YAML whose kind or metadata is of the wrong type, or that is no map.
-func (o *origin) notObject(d document, field, cause string) app.Result {
-	place := o.inChart(o.writerOf(d, 1, manifest.Node{}).spot)
+// objectFailure is for YAML whose kind or metadata is of the wrong type, or that is no map.
+func (o *origin) objectFailure(d document, field, cause string) app.Result {
+	position := o.inChart(o.writerOf(d, 1, manifest.Node{}).span)
 	documents, _ := manifest.Rendered(d.template, d.template, [][]byte{d.withSource()}, o).Documents() // they are in memory
 	for _, object := range documents[len(documents)-1].Objects() {
 		if node, found := object.Find(field); found && field != "" {
-			place = node
+			position = node
 		}
 	}
 	if field == "" {
 		cause = "the template's output " + cause
 	}
-	result := app.Failure(place, o.shorten(cause), "")
+	result := app.Failure(position, o.shorten(cause), "")
 	result.Findings[0].Field = field
 	return result
 }

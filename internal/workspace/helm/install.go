@@ -47,7 +47,7 @@ type output struct {
 	// parts and values, which are the ones that the templates saw, are set as far as the run came.
 	parts  *part
 	values map[string]any
-	// study sets these.
+	// analyze sets these.
 	secrets *report.Secrets
 	unused  []unusedValue
 }

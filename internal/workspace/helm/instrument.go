@@ -238,8 +238,8 @@ var inserted = lazyregexp.New(`\{\{(- )?crdkit[A-Z][^}]*\}\}|\(crdkit[A-Z]\w+ | 
 
 // restore turns an error about instrumented templates into the one that Helm gives.
 func restore(message string, sources map[string]*instrumented) string {
-	return place().ReplaceAllStringFunc(inserted().ReplaceAllString(message, ""), func(at string) string {
-		match := place().FindStringSubmatch(at)
+	return positionInError().ReplaceAllStringFunc(inserted().ReplaceAllString(message, ""), func(at string) string {
+		match := positionInError().FindStringSubmatch(at)
 		line, _ := strconv.Atoi(match[2])
 		if column, err := strconv.Atoi(match[3]); err == nil && sources[match[1]] != nil {
 			return fmt.Sprintf("%s:%d:%d", match[1], line, sources[match[1]].originalColumn(line, column))

@@ -51,7 +51,7 @@ type loaded struct {
 	memo  sync.Map // of func() any
 }
 
-// stop ends loading with a Result. A finding with no file is placed where the release names the chart.
+// stop ends loading with a Result. A finding with no file is reported where the release names the chart.
 type stop struct{ app.Result }
 
 func (s stop) Error() string {

@@ -27,7 +27,7 @@ var (
 
 // mark is a line of a template's text, or an action that prints.
 type mark struct {
-	spot
+	span
 	isAction bool
 }
 
@@ -101,7 +101,7 @@ func marksIn(list *parse.ListNode, text string) (marks []mark) {
 	}
 	action := func(node parse.Node) {
 		start := max(strings.LastIndex(text[:node.Position()], "{{"), 0)
-		marks = append(marks, mark{spot{offset: start, width: strings.Index(text[start:], "}}") + len("}}")}, true})
+		marks = append(marks, mark{span{offset: start, width: strings.Index(text[start:], "}}") + len("}}")}, true})
 	}
 	branch := func(node parse.BranchNode) {
 		marks = slices.Concat(marks, marksIn(node.List, text), marksIn(node.ElseList, text))
@@ -110,7 +110,7 @@ func marksIn(list *parse.ListNode, text string) (marks []mark) {
 		switch node := node.(type) {
 		case *parse.TextNode:
 			for _, at := range lineStart().FindAllSubmatchIndex(node.Text, -1) {
-				marks = append(marks, mark{spot: spot{offset: int(node.Pos) + at[2]}})
+				marks = append(marks, mark{span: span{offset: int(node.Pos) + at[2]}})
 			}
 		case *parse.ActionNode:
 			if len(node.Pipe.Decl) == 0 {
@@ -129,8 +129,8 @@ func marksIn(list *parse.ListNode, text string) (marks []mark) {
 	return marks
 }
 
-// stretch is a part of an output line that one mark stands before.
-type stretch struct {
+// segment is a part of an output line that one mark stands before.
+type segment struct {
 	mark
 	// column is where it starts, in bytes from 0. It is -1 if that is on an earlier line.
 	column int
@@ -138,20 +138,20 @@ type stretch struct {
 
 // markedLine is a line of output, without its marks.
 type markedLine struct {
-	text      string
-	stretches []stretch
+	text     string
+	segments []segment
 }
 
 // read takes the marks out of a run's output.
 func (m *marker) read(output string) (lines []markedLine) {
-	var carried []stretch
+	var carried []segment
 	for text := range strings.SplitSeq(output, "\n") {
-		line, done := markedLine{stretches: carried}, 0
+		line, done := markedLine{segments: carried}, 0
 		for _, at := range markPattern().FindAllStringSubmatchIndex(text, -1) {
 			line.text, done = line.text+text[done:at[0]], at[1]
 			if i, err := strconv.Atoi(text[at[2]:at[3]]); err == nil && i < len(m.marks) {
-				line.stretches = append(line.stretches, stretch{m.marks[i], len(line.text)})
-				carried = []stretch{{m.marks[i], -1}}
+				line.segments = append(line.segments, segment{m.marks[i], len(line.text)})
+				carried = []segment{{m.marks[i], -1}}
 			}
 		}
 		line.text += text[done:]
@@ -160,17 +160,17 @@ func (m *marker) read(output string) (lines []markedLine) {
 	return lines
 }
 
-// alike reports whether a marked run gave the lines of the real one. A checksum of marked text may differ.
-func alike(marked []markedLine, output string) bool {
+// sameLines reports whether a marked run gave the lines of the real one. A checksum of marked text may differ.
+func sameLines(marked []markedLine, output string) bool {
 	return slices.EqualFunc(marked, strings.Split(output, "\n"), func(m markedLine, line string) bool {
 		key := yamlKey().FindString(strings.TrimSpace(line))
 		return strings.TrimSpace(m.text) == strings.TrimSpace(line) || key != "" && key == yamlKey().FindString(strings.TrimSpace(m.text))
 	})
 }
 
-// at returns the stretch that holds a column.
-func (l markedLine) at(column int) (found stretch, ok bool) {
-	for _, s := range l.stretches {
+// at returns the segment that holds a column.
+func (l markedLine) at(column int) (found segment, ok bool) {
+	for _, s := range l.segments {
 		if s.column <= column {
 			found, ok = s, true
 		}

@@ -27,14 +27,14 @@ type Release struct {
 	Name, Namespace string
 	// Values are the user's, merged as the deployer merges them. They are not changed.
 	Values map[string]any
-	// Sources say where the Values were written. Later ones outrank earlier ones.
+	// Sources say where the Values were written. Later ones override earlier ones.
 	Sources []ValueSource `json:"-"`
 	// DefaultsFrom, if set, takes the place of the chart's values.yaml. They are names within the chart.
 	DefaultsFrom []string
 	// Defaults does the same for values from outside the chart, which are written in DefaultSources.
 	Defaults       map[string]any
 	DefaultSources []ValueSource `json:"-"`
-	// IgnoreMissingDefaults passes over those that the chart lacks.
+	// IgnoreMissingDefaults skips those that the chart lacks.
 	IgnoreMissingDefaults bool
 	// ValuesIncomplete, when not empty, says which values are missing. Errors may then be ours alone.
 	ValuesIncomplete string
@@ -48,7 +48,7 @@ type Release struct {
 	KubeVersion string
 	APIVersions []string
 
-	// Declared is where the release names its chart. An error that has no better place is reported there.
+	// Declared is where the release names its chart. An error that has no better position is reported there.
 	Declared manifest.Node `json:"-"`
 
 	// ValuesFiles are the real paths that AddValuesFile was given.
@@ -84,13 +84,13 @@ func Render(ctx context.Context, env *app.Env, release Release) (app.Result, err
 	}
 	out, err := app.Cached(env, release.Files, fmt.Sprintf("%x %s", loaded.digest, settings), func(files.Source) (*output, error) {
 		out := in.run(ctx, in.Values)
-		in.study(ctx, out)
+		in.analyze(ctx, out)
 		return out, ctx.Err()
 	})
 	if err != nil {
 		return app.Result{}, err
 	}
-	if why := in.lacks(ctx, out); why.Missing != nil {
+	if why := in.asUnavailable(ctx, out); why.Missing != nil {
 		why.Secrets = out.secrets
 		return why, nil
 	}
@@ -108,13 +108,12 @@ func Render(ctx context.Context, env *app.Env, release Release) (app.Result, err
 	return result, nil
 }
 
-// lacks returns the Result of a run whose failure is no error, since a real install may have what this one lacks.
-func (in *install) lacks(ctx context.Context, out *output) app.Result {
+// asUnavailable returns the Result of a run whose failure is no error, since a real install may have what this one lacks.
+func (in *install) asUnavailable(ctx context.Context, out *output) app.Result {
 	refused, _ := errors.AsType[*schemaError](out.failure)
-	_, isLimit := errors.AsType[*limitError](out.failure)
 	_, isBroken := errors.AsType[*fileError](out.failure)
 	switch {
-	case out.failure == nil || isLimit || isBroken || out.step == loading:
+	case out.failure == nil || IsLimit(out.failure) || isBroken || out.step == loading:
 		return app.Result{}
 	case out.step == checkingVersion && in.Standalone:
 		why := fmt.Sprintf("its kubeVersion, %s, does not allow %s", in.loaded.parsed.Metadata.KubeVersion, in.capabilities.KubeVersion.Version)
@@ -150,7 +149,7 @@ func (in *install) lacks(ctx context.Context, out *output) app.Result {
 		}
 		needs.Missing = []string{fmt.Sprintf("it uses a value that is not set (%.200s)", out.secrets.Hide(expression, report.WordLength))}
 	}
-	// Values that are meant to be enough are at fault, unless the chart asks for the same without them, or asks the cluster.
+	// Values that are meant to be enough cause an error, unless the chart asks for the same without them, or asks the cluster.
 	if in.ValuesComplete && !in.asksCluster(out) {
 		if own := in.run(ctx, nil).failure; own == nil || own.Error() != out.failure.Error() {
 			return app.Result{}

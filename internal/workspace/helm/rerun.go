@@ -64,11 +64,11 @@ func (r *reruns) again(values map[string]any, edits ...edit) *output {
 // fewTemplates is how many are not worth a run to leave out.
 const fewTemplates = 8
 
-// only leaves out the templates that one does not need, provided that it then gives the same text.
-func (r *reruns) only(template string) edit {
+// onlyTemplate leaves out the templates that one does not need, provided that it then gives the same text.
+func (r *reruns) onlyTemplate(template string) edit {
 	if r.narrow[template] == nil {
 		r.narrow[template] = func(*chart.Chart, map[string]any) {}
-		narrow := keeping(func(name, _ string) bool { return name == template })
+		narrow := keepTemplates(func(name, _ string) bool { return name == template })
 		if len(r.out.texts) > fewTemplates && r.again(r.Values, narrow).texts[template] == r.out.texts[template] {
 			r.narrow[template] = narrow
 		}
@@ -76,8 +76,8 @@ func (r *reruns) only(template string) edit {
 	return r.narrow[template]
 }
 
-// keeping drops the templates that are not wanted, unless they define helpers or a kept one names them.
-func keeping(wanted func(name, text string) bool) edit {
+// keepTemplates drops the templates that are not wanted, unless they define helpers or a kept one names them.
+func keepTemplates(wanted func(name, text string) bool) edit {
 	return func(c *chart.Chart, _ map[string]any) {
 		needed := func(name, text string) bool {
 			return wanted(name, text) || strings.HasPrefix(path.Base(name), "_") || strings.Contains(text, "define ")
@@ -103,7 +103,7 @@ func (r *reruns) linesOf(template string) []markedLine {
 	r.lines[template] = nil
 	for _, helpers := range []bool{true, false} {
 		m := &marker{helpers: helpers}
-		if lines := m.read(r.again(r.Values, r.only(template), m.marking(template)).texts[template]); alike(lines, r.out.texts[template]) {
+		if lines := m.read(r.again(r.Values, r.onlyTemplate(template), m.marking(template)).texts[template]); sameLines(lines, r.out.texts[template]) {
 			r.lines[template] = lines
 			break
 		}
@@ -117,7 +117,7 @@ func (r *reruns) probe(template string, c candidate) []manifest.Node {
 	if documents, known := r.probes[key]; known {
 		return documents
 	}
-	out := r.again(r.Values, r.only(template), func(_ *chart.Chart, values map[string]any) {
+	out := r.again(r.Values, r.onlyTemplate(template), func(_ *chart.Chart, values map[string]any) {
 		changed, _ := asMap(replaced(values, c.path, c.changed))
 		clear(values)
 		maps.Copy(values, changed)

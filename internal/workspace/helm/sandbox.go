@@ -52,6 +52,12 @@ type limitError struct {
 
 func (e *limitError) Error() string { return e.message }
 
+// IsLimit reports whether an error is that of templates which loop or grow past their budget.
+func IsLimit(err error) bool {
+	_, ok := errors.AsType[*limitError](err)
+	return ok
+}
+
 // sandbox is the budget of one run. Helm's engine has none, so the templates' text
 // and functions are changed to charge it: see instrument.go and functions.go.
 type sandbox struct {
@@ -157,15 +163,15 @@ func checkOutput(texts map[string]string) error {
 	return nil
 }
 
-// place matches where text/template says that it was: a name, a line and perhaps a column.
-var place = lazyregexp.New(`([^\s"(]+?):(\d+)(?::(\d+))?`)
+// positionInError matches where text/template says that it was: a name, a line and perhaps a column.
+var positionInError = lazyregexp.New(`([^\s"(]+?):(\d+)(?::(\d+))?`)
 
-// locate takes the innermost place that the engine's error names.
+// locate takes the innermost position that the engine's error names.
 func (e *limitError) locate(err error, sources map[string]*instrumented) {
 	if err == nil {
 		return
 	}
-	for _, match := range place().FindAllStringSubmatch(err.Error(), -1) {
+	for _, match := range positionInError().FindAllStringSubmatch(err.Error(), -1) {
 		if sources[match[1]] != nil {
 			e.template = match[1]
 			e.line, _ = strconv.Atoi(match[2])
@@ -176,7 +182,7 @@ func (e *limitError) locate(err error, sources map[string]*instrumented) {
 // stop ends the run. It does not return.
 func (s *sandbox) stop(format string, args ...any) {
 	s.stopped = &limitError{fmt.Sprintf(format, args...), s.template, s.line}
-	// text/template turns a function's panic into an error with its place. But each level
+	// text/template turns a function's panic into an error with its position. But each level
 	// above quotes that error in full, and the engine is not running until a file is entered.
 	if s.topFrames > 0 && !deeperThan(20*framesPerLevel) {
 		panic(s.stopped)

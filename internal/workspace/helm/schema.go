@@ -43,7 +43,7 @@ func (e *schemaError) Error() string {
 	return "the values do not meet the chart's schema: " + strings.Join(all, "; ")
 }
 
-// fileError is a fault in one of a chart's files, by its name in loaded.files.
+// fileError is an error in one of a chart's files, by its name in loaded.files.
 type fileError struct {
 	name string
 	err  error

@@ -55,7 +55,7 @@ type secretFinder struct {
 	searched int
 }
 
-// maxSearchedBytes bounds the search of large Secrets for many values. The rest are taken to land there.
+// maxSearchedBytes bounds the search of large Secrets for many values. The rest are assumed to be in them.
 const maxSearchedBytes = 1 << 30
 
 type secretEntry struct{ key, text string }
@@ -76,8 +76,8 @@ func (in *install) findSecrets(ctx context.Context, out *output) *report.Secrets
 				}
 			}
 		}
-		if len(r.paths)+len(r.names) > 0 && out.step >= executing && !isLimit(out.failure) {
-			f.read(in.run(ctx, in.Values, keeping(func(_, text string) bool { return mayMakeSecret(text) })).documents)
+		if len(r.paths)+len(r.names) > 0 && out.step >= executing && !IsLimit(out.failure) {
+			f.read(in.run(ctx, in.Values, keepTemplates(func(_, text string) bool { return mayMakeSecret(text) })).documents)
 		}
 	}
 	if out.failure == nil && len(f.data) == 0 {

@@ -51,12 +51,6 @@ func NewTexts(ctx context.Context, more template.FuncMap) *Texts {
 	return &Texts{sandbox: s, cancel: cancel, base: template.New(textName).Funcs(all), parsed: map[textKey]*parsedText{}, left: maxTime}
 }
 
-// IsLimit reports whether an error is that of templates which loop or grow past their budget.
-func IsLimit(err error) bool {
-	_, ok := errors.AsType[*limitError](err)
-	return ok
-}
-
 // Execute runs one template. option must be one that text/template knows.
 func (t *Texts) Execute(text, option string, data map[string]any) (string, error) {
 	s := t.sandbox

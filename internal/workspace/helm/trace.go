@@ -14,7 +14,7 @@ import (
 
 // origin leads from a rendered field to the value or the template's line that made it.
 type origin struct {
-	places
+	positions
 	out *output
 	// documents are those of the Result.
 	documents []document
@@ -25,7 +25,7 @@ type origin struct {
 }
 
 func newOrigin(ctx context.Context, env *app.Env, in *install, out *output) *origin {
-	return &origin{places: places{in, env.Workspace, out.parts}, out: out, documents: out.documents, reruns: newReruns(ctx, in, out)}
+	return &origin{positions: positions{in, env.Workspace, out.parts}, out: out, documents: out.documents, reruns: newReruns(ctx, in, out)}
 }
 
 // withSource is a document as helm template prints it. That puts one line before its own.
@@ -35,11 +35,11 @@ func (d document) withSource() []byte {
 
 // writer is the part of a template that wrote a field.
 type writer struct {
-	spot
+	span
 	// literal is set if the field's key is in the template's own text.
 	literal bool
 	// actions printed the field's line.
-	actions []spot
+	actions []span
 }
 
 // Trace implements manifest.Origin.
@@ -50,21 +50,21 @@ func (o *origin) Trace(field manifest.Node, message string) manifest.Node {
 	field = quotedWithin(field, message)
 	w, c, found := o.trace(field, message)
 	if !found {
-		return o.inChart(w.spot)
+		return o.inChart(w.span)
 	}
 	node := o.value(c.path)
 	if len(w.actions) > 0 {
-		w.spot = w.actions[len(w.actions)-1]
+		w.span = w.actions[len(w.actions)-1]
 	}
 	switch {
 	case !node.Exists():
-		return o.inChart(w.spot)
+		return o.inChart(w.span)
 	case w.literal && c.isMisused(field, message, o.isSet(c.path)):
-		return o.inTemplate(w.spot, c.path)
+		return o.inTemplate(w.span, c.path)
 	case c.line != "" && strings.Contains(node.Text(), c.line):
 		node = node.LineWith(c.line)
 	}
-	return o.usedAt(node, w.spot)
+	return o.usedAt(node, w.span)
 }
 
 // quotedWithin narrows a map down to the entry whose value a message quotes. The server may
@@ -83,7 +83,7 @@ func (o *origin) trace(field manifest.Node, message string) (w writer, c candida
 	defer o.mutex.Unlock()
 	d := o.documents[field.Document()]
 	if o.reruns.outOfTime() {
-		return writer{spot: spot{file: d.template}}, c, false
+		return writer{span: span{file: d.template}}, c, false
 	}
 	defer o.reruns.charge(time.Now(), o.reruns.spent)
 	w = o.writerOf(d, field.Line()-1, field)
@@ -116,9 +116,9 @@ func (o *origin) writerOf(d document, line int, field manifest.Node) writer {
 	index := min(strings.Count(output[:start], "\n")+max(line, 1), len(lines)) - 1
 	column, key := columnOf(field, lines[index])
 
-	w := writer{spot: o.spotAt(d.template, 1, 0)}
+	w := writer{span: o.spanAt(d.template, 1, 0)}
 	if !isTemplate || !strings.Contains(o.top.source(d.template), "{{") {
-		w.spot, w.literal = o.spotAt(d.template, index+1, column), true
+		w.span, w.literal = o.spanAt(d.template, index+1, column), true
 		w.width = len(key)
 		return w
 	}
@@ -130,20 +130,20 @@ func (o *origin) writerOf(d document, line int, field manifest.Node) writer {
 	if !ok {
 		return w
 	}
-	w.spot, w.literal = first.spot, !first.isAction
+	w.span, w.literal = first.span, !first.isAction
 	if w.literal && first.column >= 0 {
 		w.offset, w.width = w.offset+column-first.column, len(key)
 	}
-	for _, s := range marked[index].stretches {
+	for _, s := range marked[index].segments {
 		// An action at the end of the line printed nothing on it, which matters only for an empty field.
 		printed := s.column < len(strings.TrimRight(marked[index].text, " \r")) || field.IsScalar() && field.Text() == ""
 		if s.isAction && (s == first || s.column > column && printed) {
-			w.actions = append(w.actions, s.spot)
+			w.actions = append(w.actions, s.span)
 		}
 	}
 	if next := index + 1; w.literal && len(w.actions) == 0 && next < len(marked) && (field.IsMap() || field.IsList()) {
 		if s, ok := marked[next].at(len(lines[next]) - len(strings.TrimLeft(lines[next], " "))); ok && s.isAction {
-			w.actions = []spot{s.spot}
+			w.actions = []span{s.span}
 		}
 	}
 	return w
@@ -165,7 +165,7 @@ func columnOf(field manifest.Node, line string) (column int, key string) {
 }
 
 // referenced lists the values that some actions name, as paths from the top chart's.
-func (o *origin) referenced(template string, actions ...spot) (paths [][]string) {
+func (o *origin) referenced(template string, actions ...span) (paths [][]string) {
 	holder, _ := o.top.holder(template)
 	for _, s := range actions {
 		text := o.top.source(s.file)

@@ -48,9 +48,9 @@ func (in *install) findUnused(ctx context.Context, out *output) []unusedValue {
 			named, _ = r.reach(path, nil) // a parent can read its subchart's values
 		}
 		content, _ := valueAt(in.Values, path)
-		// These are often meant, unless the key looks like a slip.
-		doubtful := printed || content == nil || strings.HasPrefix(key, "x-") || strings.HasPrefix(key, ".") || strings.HasPrefix(key, "_")
-		if !named && (!doubtful || u.nearest != "") && !documented(owner, path) {
+		// These are often meant, unless the key looks like a typo.
+		mayBeIntended := printed || content == nil || strings.HasPrefix(key, "x-") || strings.HasPrefix(key, ".") || strings.HasPrefix(key, "_")
+		if !named && (!mayBeIntended || u.nearest != "") && !documented(owner, path) {
 			suspects = append(suspects, u)
 		}
 	}
@@ -259,7 +259,7 @@ func inComment(values string, path []string) bool {
 }
 
 // unusedFindings leaves out the keys that only hold a YAML anchor.
-func (p places) unusedFindings(unused []unusedValue) (findings []report.Finding) {
+func (p positions) unusedFindings(unused []unusedValue) (findings []report.Finding) {
 	for _, u := range unused {
 		if node := p.userValue(u.path).Written(""); !slices.ContainsFunc(slices.Collect(node.All()), manifest.Node.HasAnchor) || u.nearest != "" && !node.HasAnchor() {
 			findings = append(findings, report.Finding{

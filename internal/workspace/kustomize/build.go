@@ -36,17 +36,17 @@ type Request struct {
 // Build builds as much of a kustomization as it can. What it must leave out is an error
 // or, if the deployer would have it, missing.
 func Build(ctx context.Context, env *app.Env, request Request) (app.Result, error) {
-	return build(ctx, env, request, newSupplies())
+	return build(ctx, env, request, newStandInSet())
 }
 
 // maxStandIns bounds the charts and remote parts of one build, since remote bases may lead to more without end.
 const maxStandIns = 1000
 
-func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app.Result, error) {
+func build(ctx context.Context, env *app.Env, request Request, s *standInSet) (app.Result, error) {
 	if env.Fetcher != nil {
 		request.Files = files.WithDisk(request.Files, env.Fetcher.Folder())
 	}
-	t := tree{env: env, source: request.Files, madeUp: s.nodes}
+	t := tree{env: env, source: request.Files, standInNodes: s.nodes}
 	for {
 		key := sha256.Sum256(fmt.Appendf(nil, "%q %q %t %t %q %q", request.Folder, request.TopPath, request.AsFlux, request.Unrestricted, request.Top, s.standIns))
 		out, err := app.Cached(env, request.Files, string(key[:]), func(source files.Source) (*built, error) {
@@ -74,7 +74,7 @@ func build(ctx context.Context, env *app.Env, request Request, s *supplies) (app
 	}
 }
 
-func (o *origin) result(s *supplies) app.Result {
+func (o *origin) result(s *standInSet) app.Result {
 	t, request, out := o.tree, o.request, o.built
 	result := app.Result{
 		Origin: o, Findings: s.findings, Patches: o.selectors(), Secrets: report.JoinSecrets(append(s.secrets, out.secrets)...),
@@ -128,7 +128,7 @@ func flagsFor(missing []string) (flags string) {
 	return flags
 }
 
-// useFilesOf keeps the files of an entry that was left out from being taken for unused.
+// useFilesOf keeps the files of an entry that was left out from being reported as unused.
 func (o *origin) useFilesOf(e *entry) {
 	for _, path := range e.paths() {
 		if real, err := o.source.Resolve(e.resolve(path)); err == nil {

@@ -104,7 +104,7 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 	if chain := b.chain(folder); len(b.wanted) > 0 {
 		return &built{chain: chain, wanted: b.wanted}, nil
 	}
-	b.leaveOutStrandedPatches(ctx)
+	b.leaveOutPatchesWithoutTarget(ctx)
 	for {
 		objects, err := b.runWithOrigins(ctx, folder)
 		if ctx.Err() != nil {
@@ -159,7 +159,7 @@ func (b *builder) load(folder string) *kustomization {
 func (b *builder) register(k *kustomization) *kustomization {
 	b.loaded[k.folder()] = k
 	for _, e := range k.entries {
-		if err := b.screenEntry(e); err != nil {
+		if err := b.checkEntry(e); err != nil {
 			b.leaveOut(e, err)
 		}
 	}

@@ -106,7 +106,7 @@ func (o *origin) addValues(release *helm.Release, e *entry, chart types.HelmChar
 		}
 		return nil
 	}
-	// Without a valuesFile kustomize takes the chart's own, which matters only if that outranks the inline values.
+	// Without a valuesFile kustomize takes the chart's own, which matters only if that overrides the inline values.
 	own := filepath.Join(release.Chart, "values.yaml")
 	if chart.ValuesFile == "" && chart.ValuesMerge == "merge" && files.Exists(o.source, own) {
 		chart.ValuesFile = own
@@ -136,7 +136,7 @@ func (o *origin) addValues(release *helm.Release, e *entry, chart types.HelmChar
 	return failure
 }
 
-// merge is kustomize's merge of values, in which the first outranks the second.
+// merge is kustomize's merge of values, in which the first overrides the second.
 func merge(first, second map[string]any) (map[string]any, error) {
 	if len(first) == 0 || len(second) == 0 {
 		return helm.MergeValues(second, first), nil

@@ -45,7 +45,7 @@ type entry struct {
 	// index is -1 for a field that is not a list.
 	index int
 	value any
-	// leftOut is set for good, and hidden only during a trial build.
+	// leftOut is permanent, and hidden only during a trial build.
 	leftOut, hidden bool
 	// standIn is the path that kustomize is given in place of a chart or an address.
 	standIn string

@@ -74,14 +74,14 @@ func (f *filesystem) ReadFile(path string) ([]byte, error) {
 	}
 	b.bytesRead += len(content)
 	b.hasLocalConfig = b.hasLocalConfig || bytes.Contains(content, []byte(konfig.IgnoredByKustomizeAnnotation))
-	if f.refusal = screen(path, content); b.isResource[path] {
+	if f.refusal = checkYAML(path, content); b.isResource[path] {
 		content = b.marks.inFile(path, content)
 	}
 	return content, f.refusal
 }
 
-// screen looks through YAML that kustomize is about to parse, for what is past a limit or remote.
-func screen(path string, content []byte) error {
+// checkYAML looks through YAML that kustomize is about to parse, for what is past a limit or remote.
+func checkYAML(path string, content []byte) error {
 	if finding := manifest.CheckLimits(content); finding != nil {
 		return limitError{path, finding.Line, finding.Rule, finding.Message}
 	}

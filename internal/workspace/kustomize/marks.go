@@ -26,7 +26,7 @@ func (m *marks) next(file string) string {
 	return strconv.Itoa(len(m.files) - 1)
 }
 
-// inFile puts a mark first in each document that plainly begins a map.
+// inFile adds a mark as the first field of each document that clearly is a map.
 func (m *marks) inFile(file string, text []byte) []byte {
 	if m == nil {
 		return text
@@ -58,14 +58,14 @@ func (m *marks) inGenerator(file string, entry any) any {
 	if m == nil || !ok || fields["behavior"] == "merge" {
 		return entry
 	}
-	return with(fields, m.next(file), "options", "annotations", markKey)
+	return withValueAt(fields, m.next(file), "options", "annotations", markKey)
 }
 
-// with returns a copy of some fields that has a value at a path.
-func with(fields map[string]any, value any, path ...string) map[string]any {
+// withValueAt returns a copy of some fields that has a value at a path.
+func withValueAt(fields map[string]any, value any, path ...string) map[string]any {
 	if len(path) > 1 {
 		inner, _ := fields[path[0]].(map[string]any)
-		value = with(inner, value, path[1:]...)
+		value = withValueAt(inner, value, path[1:]...)
 	}
 	changed := map[string]any{}
 	maps.Copy(changed, fields)

@@ -179,7 +179,7 @@ func (o *origin) choose(whole []reach, final manifest.Node, message string) mani
 			continue
 		}
 		for _, child := range r.value.Fields() {
-			// The field must be the patch's own doing, and not the way to one further down.
+			// The field must be set by the patch itself, and not just a parent of one that is.
 			isNew := !slices.ContainsFunc(whole[:i], func(earlier reach) bool { return earlier.value.Get(child.Key()).Exists() })
 			if named(child.Key()) && (child.IsScalar() || isNew) {
 				return child

@@ -21,7 +21,7 @@ type PostRenderer struct {
 // the objects that bypass picks are passed on as they are.
 func (p PostRenderer) Apply(ctx context.Context, env *app.Env, input app.Result, written manifest.Node, bypass func(*manifest.Object) bool) (app.Result, error) {
 	folder := filepath.Join(files.Top(), "post-render")
-	path, s := filepath.Join(folder, "helm-output.yaml"), newSupplies()
+	path, s := filepath.Join(folder, "helm-output.yaml"), newStandInSet()
 	var bypassed []*manifest.Object
 	text := s.addRendered(path, input, func(object *manifest.Object) []byte {
 		if bypass(object) {

@@ -19,7 +19,7 @@ import (
 )
 
 // fetch gets the remote file or base that an entry names. Like kustomize, it tries an HTTP address as a file first.
-func (s *supplies) fetch(ctx context.Context, o *origin, e *entry, made *standIn) (app.Result, error) {
+func (s *standInSet) fetch(ctx context.Context, o *origin, e *entry, made *standIn) (app.Result, error) {
 	address, at := e.paths()[0], o.nodeOf(e)
 	repository, folder, mayBeBase := parseRepository(address)
 	mayBeBase = mayBeBase && slices.Contains(folderKeys, e.key)

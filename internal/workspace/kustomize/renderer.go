@@ -69,12 +69,12 @@ func Folders(env *app.Env, listed []*manifest.File) (folders []string) {
 type tree struct {
 	env    *app.Env
 	source files.Source
-	// madeUp holds the documents of a build's stand-ins.
-	madeUp map[string][]manifest.Node
+	// standInNodes holds the documents of a build's stand-ins.
+	standInNodes map[string][]manifest.Node
 }
 
 func (t tree) nodes(name string) []manifest.Node {
-	if nodes, ok := t.madeUp[name]; ok {
+	if nodes, ok := t.standInNodes[name]; ok {
 		return nodes
 	}
 	real, err := t.source.Resolve(name)

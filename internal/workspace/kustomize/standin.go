@@ -19,7 +19,7 @@ import (
 
 // standIn is what kustomize reads in place of an entry. It is part of the build's cache key.
 type standIn struct {
-	// Path is a fetched folder or a made-up file. If it is empty, the entry is left out.
+	// Path is a fetched folder or an in-memory file. If it is empty, the entry is left out.
 	Path string
 	Text []byte
 	// Root is the top of the repository that holds a fetched folder.
@@ -46,10 +46,10 @@ func (b *builder) useStandIn(e *entry) error {
 	return nil
 }
 
-// supplies holds the stand-ins of one build, and what came up while they were made.
-type supplies struct {
+// standInSet holds the stand-ins of one build, and what came up while they were made.
+type standInSet struct {
 	standIns map[string]standIn
-	// nodes holds the documents of each made-up file, by its path.
+	// nodes holds the documents of each in-memory file, by its path.
 	nodes    map[string][]manifest.Node
 	findings []report.Finding
 	secrets  []*report.Secrets
@@ -60,11 +60,11 @@ type supplies struct {
 	incomplete map[string]bool
 }
 
-func newSupplies() *supplies {
-	return &supplies{standIns: map[string]standIn{}, nodes: map[string][]manifest.Node{}, incomplete: map[string]bool{}}
+func newStandInSet() *standInSet {
+	return &standInSet{standIns: map[string]standIn{}, nodes: map[string][]manifest.Node{}, incomplete: map[string]bool{}}
 }
 
-func (s *supplies) add(ctx context.Context, o *origin, e *entry) (err error) {
+func (s *standInSet) add(ctx context.Context, o *origin, e *entry) (err error) {
 	made := standIn{Path: e.id() + ".yaml"}
 	var result app.Result
 	if e.key == "helmCharts" {
@@ -85,8 +85,8 @@ func (s *supplies) add(ctx context.Context, o *origin, e *entry) (err error) {
 }
 
 // addRendered joins another tool's output into one file. edit returns an object's text, or nil to leave it out.
-// Kustomize could not parse an object whose text has a finding, so that is reported here, at its place.
-func (s *supplies) addRendered(path string, result app.Result, edit func(*manifest.Object) []byte) []byte {
+// Kustomize could not parse an object whose text has a finding, so that is reported here, at its position.
+func (s *standInSet) addRendered(path string, result app.Result, edit func(*manifest.Object) []byte) []byte {
 	texts := [][]byte{nil}
 	for _, document := range result.Split() {
 		objects := document.Objects()
@@ -104,8 +104,8 @@ func (s *supplies) addRendered(path string, result app.Result, edit func(*manife
 	return append(bytes.Join(texts, []byte("\n---\n")), '\n')
 }
 
-// contents returns the made-up files.
-func (s *supplies) contents() map[string][]byte {
+// contents returns the in-memory files.
+func (s *standInSet) contents() map[string][]byte {
 	contents := map[string][]byte{}
 	for _, made := range s.standIns {
 		if made.Text != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// unavailableError is a part that the deployer could build, and that is not at hand here.
+// unavailableError is a part that the deployer could build, and that is not available here.
 type unavailableError string
 
 func (e unavailableError) Error() string { return string(e) }
@@ -45,8 +45,8 @@ func remoteIn(node manifest.Node) string {
 // errMissingFile marks an entry that names a file that is not there.
 var errMissingFile = errors.New("does not exist")
 
-// screenEntry finds what is wrong with an entry before kustomize sees it.
-func (b *builder) screenEntry(e *entry) error {
+// checkEntry finds what is wrong with an entry before kustomize sees it.
+func (b *builder) checkEntry(e *entry) error {
 	if e.key == "helmCharts" && b.rendersCharts {
 		return b.useStandIn(e)
 	}
@@ -70,7 +70,7 @@ func (b *builder) screenEntry(e *entry) error {
 			b.isResource[name] = e.addsResources() && (b.isResource[name] || !known)
 		}
 	}
-	err := screen("", []byte(e.inline()))
+	err := checkYAML("", []byte(e.inline()))
 	if limit, ok := errors.AsType[limitError](err); ok {
 		limit.file = ""
 		return limit

@@ -58,7 +58,7 @@ func (b *builder) findUnused(ctx context.Context, objects []object) map[*entry]u
 		reached := b.filesReachedBy(k)
 		images := imagesIn(slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return !reached[o.origin] }))
 		for _, e := range k.entries {
-			if !e.selects() || b.cannotTell(e) || e.isImage() && e.showsIn(images) || e.isPatch() && e.stillSelects(output, objects, reached, chain[i:]) {
+			if !e.selects() || b.isUndecidable(e) || e.isImage() && e.showsIn(images) || e.isPatch() && e.stillSelects(output, objects, reached, chain[i:]) {
 				continue
 			}
 			folder := k.folder()
@@ -83,8 +83,8 @@ func (b *builder) findUnused(ctx context.Context, objects []object) map[*entry]u
 	return unused
 }
 
-// cannotTell picks an entry that another tool has yet to fill in, or whose probe may be on an object that is never printed.
-func (b *builder) cannotTell(e *entry) bool {
+// isUndecidable picks an entry that another tool has yet to fill in, or whose probe may be on an object that is never printed.
+func (b *builder) isUndecidable(e *entry) bool {
 	written := e.text("name")
 	if target := e.target(); target != nil {
 		written = target.String()

@@ -43,8 +43,8 @@ func nameBeforeHash(r *resource.Resource) string {
 
 var generatedHash = lazyregexp.New(`-[245-9bcdfghkmt]{10}$`)
 
-// describeUnused words an entry that matched none of the last run's objects. It returns false if that is likely to be meant.
-func (b *builder) describeUnused(e *entry, objects []object) (_ unusedEntry, isMistake bool) {
+// describeUnused writes the warning for an entry that matched none of the last run's objects. It returns false if that is likely to be intended.
+func (b *builder) describeUnused(e *entry, objects []object) (_ unusedEntry, worthWarning bool) {
 	if e.isImage() {
 		var names []string
 		for _, image := range imagesIn(objects) {

@@ -103,7 +103,7 @@ func (m *aliasMeter) measure(node *yaml.Node) extent {
 	return total
 }
 
-// mayHaveAliases looks for one name after both & and *, which spares most documents a second parse.
+// mayHaveAliases looks for one name after both & and *, which saves a second parse for most documents.
 func mayHaveAliases(text []byte) bool {
 	anchors := namesAfter('&', text)
 	if len(anchors) == 0 {

@@ -21,7 +21,7 @@ type converter struct {
 	keysCollided bool // as 1 and "1" do
 }
 
-// convert reports the gravest error of a map's values, so that the order of iteration does not show.
+// convert reports the most severe error of a map's values, so that the order of iteration does not show.
 func (c *converter) convert(value any, depth int) (any, error) {
 	switch v := value.(type) {
 	case nil, bool, int64:
@@ -53,16 +53,16 @@ func (c *converter) convert(value any, depth int) (any, error) {
 	case map[string]any:
 		for key, item := range v {
 			v[key], err = c.convert(item, depth+1)
-			worst = graver(worst, err)
+			worst = moreSevere(worst, err)
 		}
 		return value, worst
 	case map[any]any:
 		fields := make(map[string]any, len(v))
 		for key, item := range v {
 			name, err := convertKey(key)
-			worst = graver(worst, err)
+			worst = moreSevere(worst, err)
 			item, err = c.convert(item, depth+1)
-			worst = graver(worst, err)
+			worst = moreSevere(worst, err)
 			if _, taken := fields[name]; taken {
 				c.keysCollided = true
 				// kubectl keeps either at random; we keep the quoted key's value.
@@ -77,7 +77,7 @@ func (c *converter) convert(value any, depth int) (any, error) {
 	return nil, errBadValue
 }
 
-func graver(a, b error) error {
+func moreSevere(a, b error) error {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}

@@ -93,7 +93,7 @@ func (s *source) objectsOf(value any, hasFindings bool) []*Object {
 		o.Skip = reason
 		return []*Object{o}
 	}
-	// A finding may be what hides the type, as when a slip of indentation ends the document early.
+	// A finding may be what hides the type, as when wrong indentation ends the document early.
 	if s.inFolder() && !top.claimsToBeManifest() && !hasFindings {
 		return skipped(skipNoManifest)
 	}

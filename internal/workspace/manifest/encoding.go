@@ -13,7 +13,7 @@ import (
 const byteOrderMark = "\uFEFF"
 
 // DecodeText gives a fresh copy of raw with plain line feeds, decoded as its byte order mark says.
-// Bytes that are not UTF-8 pass through, for checkEncoding to place.
+// Bytes that are not UTF-8 pass through, for checkEncoding to report.
 func DecodeText(raw []byte) []byte {
 	// Neither decoder can fail: UTF-16 replaces what is malformed and Nop copies.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)

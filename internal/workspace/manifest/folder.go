@@ -12,11 +12,11 @@ import (
 // This file decides what counts as a manifest in a folder. Nothing here applies to a named file or a stream.
 
 const (
-	skipNoManifest = "not a manifest: no apiVersion and kind"
-	skipChart      = "part of a Helm chart, and not a manifest by itself"
-	skipHidden     = "a hidden folder"
-	skipSecondName = "the same file as "
-	skipLeftover   = "a leftover of an editor or a merge"
+	skipNoManifest      = "not a manifest: no apiVersion and kind"
+	skipChart           = "part of a Helm chart, and not a manifest by itself"
+	skipHidden          = "a hidden folder"
+	skipLinkedDuplicate = "the same file as "
+	skipLeftover        = "a leftover of an editor or a merge"
 	// SkipTemplate is the reason for a YAML file that does not parse until a tool has rendered it.
 	SkipTemplate = "a template with no chart: render it and check the output"
 
@@ -42,7 +42,7 @@ var (
 
 // IsNoManifest tells from the reason for a skip whether there was nothing to judge.
 func IsNoManifest(reason string) bool {
-	return strings.HasPrefix(reason, "not a ") || strings.HasPrefix(reason, "a symbolic link") || strings.HasPrefix(reason, skipSecondName) ||
+	return strings.HasPrefix(reason, "not a ") || strings.HasPrefix(reason, "a symbolic link") || strings.HasPrefix(reason, skipLinkedDuplicate) ||
 		slices.Contains([]string{skipChart, skipLeftover, skipHidden, skipKustomize, skipSettings}, reason)
 }
 

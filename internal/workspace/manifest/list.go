@@ -42,7 +42,7 @@ func List(ctx context.Context, paths []string, opts Options) ([]*File, error) {
 			return nil, err
 		}
 	}
-	l.skipSecondNames()
+	l.skipLinkedDuplicates()
 	return l.files, nil
 }
 
@@ -229,9 +229,9 @@ func (l *lister) absolute(name string) string {
 	return filepath.Join(l.workingFolder, name)
 }
 
-// skipSecondNames leaves one entry to be read of those that links make the same file:
+// skipLinkedDuplicates leaves one entry to be read of those that links make the same file:
 // a named one if there is any, or else the file under its own name.
-func (l *lister) skipSecondNames() {
+func (l *lister) skipLinkedDuplicates() {
 	chosen := map[string]*File{}
 	for _, file := range l.files {
 		rival := chosen[file.Real]
@@ -241,7 +241,7 @@ func (l *lister) skipSecondNames() {
 	}
 	for _, file := range l.files {
 		if first := chosen[file.Real]; file.Real != "" && file.Skip == "" && first != file {
-			file.Skip = skipSecondName + first.Path
+			file.Skip = skipLinkedDuplicate + first.Path
 		}
 	}
 }

@@ -22,7 +22,7 @@ type Node struct {
 	// key is the node's key in its parent, or its index.
 	key string
 
-	// position stands in for source, in a place that is not YAML.
+	// position stands in for source, at a position that is not in YAML.
 	position            *report.Position
 	related             report.Related
 	secret, isWholeFile bool

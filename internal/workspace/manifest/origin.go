@@ -54,7 +54,7 @@ func (d Document) original() Document {
 	return d
 }
 
-// NodeAt stands for a place that is not YAML, such as a line of a template.
+// NodeAt stands for a position that is not in YAML, such as a line of a template.
 func NodeAt(position report.Position) Node { return Node{position: &position} }
 
 // WholeFile stands for a string that is all of a file's text. The YAML within it has that file's positions.
@@ -64,7 +64,7 @@ func WholeFile(name string) Node {
 	return node
 }
 
-// WithRelated returns the node with one more related place.
+// WithRelated returns the node with one more related position.
 func (n Node) WithRelated(position report.Position, message string) Node {
 	n.related = n.related.With(position, message)
 	return n

@@ -31,7 +31,7 @@ func outlineOf(text []byte) outline {
 	return o
 }
 
-// contentOffset passes over blank lines, comments and indentation.
+// contentOffset skips blank lines, comments and indentation.
 func contentOffset(text []byte) int {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {

@@ -19,7 +19,7 @@ func (d Document) memo() *memo.Table {
 	return d.File.memo
 }
 
-// Key changes whenever the document's text or place in its file does, or the way in which it is read.
+// Key changes whenever the document's text or position in its file does, or the way in which it is read.
 func (d Document) Key() memo.Key {
 	key := memo.KeyOf(d.Text, d.Line, d.column, d.isJSON, d.skip, d.File.named, d.File.rendered)
 	if d.refusal != nil {

@@ -119,7 +119,7 @@ func beginsSecondValue(text []byte) bool {
 	}
 }
 
-// Parse returns the CRD's content, or an error with the place of what is wrong in its text.
+// Parse returns the CRD's content, or an error with the position of what is wrong in its text.
 func (c SkimmedCRD) Parse() (map[string]any, error) {
 	documents, err := c.documents()
 	if err != nil {

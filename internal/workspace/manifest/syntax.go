@@ -47,7 +47,7 @@ func looksTemplated(text []byte) bool {
 	return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%"))
 }
 
-// hasTemplateAction passes over braces that open a string, which are more likely meant as text.
+// hasTemplateAction skips braces that open a string, which are more likely meant as text.
 func hasTemplateAction(text []byte) bool { return looksTemplated(text) && templateAction().Match(text) }
 
 // splitYAMLError gives an error's line in the document, or 0, and the rest of its message.
@@ -96,7 +96,7 @@ func (s *source) yamlFinding(err error) *report.Finding {
 	return errorAt(at, RuleSyntax, "invalid YAML: "+problem, advice)
 }
 
-// likelyCause looks around an error for the slips that a parser's message does not name.
+// likelyCause looks around an error for the typos that a parser's message does not name.
 func (s *source) likelyCause(line int, problem string) string {
 	// A line that reads as a plain scalar is noticed only on the next.
 	near := []string{strings.TrimLeft(s.lineText(line), " "), strings.TrimLeft(s.lineText(line-1), " ")}
@@ -122,7 +122,7 @@ func (s *source) likelyCause(line int, problem string) string {
 	return ""
 }
 
-// leftoverFinding is for text after the document's end, which kubectl drops without a word.
+// leftoverFinding is for text after the document's end, which kubectl silently drops.
 func (s *source) leftoverFinding(err error) report.Finding {
 	at, advice := s.start(), `check the indentation, or put a line of "---" before it`
 	if end := documentEnd().FindIndex(s.text); end != nil {
@@ -164,7 +164,7 @@ func (s *source) conversionFinding(err error) *report.Finding {
 	return errorAt(s.atFirst(culprit), RuleSyntax, err.Error(), hint.Quote)
 }
 
-// atFirst places an error for which the parser gives no line.
+// atFirst finds the position of an error for which the parser gives no line.
 func (s *source) atFirst(matches func(node *yaml.Node, isKey bool) bool) report.Position {
 	var find func(node *yaml.Node, isKey bool) *yaml.Node
 	find = func(node *yaml.Node, isKey bool) *yaml.Node {

@@ -12,7 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/fetch/archive"
 )
 
-// asCommitted outranks a repository's own attributes, which could leave files out, change them or run a filter.
+// asCommitted overrides a repository's own attributes, which could leave files out, change them or run a filter.
 const asCommitted = "* -export-ignore -export-subst -filter -text -eol -ident -working-tree-encoding\n"
 
 // Export writes the files of a fetched commit into an empty folder, as they were committed.

@@ -39,7 +39,7 @@ func newRegistryClient(n *network) *registryClient {
 	return r
 }
 
-// credential passes over a broken file or helper, since most charts are public. Their errors may quote a password.
+// credential skips a broken file or helper, since most charts are public. Their errors may quote a password.
 func (r *registryClient) credential(ctx context.Context, host string) (auth.Credential, error) {
 	options := credentials.StoreOptions{DetectDefaultNativeStore: true}
 	helm := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(helmregistry.CredentialsFileBasename))

@@ -29,7 +29,7 @@ type Source struct {
 	Name string
 	// Version is a version or a range of versions, among a repository's charts or tags.
 	Version string
-	// Ref outranks Version. It is a branch, tag, full ref or commit for Git, and a tag or digest in a registry.
+	// Ref overrides Version. It is a branch, tag, full ref or commit for Git, and a tag or digest in a registry.
 	// With neither, a Source is its newest release, its default branch or the tag latest.
 	Ref string
 	// MediaType picks the layer of an OCI artifact. The default is the first.

@@ -29,7 +29,7 @@ func Parse(text []byte) (value any, ok bool) {
 type Fields map[string]Fields
 
 // Pick is like Parse, but leaves out the entries of block maps that fields does not name.
-// It passes over them by their indentation, so success does not mean that the text is valid.
+// It skips them by their indentation, so success does not mean that the text is valid.
 func Pick(text []byte, fields Fields) (value any, ok bool) {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		return nil, false
@@ -109,7 +109,7 @@ func (s *scanner) isBlank(i int) bool { return s.text[i] == ' ' || s.text[i] == 
 
 func (s *scanner) atDash() bool { return s.text[s.pos] == '-' && s.isBlank(s.pos+1) }
 
-// atLineEnd passes over spaces, and reports whether no more than a comment follows.
+// atLineEnd skips spaces, and reports whether no more than a comment follows.
 func (s *scanner) atLineEnd() bool {
 	s.pos = s.afterSpaces(s.pos)
 	return s.text[s.pos] == '\n' || s.text[s.pos] == '#'
@@ -124,7 +124,7 @@ func (s *scanner) nextLine() {
 	}
 }
 
-// findContent passes over blank lines and comments, from the start of a line.
+// findContent skips blank lines and comments, from the start of a line.
 func (s *scanner) findContent(line int) {
 	for ; line < len(s.text); line = s.lineEnd(s.pos) + 1 {
 		if s.pos = line; s.atLineEnd() {

@@ -144,7 +144,7 @@ func (s *scanner) flowEntries(parent int, closer byte, readEntry func()) {
 
 func (s *scanner) atCloser() bool { return s.text[s.pos] == ']' || s.text[s.pos] == '}' }
 
-// flowSpace passes over spaces, comments and line breaks between brackets.
+// flowSpace skips spaces, comments and line breaks between brackets.
 func (s *scanner) flowSpace(parent int) {
 	if s.atLineEnd() {
 		if s.nextLine(); s.indent < 0 || s.indent <= parent && !s.atCloser() {
@@ -153,7 +153,7 @@ func (s *scanner) flowSpace(parent int) {
 	}
 }
 
-// skipValue passes over the lines of an entry's value. The parser lets quotes and brackets
+// skipValue skips the lines of an entry's value. The parser lets quotes and brackets
 // go on at any indentation, so if one may still be open and more text follows, skipValue stays and returns false.
 func (s *scanner) skipValue(parent int) bool {
 	start, end := s.pos, 0

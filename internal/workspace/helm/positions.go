@@ -12,28 +12,28 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// places finds where a release's values and templates are written.
-type places struct {
+// positions finds where a release's values and templates are written.
+type positions struct {
 	*install
 	workspace app.Workspace
 	top       *part
 }
 
 // written returns the real path of a part's file, or "" if the user cannot edit it.
-func (p places) written(of *part, name string) string {
+func (p positions) written(of *part, name string) string {
 	return p.loaded.written[p.loaded.nameOf(of.file(name))]
 }
 
-// spot is a place in one of the chart's files.
-type spot struct {
+// span is a range of text in one of the chart's files.
+type span struct {
 	// file is Helm's name for it.
 	file string
-	// offset and width count bytes. With no width, the spot is the rest of the line.
+	// offset and width count bytes. With no width, the span is the rest of the line.
 	offset, width int
 }
 
-// spotAt takes a line from 1, and a column in bytes from 0.
-func (p places) spotAt(file string, line, column int) spot {
+// spanAt takes a line from 1, and a column in bytes from 0.
+func (p positions) spanAt(file string, line, column int) span {
 	text, offset := p.top.source(file), 0
 	for range line - 1 {
 		if next := offset + strings.IndexByte(text[offset:], '\n') + 1; next < len(text) {
@@ -41,15 +41,15 @@ func (p places) spotAt(file string, line, column int) spot {
 		}
 	}
 	offset = min(offset+column, len(text))
-	return spot{file: file, offset: len(text) - len(strings.TrimLeft(text[offset:], " \t"))}
+	return span{file: file, offset: len(text) - len(strings.TrimLeft(text[offset:], " \t"))}
 }
 
-// linesBefore returns the few lines in which the if, with or range around a spot is likely to be.
-func (p places) linesBefore(s spot) (lines []spot) {
+// linesBefore returns the few lines in which the if, with or range around a span is likely to be.
+func (p positions) linesBefore(s span) (lines []span) {
 	text := p.top.source(s.file)
 	for _, start := lineAround(text, min(s.offset, len(text))); start > 0 && len(lines) < 3; {
 		_, start = lineAround(text, start-1)
-		lines = append(lines, spot{file: s.file, offset: start})
+		lines = append(lines, span{file: s.file, offset: start})
 	}
 	return lines
 }
@@ -64,7 +64,7 @@ func lineAround(text string, offset int) (line string, start int) {
 const maxExcerptBytes = 2048
 
 // position names a file that the user cannot edit as Helm does.
-func (p places) position(s spot) (_ report.Position, editable bool) {
+func (p positions) position(s span) (_ report.Position, editable bool) {
 	holder, name := p.top.holder(s.file)
 	text, real := string(holder.file(name)), p.written(holder, name)
 	offset := min(s.offset, len(text))
@@ -86,8 +86,8 @@ func (p places) position(s spot) (_ report.Position, editable bool) {
 	return at, real != ""
 }
 
-// inChart is the place of a fault in one of the chart's files. If the user cannot edit that, it is the release.
-func (p places) inChart(s spot) manifest.Node {
+// inChart is the position of an error in one of the chart's files. If the user cannot edit that, it is the release.
+func (p positions) inChart(s span) manifest.Node {
 	at, editable := p.position(s)
 	if editable {
 		return manifest.NodeAt(at)
@@ -95,15 +95,15 @@ func (p places) inChart(s spot) manifest.Node {
 	return p.Declared.WithRelated(at, "in the chart")
 }
 
-// usedAt adds the template that uses a value to the value's place.
-func (p places) usedAt(value manifest.Node, s spot) manifest.Node {
+// usedAt adds the template that uses a value to the value's position.
+func (p positions) usedAt(value manifest.Node, s span) manifest.Node {
 	at, _ := p.position(s)
 	return value.WithRelated(at, "the template uses the value here")
 }
 
-// inTemplate is the place of a template's fault in which a value has a part. It names the value's
+// inTemplate is the position of an error in a template that involves a value. It names the value's
 // default where there is one, so that the finding is the same for every set of values.
-func (p places) inTemplate(s spot, path []string) manifest.Node {
+func (p positions) inTemplate(s span, path []string) manifest.Node {
 	at, editable := p.position(s)
 	value := p.value(path)
 	switch {
@@ -118,8 +118,8 @@ func (p places) inTemplate(s spot, path []string) manifest.Node {
 	return manifest.NodeAt(at).WithRelated(value.Position(), "it prints the value of "+fieldOf(path))
 }
 
-// spellings lists the paths that can set a value, strongest first. A parent's global outranks a subchart's.
-func (p places) spellings(path []string) (paths [][]string) {
+// equivalentPaths lists the paths that can set a value, strongest first. A parent's global overrides a subchart's.
+func (p positions) equivalentPaths(path []string) (paths [][]string) {
 	owner := p.top.owner(path)
 	rest := path[len(owner.scope):]
 	if len(rest) == 0 || rest[0] != "global" {
@@ -132,8 +132,8 @@ func (p places) spellings(path []string) (paths [][]string) {
 }
 
 // value returns where the value that counts is written, if that is in one of the user's files.
-func (p places) value(path []string) manifest.Node {
-	for _, path := range p.spellings(path) {
+func (p positions) value(path []string) manifest.Node {
+	for _, path := range p.equivalentPaths(path) {
 		if _, set := valueAt(p.Values, path); set {
 			return p.userValue(path)
 		}
@@ -144,8 +144,8 @@ func (p places) value(path []string) manifest.Node {
 	return manifest.Node{}
 }
 
-func (p places) defaultValue(path []string) manifest.Node {
-	for _, path := range p.spellings(path) {
+func (p positions) defaultValue(path []string) manifest.Node {
+	for _, path := range p.equivalentPaths(path) {
 		if node := p.inDefaults(path); node.Exists() {
 			return node
 		}
@@ -153,15 +153,15 @@ func (p places) defaultValue(path []string) manifest.Node {
 	return manifest.Node{}
 }
 
-func (p places) isSet(path []string) bool {
-	return slices.ContainsFunc(p.spellings(path), func(path []string) bool {
+func (p positions) isSet(path []string) bool {
+	return slices.ContainsFunc(p.equivalentPaths(path), func(path []string) bool {
 		_, set := valueAt(p.Values, path)
 		return set
 	})
 }
 
-// userValue is the place of one of the release's Values.
-func (p places) userValue(path []string) manifest.Node {
+// userValue is the position of one of the release's Values.
+func (p positions) userValue(path []string) manifest.Node {
 	for _, source := range slices.Backward(p.Sources) {
 		if hasPrefix(source.Path, path) || len(source.Path) > 0 && hasPrefix(path, source.Path) && source.Node.IsScalar() {
 			return source.Node
@@ -176,7 +176,7 @@ func (p places) userValue(path []string) manifest.Node {
 }
 
 // inDefaults looks in the values.yaml of each chart on the way to a value, the outermost first.
-func (p places) inDefaults(path []string) manifest.Node {
+func (p positions) inDefaults(path []string) manifest.Node {
 	for depth := range len(p.top.owner(path).scope) + 1 {
 		owner, names := p.top.owner(path[:depth]), []string{valuesFile}
 		if depth == 0 && len(p.DefaultsFrom) > 0 {
@@ -200,7 +200,7 @@ func (p places) inDefaults(path []string) manifest.Node {
 	return manifest.Node{}
 }
 
-func (p places) nodes(real string) []manifest.Node {
+func (p positions) nodes(real string) []manifest.Node {
 	if real == "" {
 		return nil
 	}
