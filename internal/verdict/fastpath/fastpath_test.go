@@ -115,6 +115,54 @@ func TestEstimatesBoundTheCost(t *testing.T) {
 	}
 }
 
+// Upstream's estimates of these rules are far below what they cost on nested values.
+func TestUnderestimatedRulesKeepToTheLimit(t *testing.T) {
+	listOf := func(item props) props {
+		return props{Type: "array", Items: &apiextensions.JSONSchemaPropsOrArray{Schema: &item}}
+	}
+	mapOf := func(value props) props {
+		return props{Type: "object", AdditionalProperties: &apiextensions.JSONSchemaPropsOrBool{Allows: true, Schema: &value}}
+	}
+	number := props{Type: "integer"}
+	level := props{Type: "object", Properties: map[string]props{
+		"texts": listOf(listOf(listOf(props{Type: "string"}))), "lists": listOf(listOf(listOf(number))), "maps": mapOf(mapOf(number)),
+	}}
+	cube := func(value any) any {
+		for range 3 {
+			value = slices.Repeat([]any{value}, smallList)
+		}
+		return value
+	}
+	maps := map[string]any{}
+	for i := range smallMap {
+		inner := map[string]any{}
+		for j := range smallMap {
+			inner[fmt.Sprint(i, "-", j)] = int64(1)
+		}
+		maps[fmt.Sprint(i)] = inner
+	}
+	object := map[string]any{"texts": cube(strings.Repeat("a", smallString)), "lists": cube(int64(1)), "maps": maps}
+	if !isSmall(object) {
+		t.Fatal("the object is not small")
+	}
+	for _, rule := range []string{
+		"self.texts.all(a, self.texts.indexOf(a) >= 0)",
+		"self.lists.flatten(2).all(a, self.lists.all(b, b.all(c, true)))",
+		"self.maps.transformMapEntry(k, v, v).all(a, self.lists.all(b, b.all(c, true)))",
+	} {
+		level.XValidations = apiextensions.ValidationRules{{Rule: rule}}
+		structural := Must(schema.NewStructural(&level))(t)
+		errs, _ := cel.NewValidator(structural, true, celconfig.PerCallLimit).Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
+		if len(errs) != 1 || !strings.Contains(errs[0].Detail, "cost") {
+			t.Errorf("%s: upstream says %v", rule, errs)
+		}
+		rules := NewRules(structural)
+		if rules.root.own().runs.Add(trackedRuns); rules.Hold(object) {
+			t.Errorf("%s holds, although it costs too much", rule)
+		}
+	}
+}
+
 // Each item is cheap. Their sum must still count.
 func TestRulesKeepToTheBudget(t *testing.T) {
 	costly := props{Type: "string", XValidations: apiextensions.ValidationRules{{Rule: "self.matches('^a*" + strings.Repeat("b?", 1000) + "$')"}}}

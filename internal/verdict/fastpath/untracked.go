@@ -1,6 +1,7 @@
 package fastpath
 
 import (
+	"strings"
 	"sync"
 
 	celgo "github.com/google/cel-go/cel"
@@ -64,6 +65,45 @@ func (smallSizes) EstimateCallCost(string, string, *checker.AstNode, []checker.A
 	return nil
 }
 
+// cautiousEstimator is upstream's, except for the calls whose estimate can be far below their real cost.
+type cautiousEstimator struct{ *library.CostEstimator }
+
+func (e cautiousEstimator) EstimateCallCost(function, overload string, target *checker.AstNode, args []checker.AstNode) *checker.CallEstimate {
+	switch function {
+	case "isSorted", "sum", "max", "min", "indexOf", "lastIndexOf", "includes", "join":
+		// The real cost counts all that is nested in the list, and the estimate does not.
+		if target != nil && !isFlat((*target).Type()) {
+			return &checker.CallEstimate{CostEstimate: checker.UnknownCostEstimate()}
+		}
+	}
+	return e.CostEstimator.EstimateCallCost(function, overload, target, args)
+}
+
+// isFlat reports whether a type is a scalar, or a list of scalars.
+func isFlat(t *types.Type) bool {
+	if t.Kind() == types.ListKind {
+		t = t.Parameters()[0]
+	}
+	switch t.Kind() {
+	case types.BoolKind, types.BytesKind, types.DoubleKind, types.DurationKind, types.IntKind, types.StringKind, types.TimestampKind, types.UintKind:
+		return true
+	}
+	return false
+}
+
+// growsCollection reports whether a rule calls a function whose result can have many more
+// items than its input. The estimate of a loop over that result assumes that it has as many.
+func growsCollection(checked *celgo.Ast) bool {
+	for _, reference := range checked.NativeRep().ReferenceMap() {
+		for _, overload := range reference.OverloadIDs {
+			if strings.HasPrefix(overload, "list_flatten") || overload == "@mapInsert_map_map" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // untrackedRule is a rule that is known to cost at most maxCost on a small object.
 type untrackedRule struct {
 	program interpreter.InterpretableV2
@@ -74,10 +114,10 @@ type untrackedRule struct {
 // for every program, so this takes the steps of cel.Env.Program, without that one.
 func newUntrackedRule(env *celgo.Env, rule string) *untrackedRule {
 	checked, issues := env.Compile(rule)
-	if issues.Err() != nil {
+	if issues.Err() != nil || growsCollection(checked) {
 		return nil
 	}
-	estimate, err := env.EstimateCost(checked, &library.CostEstimator{SizeEstimator: smallSizes{}})
+	estimate, err := env.EstimateCost(checked, cautiousEstimator{&library.CostEstimator{SizeEstimator: smallSizes{}}})
 	if err != nil || estimate.Max > celconfig.PerCallLimit/estimateMargin {
 		return nil
 	}
@@ -110,7 +150,7 @@ var storedFunctions = sync.OnceValues(func() (interpreter.Dispatcher, error) {
 	return dispatcher, nil
 })
 
-// holds is false for an error, too. The tracked program then has the last word.
+// holds is false for an error, too. The tracked program then decides.
 func (r *untrackedRule) holds(variables interpreter.Activation) bool {
 	defer func() { _ = recover() }() // as cel.Program does
 	return r.program.Eval(variables) == types.True
