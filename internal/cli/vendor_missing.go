@@ -22,7 +22,7 @@ func (r vendorRun) addMissing(ctx context.Context, cmd *cobra.Command, paths []s
 	if err := c.configure(cmd); err != nil {
 		return err
 	}
-	c.Previous, c.SchemaLocations = "", nil
+	c.Previous, c.Changed, c.SchemaLocations = "", false, nil
 	projects, unknown := map[string]bool{}, map[string]bool{}
 	restore := muteKustomize()
 	_, err := check.Stream(ctx, inputPaths(paths), c.Options, func(object check.Object) error {

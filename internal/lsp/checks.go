@@ -58,6 +58,7 @@ func (c *checks) check(ctx context.Context, p *project.Project, given settings) 
 	if err := report.Levels(options.Rules).Check(slices.Concat(rules.All(), lint.Rules(), diff.Rules())); err != nil {
 		return outcome{err: fmt.Errorf("%s: %w", config.FileName, err)}
 	}
+	options.Changed = false // it saves time in CI, and here it would hide the older errors of a file until that is edited
 	c.checker.FS = files.AsFS(p.Disk)
 	c.checker.Options, o.reviews = withEditorsSettings(options, p.Root, given)
 	c.setUnsaved(p.Unsaved)

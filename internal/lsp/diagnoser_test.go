@@ -53,7 +53,14 @@ func TestADiagnosticHasItsHintAppsAndRelatedLocations(t *testing.T) {
 	}
 }
 
-func TestAFileThatIsNoManifestGetsNothing(t *testing.T) {
+func TestChangedInTheConfigHidesNothing(t *testing.T) {
+	for _, config := range []string{"check: {changed: true}\n", "check: {changed: true, previous: .}\n"} {
+		e := startEditor(t, map[string]string{"crdkit.yaml": config, "map.yaml": badMap})
+		e.expect("map.yaml:4 unknown-field")
+	}
+}
+
+func TestAFileThatIsNotAManifestGetsNothing(t *testing.T) {
 	for name, params := range map[string]fields{"in a folder": nil, "alone": {"rootUri": nil}} {
 		t.Run(name, func(t *testing.T) {
 			e := connect(t, writeTree(t, nil))

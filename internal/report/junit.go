@@ -123,7 +123,7 @@ func newJUnitCase(object Object) junitCase {
 		testCase.Output = detail
 	default:
 		var cause Finding
-		if i := slices.IndexFunc(object.Findings, func(f Finding) bool { return f.Severity != Warning }); i >= 0 {
+		if i := slices.IndexFunc(object.Findings, func(f Finding) bool { return f.Severity == Error }); i >= 0 {
 			cause = object.Findings[i]
 		}
 		testCase.Failure = &junitResult{

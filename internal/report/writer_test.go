@@ -88,6 +88,13 @@ func TestGolden(t *testing.T) {
 	compare("text-color", "text", Options{Color: true}, sampleObjects, sampleOutcome)
 }
 
+func TestAJUnitFailureNamesTheError(t *testing.T) {
+	object := Object{Status: Invalid, Findings: []Finding{{Severity: Info, Rule: "safe"}, {Severity: Warning, Rule: "odd"}, {Severity: Error, Rule: "broken"}}}
+	if got := newJUnitCase(object).Failure.Type; got != "broken" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestUnknownFormatNamesTheChoices(t *testing.T) {
 	_, err := NewWriter("tap", io.Discard, Options{})
 	if err == nil || !strings.Contains(err.Error(), "text, json, sarif, junit, github") {
