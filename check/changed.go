@@ -31,7 +31,7 @@ type change struct {
 // keepOnlyChanged narrows the check down to what a change affects.
 func (r *run) keepOnlyChanged(ctx context.Context, previous *workspace.Previous, before *workspace.Workspace) error {
 	if previous.InGit() && !bytes.Equal(configText(files.OrDisk(r.files)), configText(previous.Files)) {
-		r.runReviews = append(r.runReviews, Review{Message: config.FileName + " has changed, so --changed left nothing out"})
+		r.runReviews = append(r.runReviews, Review{Message: config.FileName + " has changed, so everything was checked in spite of --changed"})
 		r.reading.Postpone.NeedAll()
 		return nil
 	}
@@ -91,7 +91,7 @@ func (r *run) reviewUnchanged(apps, loose int) Review {
 		counted = report.Counted(apps, "app")
 	}
 	if len(r.judged.Apps)+len(r.previous.deletions) == 0 && !slices.ContainsFunc(r.judged.Files, (*manifest.File).HoldsObjects) {
-		return Review{Message: fmt.Sprintf("nothing has changed since %s, so --changed left out %s", r.options.Previous, counted)}
+		return Review{Message: fmt.Sprintf("nothing has changed since %s that needs a check, so --changed left out %s", r.options.Previous, counted)}
 	}
 	return Review{Message: fmt.Sprintf("--changed left out %s that the change does not affect", counted)}
 }

@@ -70,7 +70,7 @@ func (r *run) compareWith(ctx context.Context, previous *workspace.Previous) err
 func (r *run) readHistory(ctx context.Context, before *workspace.Workspace) (_ *history, err error) {
 	h := &history{before: map[identity][]map[string]any{}, now: map[identity]int{}}
 	unreadable := func(where string) {
-		r.runReviews = append(r.runReviews, Review{Message: where + " cannot be read, so nothing is judged as an update of it"})
+		r.runReviews = append(r.runReviews, Review{Message: where + " cannot be read in the previous version, so its objects were judged as creates"})
 	}
 	for _, a := range before.Apps {
 		if found, failed := a.FirstError(); failed {

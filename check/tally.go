@@ -118,7 +118,7 @@ func (t *tally) outcome() (Outcome, error) {
 	case len(t.run.runReviews) > 0:
 		return Outcome{}, fmt.Errorf("%w in the input: %s", ErrNoObjects, t.run.runReviews[0].Message)
 	case len(t.held) > 0:
-		return Outcome{}, fmt.Errorf("%w in the input: all was skipped, such as %s (%s)", ErrNoObjects, t.held[0].File, t.held[0].Reason)
+		return Outcome{}, fmt.Errorf("%w in the input: everything was skipped, such as %s (%s)", ErrNoObjects, t.held[0].File, t.held[0].Reason)
 	}
 	return Outcome{}, fmt.Errorf("%w in the input", ErrNoObjects)
 }

@@ -71,9 +71,10 @@ func newRestore() *cobra.Command {
 	var options backup.Options
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Bring back a backup, with status and owners",
-		Long: `Bring back a backup's CRDs, namespaces and objects, with their status, and point
-owner references at the new UIDs. What exists is kept. It is safe to run again.
+		Short: "Restore a backup, with status and owner references",
+		Long: `Restore a backup's CRDs, namespaces and objects, with their status, and point
+owner references at the new UIDs. Objects that already exist are kept.
+It is safe to run again.
 FILE may be a pipe, or - for standard input.`,
 		Example: "  crdkit restore before-upgrade.yaml\n  gunzip -c before-upgrade.yaml.gz | crdkit restore -",
 		Args:    arguments(cobra.ExactArgs(1)),

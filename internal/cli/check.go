@@ -25,14 +25,18 @@ func newCheck() *cobra.Command {
 	var c checkCommand
 	cmd := &cobra.Command{
 		Use:   "check [PATH|-]...",
-		Short: "Give the API server's verdict on manifests, offline",
-		Long: `Give the API server's verdict on manifests, offline.
+		Short: "Check manifests as the API server would, with no cluster",
+		Long: `Check manifests as the API server would, with no cluster.
 
 Kubernetes' own code judges each object as a dry-run create with strict field
 validation. PATH is a file or a folder, and - is standard input. With no PATH,
 crdkit reads what is piped in, or else the working folder. Kustomizations, Helm
 charts and the apps of Flux and Argo CD are rendered first. A crdkit.yaml in the
-working folder or above it gives defaults for the flags.`,
+working folder or above it gives defaults for the flags.
+
+An app is one unit that is applied together, such as a kustomization or a chart
+with one set of values. A line that starts with "review:" names something that
+was not checked, and why.`,
 		Example: `  # A folder, with the CRDs of the operators that it uses
   crdkit check --crds crds/ deploy/
 
@@ -43,13 +47,13 @@ working folder or above it gives defaults for the flags.`,
   crdkit check --previous git:main --changed -o github .`,
 		RunE: c.run,
 	}
-	c.input.addFlags(cmd, "judge objects that are also in `PATH`, or at git:REF, as updates")
+	c.input.addFlags(cmd, "the manifests that were applied last, at `PATH` or git:REF; objects found there are judged as updates")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.SchemaLocations, "schema-location", nil, "kubeconform-style path or URL `TEMPLATE` of JSON Schemas, for kinds with no CRD (repeatable)")
 	flags.BoolVar(&c.Changed, "changed", false, "with --previous, judge only the apps and files that the change affects")
-	flags.BoolVar(&c.ServerSide, "server-side", false, "judge as server-side apply")
+	flags.BoolVar(&c.ServerSide, "server-side", false, "judge each object as a server-side apply")
 	flags.BoolVar(&c.Policies, "policies", false, "enforce the input's admission policies, Pod Security labels, LimitRanges, and Priority and Runtime classes")
-	flags.StringArrayVar(&c.IgnoreFields, "ignore-field", nil, "pass over errors in `KIND:PATH`, such as a field that a webhook fills in (repeatable)")
+	flags.StringArrayVar(&c.IgnoreFields, "ignore-field", nil, "ignore errors in `KIND:PATH`, such as a field that a webhook fills in (repeatable)")
 	flags.BoolVar(&c.requireChecked, "require-checked", false, "exit 1 if any object is unchecked, as when its kind has no CRD")
 	flags.BoolVar(&c.warningsAsErrors, "warnings-as-errors", false, "exit 1 if there are warnings")
 	addRequireRendered(cmd, &c.requireRendered)

@@ -38,7 +38,7 @@ func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 
 func (c *clusterFlags) lesserFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("cluster", pflag.ContinueOnError)
-	flags.Float32Var(&c.qps, "qps", 100, "the most requests a second to a cluster; -1 for no limit")
+	flags.Float32Var(&c.qps, "qps", 100, "the maximum requests per second to the cluster; -1 for no limit")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace.LongName = "" // it means something else to each command
 	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
@@ -51,7 +51,7 @@ func newClusterFlagsTopic() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cluster-flags",
 		Short: "The flags that choose a cluster and a user",
-		Long:  "Each command that can reach a cluster takes these beside --kubeconfig:\n\n" + new(clusterFlags).lesserFlags().FlagUsages(),
+		Long:  "Each command that can reach a cluster takes these flags, as well as --kubeconfig:\n\n" + new(clusterFlags).lesserFlags().FlagUsages(),
 	}
 }
 
@@ -113,7 +113,7 @@ func (r clusterRun) find(ctx context.Context, names []string, all bool) ([]*live
 }
 
 func addAll(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("all", false, "take all of the cluster's CRDs")
+	return cmd.Flags().Bool("all", false, "act on all of the cluster's CRDs")
 }
 
 func addDryRun(cmd *cobra.Command, value *bool) {

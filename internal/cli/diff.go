@@ -21,8 +21,9 @@ func newDiff() *cobra.Command {
 		Long: `Find the breaking changes between two sets of CRDs. Each change is breaking (an
 error, and exit 1), to review (a warning) or safe (shown with --all).
 
-OLD and NEW are each a file, a folder, - for standard input, git:REF:PATH, or
-cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
+OLD and NEW are each a file, a folder, - for standard input, git:REF:PATH, or the
+word "cluster".
+With "cluster", only the CRDs in the other side's API groups are compared.`,
 		Example: `  crdkit diff git:main:config/crd/bases config/crd/bases -o markdown
   crdkit diff cluster crds/ --against deploy/`,
 		Args: arguments(cobra.ExactArgs(2)),
@@ -61,7 +62,7 @@ cluster. Of a cluster's CRDs, those in the other side's API groups count.`,
 		}
 		return writer.close()
 	}
-	cmd.Flags().StringArrayVar(&objects.Paths, "against", nil, "name the objects at `PATH` that have new errors under the new CRDs (repeatable)")
+	cmd.Flags().StringArrayVar(&objects.Paths, "against", nil, "also report the objects at `PATH` that get new errors with the new CRDs (repeatable)")
 	addKubernetesVersion(cmd, &objects.KubernetesVersion)
 	out.addFlags(cmd)
 	out.addAllFlag(cmd)

@@ -20,9 +20,11 @@ func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [CRD [NAME]]",
 		Short: "Find out why custom resources are stuck",
-		Long: `Go through the CRD, its webhooks, its controller, that one's RBAC and the objects,
-and name the first layer that fails, with the evidence and the next step. It changes
-nothing. CRD may end in /VERSION, and NAME may start with NAMESPACE/.`,
+		Long: `Find out why custom resources are stuck. It examines the CRD, its webhooks, its
+controller, the controller's RBAC and the objects, and names the first of these
+layers that fails, with the evidence and the next step. It changes nothing.
+
+CRD may end in /VERSION, and NAME may start with NAMESPACE/.`,
 		Example: `  crdkit doctor
   crdkit doctor database shop/orders --controller database-system/database-operator`,
 		Args: arguments(cobra.MaximumNArgs(2)),

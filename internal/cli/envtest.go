@@ -15,19 +15,19 @@ func newEnvtest() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "envtest",
 		Short: "Print a folder to use as KUBEBUILDER_ASSETS",
-		Long: `Print a folder in which crdkit stands in for etcd and kube-apiserver, with a link
-to your kubectl, so that envtest suites run unchanged, with no download.
+		Long: `Print a folder in which crdkit replaces etcd and kube-apiserver, with a link to
+your kubectl, so that envtest suites run unchanged, with no download.
 
-Like the stock programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.
+Like those two programs it runs no controllers, unless CRDKIT_CONTROLLERS=true.
 CRDKIT_NODES=N also runs workloads on N simulated nodes.`,
 		Example: `  KUBEBUILDER_ASSETS=$(crdkit envtest) go test ./...
 
-  # Outranks a Makefile's own KUBEBUILDER_ASSETS
+  # This overrides a Makefile's own KUBEBUILDER_ASSETS
   eval "$(crdkit envtest -p env)" && make test`,
 		Args: arguments(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if form != "path" && form != "env" {
-				return fmt.Errorf("cannot print %q; choose path or env", form)
+				return fmt.Errorf("unknown value %q for --print; choose path or env", form)
 			}
 			file, err := config.Find()
 			if err != nil {

@@ -21,12 +21,13 @@ func newInstall() *cobra.Command {
 	var force, wait bool
 	cmd := &cobra.Command{
 		Use:   "install PATH...",
-		Short: "Apply a bundle in the order that works, and upgrade CRDs safely",
-		Long: `Apply a bundle by server-side apply: CRDs, namespaces and RBAC, the rest, and once
-its Deployments are Available, custom resources.
+		Short: "Apply manifests in dependency order, and upgrade CRDs safely",
+		Long: `Apply manifests by server-side apply, in this order: CRDs, namespaces and RBAC,
+the other built-in objects and, once the Deployments are Available, custom
+resources.
 
-A CRD change that is breaking, or that a live object does not pass, stops it
-before any write. Nothing is ever deleted.`,
+If a CRD change is breaking, or would make an object in the cluster invalid,
+nothing is written. Nothing is ever deleted.`,
 		Example: `  crdkit install deploy/
   helm show crds ./chart | crdkit install --dry-run -`,
 		Args: arguments(cobra.MinimumNArgs(1)),
@@ -42,7 +43,7 @@ before any write. Nothing is ever deleted.`,
 			return err
 		}
 		if err := showChanges(changes); errors.Is(err, foundFaults) && !force {
-			r.say("nothing was applied; --force applies it all the same")
+			r.say("nothing was applied; pass --force to apply it anyway")
 			return err
 		} else if err != nil && !errors.Is(err, foundFaults) {
 			return err
@@ -59,7 +60,7 @@ before any write. Nothing is ever deleted.`,
 		return install.Apply(ctx, r.Config, objects, options)
 	})
 	flags := cmd.Flags()
-	flags.StringVarP(&cluster.overrides.Context.Namespace, "namespace", "n", "", "`NAMESPACE` of objects that name none")
+	flags.StringVarP(&cluster.overrides.Context.Namespace, "namespace", "n", "", "`NAMESPACE` for objects that do not set one")
 	flags.BoolVar(&force, "force", false, "apply breaking changes too")
 	flags.BoolVar(&wait, "wait", true, "wait for Deployments before custom resources are applied")
 	flags.DurationVar(&options.Wait, "timeout", 5*time.Minute, "how long to wait for Deployments, and for a CRD that they install")

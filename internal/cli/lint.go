@@ -14,10 +14,11 @@ func newLint() *cobra.Command {
 	var out output
 	cmd := &cobra.Command{
 		Use:   "lint [PATH|-]...",
-		Short: "Find what the server refuses in CRDs, and the traps that it lets through",
-		Long: `Find what the server refuses in CRDs, and the traps that it lets through. Other
-objects in the input are left out. Errors exit 1, and warnings do not. The rules
-of crdkit.yaml set a rule's level, or turn it off.`,
+		Short: "Find errors and common pitfalls in CRDs",
+		Long: `Find what the API server would refuse in CRDs, and the pitfalls that it accepts.
+Other objects in the input are ignored. The exit status is 1 if there are errors,
+but not for warnings. The key "rules" in crdkit.yaml sets a rule's level, or turns
+it off.`,
 		Example: `  crdkit lint config/crd/bases
   helm template --include-crds ./chart | crdkit lint --conventions -`,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -18,7 +18,7 @@ it, and talks to it on standard input and output.
 
 It shows what crdkit check would find in each of the editor's folders, and what
 crdkit lint would find in the CRDs there, with unsaved text in place of the
-files. It reads crdkit.yaml as they do.
+files. It reads crdkit.yaml as they do, but ignores the key "changed".
 
 The editor has one setting for it, in initializationOptions or in the section
 "crdkit" of its configuration:

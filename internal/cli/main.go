@@ -76,11 +76,11 @@ func NewRoot() *cobra.Command {
 		Use:     "crdkit",
 		Short:   "The Kubernetes API server as a tool",
 		Version: version(),
-		Long: `crdkit is the Kubernetes API server as a tool, for everyone who writes, ships
-or uses custom resources.
+		Long: `crdkit is the Kubernetes API server as a tool. It checks manifests and CRDs with
+no cluster, runs a real API server for tests, and looks after a cluster's CRDs.
 
-Exit status: 0 if nothing is wrong, 1 if something wrong was found, 2 if crdkit
-could not run.`,
+Exit status: 0 if nothing is wrong, 1 if errors were found, 2 if crdkit could
+not run.`,
 		Example: `  crdkit check deploy/
   helm template ./chart | crdkit check -
   crdkit serve --crds config/crd/bases -- go test ./...`,
@@ -97,10 +97,9 @@ could not run.`,
 			root.AddCommand(command)
 		}
 	}
-	group("On files, offline", newCheck(), newRender(), newLint(), newDiff(), newSchema(), newLSP())
-	group("An API server of your own", newServe(), newEnvtest())
-	group("Other projects' CRDs", newVendor())
-	group("On a live cluster", newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor())
+	group("Shipping manifests", newCheck(), newRender(), newVendor(), newSchema(), newLSP())
+	group("Writing CRDs and operators", newLint(), newDiff(), newServe(), newEnvtest())
+	group("Running a cluster", newInstall(), newMigrate(), newBackup(), newRestore(), newDoctor())
 	root.AddCommand(newVersion(), newClusterFlagsTopic())
 	return root
 }

@@ -16,7 +16,7 @@ func newMigrate() *cobra.Command {
 	var options migrate.Options
 	cmd := &cobra.Command{
 		Use:   "migrate CRD...|--all",
-		Short: "Rewrite objects in the storage version, so that old versions can go",
+		Short: "Rewrite objects in the storage version, so old versions can be removed",
 		Long: `Rewrite every object in its CRD's storage version, remove the managedFields entries
 of versions that are not served, and then trim status.storedVersions. If an object
 fails it is named, and storedVersions is left alone. It is safe to run again.`,
@@ -57,7 +57,7 @@ fails it is named, and storedVersions is left alone. It is safe to run again.`,
 		}
 		return outcome
 	})
-	cmd.Flags().IntVar(&options.Workers, "workers", 8, "how many writes are under way at once")
+	cmd.Flags().IntVar(&options.Workers, "workers", 8, "how many objects are rewritten at once")
 	addDryRun(cmd, &options.DryRun)
 	return cmd
 }

@@ -34,9 +34,12 @@ func newRender() *cobra.Command {
 	var c renderCommand
 	cmd := &cobra.Command{
 		Use:   "render [PATH|-]...",
-		Short: "Print the objects that check judges, as YAML",
-		Long: `Print the objects that check judges, as YAML, with the values of Secrets masked.
-What could not be rendered is named on standard error, and an error there is exit 1.`,
+		Short: "Render charts, kustomizations and Flux or Argo CD apps to YAML",
+		Long: `Render charts, kustomizations and Flux or Argo CD apps, and print the objects that
+crdkit check would judge, as YAML. The values of Secrets are masked.
+
+What could not be rendered is named on standard error. If that includes an error,
+the exit status is 1.`,
 		Example: `  crdkit render clusters/production
   crdkit render --previous git:main -o markdown .`,
 		RunE: c.run,

@@ -23,7 +23,7 @@ func newSchema() *cobra.Command {
 		Use:   "schema [--crds PATH] [--builtin] -d DIR",
 		Short: "Write JSON Schemas, for editors and kubeconform",
 		Long: `Write strict, standalone JSON Schemas as GROUP/KIND_VERSION.json, with the kind in
-lower case and core kinds under v1/. Without --crds it takes the project's CRDs:
+lower case and core kinds under v1/. Without --crds it uses the project's CRDs:
 those that crdkit.yaml names, and the vendored ones.`,
 		Example: `  crdkit schema --crds crds/ --builtin -d json-schemas
   kubeconform -strict -schema-location 'json-schemas/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json' deploy/`,

@@ -30,8 +30,8 @@ func newServe() *cobra.Command {
 	var c serveCommand
 	cmd := &cobra.Command{
 		Use:   "serve [flags] [-- COMMAND [ARG]...]",
-		Short: "Run the real Kubernetes API, throwaway or durable",
-		Long: `Run the real Kubernetes API: upstream's kube-apiserver on an embedded etcd, with
+		Short: "Run a real Kubernetes API server, temporary or persistent",
+		Long: `Run a real Kubernetes API server: kube-apiserver on an embedded etcd, with
 garbage collection, namespace deletion and RBAC. With --nodes, workloads run on
 simulated nodes: Pods become Ready and Jobs complete, though no container runs.
 
@@ -47,7 +47,7 @@ it is interrupted. Your own kubeconfig is never touched.`,
   # An operator from its own manifests, with no image build
   crdkit serve --nodes 1 --image controller=./bin/manager --apply config/default -- make e2e
 
-  # A store that outlives a restart
+  # Keep the objects across restarts
   crdkit serve --data-dir data --kubeconfig admin.kubeconfig`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
@@ -59,15 +59,15 @@ it is interrupted. Your own kubeconfig is never touched.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.CRDs, "crds", nil, "serve the CRDs in the file or folder at `PATH` (repeatable)")
-	flags.StringArrayVar(&c.Apply, "apply", nil, "apply the manifests at `PATH` before it is ready (repeatable)")
+	flags.StringArrayVar(&c.Apply, "apply", nil, "apply the manifests at `PATH` before the server is ready (repeatable)")
 	flags.IntVar(&c.Nodes, "nodes", 0, "run workloads on `N` simulated nodes, up to 5000")
 	flags.StringArrayVar(&c.images, "image", nil, "run containers of an image as a local process, given as `NAME=COMMAND` (repeatable)")
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "write an administrator's kubeconfig to `FILE` once it is ready")
-	flags.StringVar(&c.Listen, "listen", "", "`HOST:PORT` to serve on (default: the data folder's last, or a free port of 127.0.0.1)")
-	flags.StringSliceVar(&c.Hosts, "tls-host", nil, "a further `NAME` or address for the serving certificate (repeatable)")
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "write an administrator's kubeconfig to `FILE` once the server is ready")
+	flags.StringVar(&c.Listen, "listen", "", "`HOST:PORT` to serve on (default: the address that --data-dir last used, or a free port of 127.0.0.1)")
+	flags.StringSliceVar(&c.Hosts, "tls-host", nil, "an extra `NAME` or address for the serving certificate (repeatable)")
 	flags.StringVar(&c.DataDir, "data-dir", "", "keep objects, keys and address in `DIR`")
 	flags.StringSliceVar(&c.Etcd.URLs, "etcd", nil, "be one of several replicas on the etcd cluster at `URLS`")
-	flags.StringVar(&c.Etcd.CAFile, "etcd-cafile", "", "`FILE` of the authority that etcd's certificates come from")
+	flags.StringVar(&c.Etcd.CAFile, "etcd-cafile", "", "`FILE` of the certificate authority for etcd")
 	flags.StringVar(&c.Etcd.CertFile, "etcd-certfile", "", "`FILE` of the client certificate for etcd")
 	flags.StringVar(&c.Etcd.KeyFile, "etcd-keyfile", "", "`FILE` of that certificate's key")
 	addFeatureFlags(cmd, &c.FeatureGates, &c.RuntimeConfig)

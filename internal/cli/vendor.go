@@ -24,15 +24,17 @@ import (
 func newVendor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "vendor",
-		Short: "Keep pinned copies of upstream CRDs in the project",
-		Long: `Keep pinned copies of upstream CRDs under schemas/, where crdkit check finds them.
-Sources are recorded in crdkit.yaml, and digests in crdkit.lock.`,
+		Short: "Keep pinned copies of other projects' CRDs in your repository",
+		Long: `Keep pinned copies of other projects' CRDs under schemas/, where crdkit check finds
+them. Sources are recorded in crdkit.yaml, and digests in crdkit.lock.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newVendorAdd(), newVendorUpdate(), newVendorVerify())
 	return cmd
 }
+
+var errNothingVendored = errors.New("nothing is vendored here; see crdkit vendor add --help")
 
 // vendorRun is what the subcommands start from.
 type vendorRun struct {
@@ -97,14 +99,14 @@ in crdkit.yaml is fetched again. These need no source:
 	flags.StringVar(&source.Chart, "from-chart", "", "a Helm or OCI `CHART`, rendered by your helm")
 	flags.StringVar(&source.Command, "from-command", "", "a `COMMAND` that prints CRDs")
 	flags.StringVar(&source.Operator, "from-operator", "", "a `COMMAND` that registers CRDs, to run against a throwaway server")
-	flags.StringVar(&source.Version, "version", "", "the `RELEASE` to take")
+	flags.StringVar(&source.Version, "version", "", "the `RELEASE` to vendor")
 	flags.StringArrayVar((*[]string)(&source.Path), "path", nil, "a file, folder or `GLOB` in the repository or archive (repeatable)")
 	flags.StringVar(&source.Tag, "tag", "", "the `PATTERN` of a release's git tag (default {version})")
 	flags.StringVar(&source.Releases, "releases", "", "the git `REPOSITORY` whose tags are the releases, if the source is not one")
 	flags.StringArrayVar((*[]string)(&source.Set), "set", nil, "a chart's value, as `NAME=VALUE` (repeatable)")
 	flags.StringSliceVar((*[]string)(&source.Groups), "group", nil, "keep only the CRDs of an API `GROUP` (repeatable)")
 	flags.BoolVar(&allowCommands, "allow-commands", false, "let a command that is named in crdkit.yaml run")
-	flags.BoolVar(&missing, "missing", false, "add each indexed project whose CRDs a check of the paths lacks")
+	flags.BoolVar(&missing, "missing", false, "add each project from the list above whose CRDs the manifests in the PATHs need")
 	cmd.MarkFlagsMutuallyExclusive("from", "from-chart", "from-command", "from-operator", "missing")
 	for _, ofOneSource := range []string{"version", "path", "tag", "releases", "set", "group"} {
 		cmd.MarkFlagsMutuallyExclusive(ofOneSource, "missing")
@@ -138,9 +140,9 @@ func newVendorUpdate() *cobra.Command {
 		Short: "Move vendored CRDs to their newest releases, and print what changed",
 		Long: `Move vendored CRDs to their newest releases, and print what changed.
 
-Each source must first give the current files again, byte for byte, at its pinned
-version. One that does not is left alone, and the exit status is then 1. Breaking
-changes are reported, and do not affect the exit status.`,
+Each source is first fetched at its pinned version, and must match the current files
+byte for byte. One that does not is left alone, and the exit status is then 1.
+Breaking changes are reported, and do not affect the exit status.`,
 		Example: `  crdkit vendor update
   crdkit vendor update gateway-api --version v1.4.0 -o markdown`,
 	}
@@ -148,8 +150,11 @@ changes are reported, and do not affect the exit status.`,
 		if len(names) == 0 {
 			names = r.project.Names()
 		}
-		if len(names) == 0 || options.Version != "" && len(names) != 1 {
-			return errors.New("name one source with --version, and add one with crdkit vendor add if there is none")
+		if len(names) == 0 {
+			return errNothingVendored
+		}
+		if options.Version != "" && len(names) > 1 {
+			return errors.New("--version applies to one source: give exactly one NAME")
 		}
 		writer, err := out.newRuleWriter(r.file, nil)
 		if err != nil {
@@ -185,7 +190,7 @@ changes are reported, and do not affect the exit status.`,
 func newVendorVerify() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify",
-		Short: "Check, offline, that the vendored files are as the lock has them",
+		Short: "Check, offline, that the vendored files match crdkit.lock",
 		Args:  cobra.NoArgs,
 		RunE: inProject(nil, func(_ context.Context, r vendorRun, _ []string) error {
 			faults := r.project.Verify()
@@ -196,7 +201,7 @@ func newVendorVerify() *cobra.Command {
 			case len(faults) > 0:
 				return foundFaults
 			case len(r.project.Names()) == 0:
-				return errors.New("nothing is vendored here; see crdkit vendor add --help")
+				return errNothingVendored
 			}
 			fmt.Printf("verified %s from %s\n", report.Counted(len(r.project.Files()), "CRD"), report.Counted(len(r.project.Names()), "source"))
 			return nil

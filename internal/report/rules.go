@@ -27,7 +27,7 @@ func (l Levels) Check(known []Rule) error {
 			return fmt.Errorf("there is no rule %q", name)
 		}
 		if !slices.Contains([]Severity{Off, Info, Warning, Error}, l[name]) {
-			return fmt.Errorf("rule %s: %q is no level; choose off, info, warning or error", name, l[name])
+			return fmt.Errorf("rule %s: %q is not a level; choose off, info, warning or error", name, l[name])
 		}
 	}
 	return nil

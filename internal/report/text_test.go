@@ -59,6 +59,13 @@ func TestDescribeNamesTheFieldOnce(t *testing.T) {
 	}
 }
 
+func TestDescribeNestsNoBrackets(t *testing.T) {
+	got := describe(Object{Kind: "Chart", App: "shop (values-prod.yaml)"}, Finding{File: "values-prod.yaml", Message: "odd"})
+	if want := "Chart (built in shop, values-prod.yaml): odd"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSummaryPlurals(t *testing.T) {
 	got := summaryLine(Outcome{Summary: Summary{Valid: 1, Warnings: 2, Files: 1}})
 	if want := "1 valid, 0 invalid, 0 unchecked, 2 warnings in 1 file"; got != want {

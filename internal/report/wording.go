@@ -48,9 +48,17 @@ func subject(object Object) string {
 func describe(object Object, finding Finding) string {
 	name := subject(object)
 	if object.App != "" && finding.File != object.File {
-		name = joinPresent(" ", name, "(built in "+object.App+")")
+		name = joinPresent(" ", name, "(built in "+withoutBrackets(object.App)+")")
 	}
 	return joinPresent(": ", name, finding.Sentence())
+}
+
+// withoutBrackets turns an app's name such as "shop (values-prod.yaml)" into "shop, values-prod.yaml", to go within brackets.
+func withoutBrackets(app string) string {
+	if !strings.HasSuffix(app, ")") {
+		return app
+	}
+	return strings.NewReplacer(" (", ", ", ")", "").Replace(app)
 }
 
 // Sentence is a finding's field and message.
@@ -82,9 +90,9 @@ func summaryLine(outcome Outcome) string {
 	}
 	line += " in " + Counted(summary.Files, "file")
 	if summary.NotManifests == 1 {
-		line += ", beside 1 that is no manifest"
+		line += ", ignoring 1 that is not a manifest"
 	} else if summary.NotManifests > 1 {
-		line += fmt.Sprintf(", beside %d that are no manifests", summary.NotManifests)
+		line += fmt.Sprintf(", ignoring %d that are not manifests", summary.NotManifests)
 	}
 	if len(outcome.Apps) > 0 {
 		line += fmt.Sprintf("; %d of %s rendered", CountRendered(outcome.Apps), Counted(len(outcome.Apps), "app"))
