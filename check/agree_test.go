@@ -38,7 +38,7 @@ type comparison struct {
 type request func(failer, *unstructured.Unstructured) answer
 
 // agree fails unless crdkit gave the server's verdict, errors and warnings, and no
-// others. valid is the object before its slips, from which repairs are taken.
+// others. valid is the object before its typos, from which repairs are taken.
 func (o *oracle) agree(t failer, send request, valid, object *unstructured.Unstructured, got check.Object) {
 	t.Helper()
 	c := &comparison{t: t, oracle: o, send: send, object: object, got: got}

@@ -30,7 +30,7 @@ func appVerdicts(a *app.App) []verdict {
 	return []verdict{v}
 }
 
-// finish weighs the findings by what is known of the object's app, and sets the status.
+// finish turns errors into warnings if the object's app was rendered only in part, hides secrets, and sets the status.
 func (j *judge) finish() {
 	if a := j.app; a != nil {
 		uncertain := a.Uncertain != nil && a.Uncertain(j.source.Document().Number())

@@ -10,7 +10,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// cachedAnswer is the server's on one object. It has no positions, so it outlives the verdict.
+// cachedAnswer is the server's answer on one object. It has no positions, so it stays valid when lines move.
 type cachedAnswer struct {
 	answer dryrun.Answer
 	// content is the object as the server left it, if findings must be located in it.
@@ -35,7 +35,7 @@ func (j *judge) ask(ctx context.Context, resource *dryrun.Resource, request dryr
 	return cached.answer, err
 }
 
-// requestKey is the same for requests that are the same but for their Previous.
+// requestKey hashes a request, without its Previous.
 func (j *judge) requestKey(request dryrun.Request) memo.Key {
 	key := memo.KeyOf(j.source.Digest(), j.source.Encrypted, request.Namespace, request.Pods)
 	if j.app != nil && j.app.Deployer != nil { // the text alone does not tell what it sends

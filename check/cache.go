@@ -26,24 +26,24 @@ type cache struct {
 	fetchProgress func(done, total int64)
 }
 
-func newCache(options Options) *cache { return &cache{options: describe(options)} }
+func newCache(options Options) *cache { return &cache{options: optionsKey(options)} }
 
-func (c *cache) isFor(options Options) bool { return c != nil && c.options == describe(options) }
+func (c *cache) isFor(options Options) bool { return c != nil && c.options == optionsKey(options) }
 
-func describe(options Options) string {
+func optionsKey(options Options) string {
 	options.Stdin, options.Progress, options.FetchProgress = nil, nil, nil
 	return fmt.Sprintf("%#v", options)
 }
 
-// cachedVerdicts are those on one document.
+// cachedVerdicts are the verdicts on one document.
 type cachedVerdicts struct {
 	verdicts []verdict
 	// definitions is what definitionsOf gave for them.
 	definitions memo.Key
 }
 
-// judgeOrRecall is judgeAfresh, unless nothing that bears on the document has changed since an earlier check.
-func (r *run) judgeOrRecall(ctx context.Context, document manifest.Document, a *app.App, c *cluster) ([]verdict, error) {
+// judgeCached is judgeUncached, but reuses the verdicts of an earlier check if nothing that they depend on has changed.
+func (r *run) judgeCached(ctx context.Context, document manifest.Document, a *app.App, c *cluster) ([]verdict, error) {
 	key := memo.KeyOf(document.File.Path, document.File.Relative, document.Key(), document.Number(), c.context)
 	if a != nil {
 		key = memo.KeyOf(key, a.Digest, a.Name, a.Namespace, a.Uncertain != nil && a.Uncertain(document.Number()))
@@ -51,7 +51,7 @@ func (r *run) judgeOrRecall(ctx context.Context, document manifest.Document, a *
 	// Any other file may break a reference, clash with a CRD, or take secret values from an object.
 	for _, object := range document.SharedObjects() {
 		if len(r.references.Check(object)) > 0 || len(r.workspace.SecretsFrom(object)) > 0 {
-			return r.judgeAfresh(ctx, document, a, c)
+			return r.judgeUncached(ctx, document, a, c)
 		}
 		if warnings := r.clusters.warnings[object.Key()]; len(warnings) > 0 {
 			key = memo.KeyOf(key, object.Line, warnings)
@@ -67,7 +67,7 @@ func (r *run) judgeOrRecall(ctx context.Context, document manifest.Document, a *
 		}
 		return cloneVerdicts(cached.verdicts), nil
 	}
-	verdicts, err := r.judgeAfresh(ctx, document, a, c)
+	verdicts, err := r.judgeUncached(ctx, document, a, c)
 	if err == nil && ctx.Err() == nil && !slices.ContainsFunc(verdicts, func(v verdict) bool { return !r.canCache(v, a) }) {
 		memo.Put(table, key, cachedVerdicts{cloneVerdicts(verdicts), r.definitionsOf(c, verdicts)})
 	}

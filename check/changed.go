@@ -14,18 +14,17 @@ import (
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/system/parallel"
-	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// change tells whether a change bears on the files that it has left as they were.
+// change compares the two sides, to find the unchanged files that are affected by the changed ones.
 type change struct {
 	*run
 	before *workspace.Workspace
-	// was and is are the surroundings on each side.
-	was, is *surroundings
+	// old and current are the dependencies on each side.
+	old, current *dependencies
 }
 
 // keepOnlyChanged narrows the check down to what a change affects.
@@ -41,16 +40,16 @@ func (r *run) keepOnlyChanged(ctx context.Context, previous *workspace.Previous,
 	}
 	c := change{run: r, before: before}
 	kinds := slices.Collect(maps.Keys(r.clusters.objects))
-	if c.is, err = r.surroundingsOf(ctx, r.workspace, r.files, kinds); err != nil {
+	if c.current, err = r.dependenciesOf(ctx, r.workspace, r.files, kinds); err != nil {
 		return err
 	}
-	if c.was, err = r.surroundingsOf(ctx, before, previous.Files, kinds); err != nil {
+	if c.old, err = r.dependenciesOf(ctx, before, previous.Files, kinds); err != nil {
 		return err
 	}
 	same := slices.DeleteFunc(slices.Clone(r.workspace.Files), func(file *manifest.File) bool { return unchanged[file] == nil })
 	var next, apps, loose int
-	err = parallel.Ordered(ctx, parallel.Each(same), func(ctx context.Context, file *manifest.File) (effect, error) {
-		return c.effectOn(ctx, file, unchanged[file])
+	err = parallel.Ordered(ctx, parallel.Each(same), func(_ context.Context, file *manifest.File) (effect, error) {
+		return c.effectOn(file, unchanged[file])
 	}, func(e effect) error {
 		switch file := same[next]; {
 		case e == affected:
@@ -104,8 +103,8 @@ const (
 	affected
 )
 
-// effectOn takes a file that is the same on both sides.
-func (c change) effectOn(ctx context.Context, file, old *manifest.File) (effect, error) {
+// effectOn reports whether a file that is the same on both sides may get a different verdict now.
+func (c change) effectOn(file, old *manifest.File) (effect, error) {
 	documents, err := file.Documents()
 	oldDocuments, oldErr := old.Documents()
 	if err := errors.Join(err, oldErr); err != nil || len(documents) != len(oldDocuments) {
@@ -119,23 +118,13 @@ func (c change) effectOn(ctx context.Context, file, old *manifest.File) (effect,
 				continue
 			}
 			result = unaffected
-			if c.is.of(cluster, namespace, object) != c.was.of(oldCluster, namespace, object) || c.getsHint(ctx, cluster, object) ||
+			if c.current.of(cluster, namespace, object) != c.old.of(oldCluster, namespace, object) ||
 				c.gainsBrokenReference(object, oldDocuments[i], item) {
 				return affected, nil
 			}
 		}
 	}
 	return result, nil
-}
-
-// getsHint reports whether a kind with no CRD may be taken for a misspelling of one that has changed.
-func (c change) getsHint(ctx context.Context, cluster string, object *manifest.Object) bool {
-	if c.is.allCRDs == c.was.allCRDs || c.is.crds[groupOf{anywhere, object.GroupVersionKind().Group}] != (memo.Key{}) {
-		return false
-	}
-	_, err := c.clusters.byName[cluster].server.Resource(ctx, object.APIVersion, object.Kind)
-	undefined, ok := errors.AsType[*dryrun.UndefinedError](err)
-	return ok && undefined.Suggestion != ""
 }
 
 func (c change) gainsBrokenReference(object *manifest.Object, old manifest.Document, item int) bool {
@@ -146,27 +135,27 @@ func (c change) gainsBrokenReference(object *manifest.Object, old manifest.Docum
 	})
 }
 
-// surroundings are the digests of what objects are judged by, on one side of a change.
-type surroundings struct {
+// dependencies holds hashes of what verdicts depend on, for one side of a change.
+type dependencies struct {
 	allCRDs memo.Key
-	crds    map[groupOf]memo.Key
+	crds    map[nameInCluster]memo.Key
 	// namespaces has each Namespace, and admission a cluster's webhooks, policies and all that those read.
-	namespaces map[groupOf]memo.Key
+	namespaces map[nameInCluster]memo.Key
 	admission  map[string]memo.Key
 }
 
-// groupOf is an API group or a namespace, in a cluster.
-type groupOf struct{ cluster, name string }
+// nameInCluster names an API group or a namespace, in one cluster.
+type nameInCluster struct{ cluster, name string }
 
-// anywhere stands for all clusters.
-const anywhere = "\x00"
+// allClusters is a cluster name that stands for all of them.
+const allClusters = "\x00"
 
-// surroundingsOf takes the kinds that the current side's admission has asked for.
-func (r *run) surroundingsOf(ctx context.Context, w *workspace.Workspace, source files.Source, kinds []schema.GroupKind) (*surroundings, error) {
-	s := &surroundings{crds: map[groupOf]memo.Key{}, namespaces: map[groupOf]memo.Key{}, admission: map[string]memo.Key{}}
+// dependenciesOf hashes one side's CRDs, and its objects of the kinds that admission reads.
+func (r *run) dependenciesOf(ctx context.Context, w *workspace.Workspace, source files.Source, kinds []schema.GroupKind) (*dependencies, error) {
+	s := &dependencies{crds: map[nameInCluster]memo.Key{}, namespaces: map[nameInCluster]memo.Key{}, admission: map[string]memo.Key{}}
 	define := func(cluster, group string, digest [32]byte) {
 		s.allCRDs = memo.KeyOf(s.allCRDs, digest)
-		for _, key := range []groupOf{{anywhere, group}, {cluster, group}} {
+		for _, key := range []nameInCluster{{allClusters, group}, {cluster, group}} {
 			s.crds[key] = memo.KeyOf(s.crds[key], digest)
 		}
 	}
@@ -175,7 +164,7 @@ func (r *run) surroundingsOf(ctx context.Context, w *workspace.Workspace, source
 	for _, path := range r.options.CRDs {
 		given, _ := workspace.SkimCRDs(ctx, []string{path}, reading, true) // the previous side may lack it
 		for _, crd := range given.CRDs {
-			define(anywhere, crd.Defines.Group, crd.Digest)
+			define(allClusters, crd.Defines.Group, crd.Digest)
 		}
 	}
 	for _, kind := range append([]schema.GroupKind{manifest.CRDKind.GroupKind()}, kinds...) {
@@ -189,23 +178,23 @@ func (r *run) surroundingsOf(ctx context.Context, w *workspace.Workspace, source
 			case kind == manifest.CRDKind.GroupKind():
 				define(cluster, object.Defines().Group, object.Digest())
 			case kind == schema.GroupKind{Kind: "Namespace"}:
-				key := groupOf{cluster, object.Name}
+				key := nameInCluster{cluster, object.Name}
 				s.namespaces[key] = memo.KeyOf(s.namespaces[key], object.Digest())
 			default: // a CRD may give a policy's parameters their defaults
-				s.admission[cluster] = memo.KeyOf(s.admission[cluster], object.Digest(), s.crds[groupOf{anywhere, kind.Group}])
+				s.admission[cluster] = memo.KeyOf(s.admission[cluster], object.Digest(), s.crds[nameInCluster{allClusters, kind.Group}])
 			}
 		}
 	}
 	return s, ctx.Err()
 }
 
-// of changes whenever something that bears on an object's verdict does.
-func (s *surroundings) of(cluster, namespace string, object *manifest.Object) memo.Key {
+// of returns a hash of all that an object's verdict depends on, apart from the object itself.
+func (s *dependencies) of(cluster, namespace string, object *manifest.Object) memo.Key {
 	group := object.GroupVersionKind().Group
 	if object.GroupVersionKind() == manifest.CRDKind { // it may clash with the others of its group
 		group = object.Defines().Group
 	}
 	namespace = identityOf(object, namespace, true).namespace
-	return memo.KeyOf(s.crds[groupOf{anywhere, group}], s.crds[groupOf{cluster, group}], s.admission[workspace.Loose], s.admission[cluster],
-		s.namespaces[groupOf{workspace.Loose, namespace}], s.namespaces[groupOf{cluster, namespace}])
+	return memo.KeyOf(s.crds[nameInCluster{allClusters, group}], s.crds[nameInCluster{cluster, group}], s.admission[workspace.Loose], s.admission[cluster],
+		s.namespaces[nameInCluster{workspace.Loose, namespace}], s.namespaces[nameInCluster{cluster, namespace}])
 }

@@ -31,17 +31,17 @@ type cluster struct {
 	parameters *report.Secrets
 	// context changes whenever the webhooks or what admission reads do.
 	context memo.Key
-	defined
+	crdHashes
 }
 
-// defined tells when CRDs change.
-type defined struct {
+// crdHashes holds hashes of CRDs, to tell when they change.
+type crdHashes struct {
 	// all changes whenever any does, and groups whenever those of an API group do.
 	all    memo.Key
 	groups map[string]memo.Key
 }
 
-func (d *defined) add(group string, id memo.Key) {
+func (d *crdHashes) add(group string, id memo.Key) {
 	if d.groups == nil {
 		d.groups = map[string]memo.Key{}
 	}
@@ -50,8 +50,8 @@ func (d *defined) add(group string, id memo.Key) {
 
 type clusters struct {
 	byName map[string]*cluster
-	// defined is for the CRDs of the whole workspace.
-	defined
+	// crdHashes is for the CRDs of the whole workspace.
+	crdHashes
 	// warnings are those on CRDs that depend on the other CRDs of their cluster.
 	warnings map[manifest.Key][]dryrun.Cause
 
@@ -69,13 +69,13 @@ func (r *run) findClusters(ctx context.Context, given []workspace.SkimmedCRD) er
 	if r.cache != nil {
 		definitions = &r.cache.results.Table
 	}
-	define := func(server *dryrun.Server, in *defined, id memo.Key, crd dryrun.CRD) {
+	define := func(server *dryrun.Server, in *crdHashes, id memo.Key, crd dryrun.CRD) {
 		server.Define(memo.Do(definitions, id, func() *dryrun.Definition { return server.Prepare(crd) }))
 		in.add(crd.Kind.Group, id)
 	}
 	shared := r.server.Fork()
 	for _, crd := range given {
-		define(shared, &r.clusters.defined, memo.KeyOf(crd.Digest, crd.Origin, crd.Defines.Group, crd.Defines.Kind), dryrun.CRD{Kind: crd.Defines, Origin: crd.Origin, Trusted: true, Content: crd.Content})
+		define(shared, &r.clusters.crdHashes, memo.KeyOf(crd.Digest, crd.Origin, crd.Defines.Group, crd.Defines.Kind), dryrun.CRD{Kind: crd.Defines, Origin: crd.Origin, Trusted: true, Content: crd.Content})
 	}
 	crds, err := r.workspace.Indexed(ctx, manifest.CRDKind.Kind)
 	if err != nil {
@@ -101,8 +101,8 @@ func (r *run) findClusters(ctx context.Context, given []workspace.SkimmedCRD) er
 		}
 		id = memo.KeyOf(id, origin)
 		source := dryrun.CRD{Kind: crd.Defines(), Origin: origin, Content: func() (map[string]any, error) { return runtime.DeepCopyJSON(content), nil }}
-		define(shared, &r.clusters.defined, id, source)
-		define(c.server, &c.defined, id, source)
+		define(shared, &r.clusters.crdHashes, id, source)
+		define(c.server, &c.crdHashes, id, source)
 		own[c.name] = append(own[c.name], crd)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.clusters.byName)) {

@@ -75,49 +75,51 @@ func (o *oracle) testEveryKind(t *testing.T) {
 	}
 }
 
-// forEachSound runs a property on each object of testdata/sound.yaml.
-func forEachSound(t *testing.T, prepare func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T)) {
-	for _, sound := range readObjects(t, "testdata/sound.yaml") {
-		t.Run(sound.GetKind(), func(t *testing.T) { rapid.Check(t, prepare(t, sound)) })
+// forEachValidObject runs a property on each object of testdata/sound.yaml.
+func forEachValidObject(t *testing.T, prepare func(t *testing.T, validObject *unstructured.Unstructured) func(*rapid.T)) {
+	for _, validObject := range readObjects(t, "testdata/sound.yaml") {
+		t.Run(validObject.GetKind(), func(t *testing.T) { rapid.Check(t, prepare(t, validObject)) })
 	}
 }
 
 func (o *oracle) testCreate(t *testing.T) {
-	forEachSound(t, func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
-		if a := o.create(t, sound, dry); !a.accepted() {
+	forEachValidObject(t, func(t *testing.T, validObject *unstructured.Unstructured) func(*rapid.T) {
+		if a := o.create(t, validObject, dry); !a.accepted() {
 			t.Fatalf("the sample is not sound: %s", a.body)
 		}
 		return func(t *rapid.T) {
-			object := slipped(t, sound)
-			o.agree(t, o.dryCreate, sound, object, judge(t, object, check.Options{}))
+			object := withTypos(t, validObject)
+			o.agree(t, o.dryCreate, validObject, object, judge(t, object, check.Options{}))
 		}
 	})
 }
 
 func (o *oracle) testServerSideCreate(t *testing.T) {
-	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
+	forEachValidObject(t, func(_ *testing.T, validObject *unstructured.Unstructured) func(*rapid.T) {
 		return func(t *rapid.T) {
-			object := slipped(t, sound)
-			o.agree(t, o.dryApply, sound, object, judge(t, object, check.Options{ServerSide: true}))
+			object := withTypos(t, validObject)
+			o.agree(t, o.dryApply, validObject, object, judge(t, object, check.Options{ServerSide: true}))
 		}
 	})
 }
 
 func (o *oracle) testUpdate(t *testing.T) {
-	forEachSound(t, func(t *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
-		sound.SetManagedFields(nil)
-		if a := o.apply(t, sound, strict); a.code != http.StatusCreated {
+	forEachValidObject(t, func(t *testing.T, validObject *unstructured.Unstructured) func(*rapid.T) {
+		validObject.SetManagedFields(nil)
+		if a := o.apply(t, validObject, strict); a.code != http.StatusCreated {
 			t.Fatalf("storing the sample: %s", a.body)
 		}
 		previous := filepath.Join(t.TempDir(), "previous.json")
-		if err := os.WriteFile(previous, encode(t, sound), 0o600); err != nil {
+		if err := os.WriteFile(previous, encode(t, validObject), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		kubectlApply := func(t failer, object *unstructured.Unstructured) answer { return o.kubectlApply(t, sound, object) }
+		kubectlApply := func(t failer, object *unstructured.Unstructured) answer {
+			return o.kubectlApply(t, validObject, object)
+		}
 		return func(t *rapid.T) {
-			object := slipped(t, sound)
-			o.agree(t, o.dryApply, sound, object, judge(t, object, check.Options{Previous: previous, ServerSide: true}))
-			o.agree(t, kubectlApply, sound, object, judge(t, object, check.Options{Previous: previous}))
+			object := withTypos(t, validObject)
+			o.agree(t, o.dryApply, validObject, object, judge(t, object, check.Options{Previous: previous, ServerSide: true}))
+			o.agree(t, kubectlApply, validObject, object, judge(t, object, check.Options{Previous: previous}))
 		}
 	})
 }
@@ -159,19 +161,19 @@ func (o *oracle) testPolicies(t *testing.T) {
 	Eventually(t, "the policy is in force", func() error { return Holds(!o.create(t, unlabelled, dry).accepted()) })
 
 	t.Run("two denials", func(t *testing.T) {
-		sound := readObjects(t, "testdata/sound.yaml")[0]
-		sound.SetNamespace("strict")
-		object := without(sound, []string{"metadata.labels", "metadata.finalizers"})
+		validObject := readObjects(t, "testdata/sound.yaml")[0]
+		validObject.SetNamespace("strict")
+		object := without(validObject, []string{"metadata.labels", "metadata.finalizers"})
 		got := judge(t, object, check.Options{Policies: true}, policies)
-		if o.agree(t, o.dryCreate, sound, object, got); len(got.Findings) != 2 {
+		if o.agree(t, o.dryCreate, validObject, object, got); len(got.Findings) != 2 {
 			t.Errorf("got %+v, want both denials", got.Findings)
 		}
 	})
-	forEachSound(t, func(_ *testing.T, sound *unstructured.Unstructured) func(*rapid.T) {
-		sound.SetNamespace("strict")
+	forEachValidObject(t, func(_ *testing.T, validObject *unstructured.Unstructured) func(*rapid.T) {
+		validObject.SetNamespace("strict")
 		return func(t *rapid.T) {
-			object := slipped(t, sound)
-			o.agree(t, o.dryCreate, sound, object, judge(t, object, check.Options{Policies: true}, policies))
+			object := withTypos(t, validObject)
+			o.agree(t, o.dryCreate, validObject, object, judge(t, object, check.Options{Policies: true}, policies))
 		}
 	})
 }

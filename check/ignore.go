@@ -38,7 +38,7 @@ func (j *judge) ignoreFunc() func(dryrun.Cause) bool {
 		return nil
 	}
 	return func(cause dryrun.Cause) bool {
-		return j.dependsOnUnknown(cause) || slices.ContainsFunc(paths, func(path string) bool { return concerns(cause, path) }) ||
+		return j.dependsOnUnknown(cause) || slices.ContainsFunc(paths, func(path string) bool { return isAboutField(cause, path) }) ||
 			slices.ContainsFunc(object.Encrypted, func(path string) bool { return dependsOnValue(cause, path) })
 	}
 }
@@ -52,8 +52,8 @@ func (j *judge) dependsOnUnknown(cause dryrun.Cause) bool {
 	})
 }
 
-// concerns says whether a cause lies in a field, or is a CEL rule that failed for want of it.
-func concerns(cause dryrun.Cause, path string) bool {
+// isAboutField says whether a cause lies in a field, or is a CEL rule that failed because the field is missing.
+func isAboutField(cause dryrun.Cause, path string) bool {
 	if dryrun.Within(cause.Field, path) {
 		return true
 	}

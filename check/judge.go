@@ -54,12 +54,12 @@ func (r *run) judgeDocument(ctx context.Context, document manifest.Document) ([]
 		return appVerdicts(a), nil
 	}
 	if r.cache != nil && r.previous == nil && len(document.Text) > 0 {
-		return r.judgeOrRecall(ctx, document, a, c)
+		return r.judgeCached(ctx, document, a, c)
 	}
-	return r.judgeAfresh(ctx, document, a, c)
+	return r.judgeUncached(ctx, document, a, c)
 }
 
-func (r *run) judgeAfresh(ctx context.Context, document manifest.Document, a *app.App, c *cluster) (verdicts []verdict, err error) {
+func (r *run) judgeUncached(ctx context.Context, document manifest.Document, a *app.App, c *cluster) (verdicts []verdict, err error) {
 	for _, object := range document.Objects() {
 		j := judge{run: r, verdict: verdict{Object: object.Report()}, source: object, cluster: c, app: a}
 		if err := j.judge(ctx); err != nil {
@@ -76,7 +76,7 @@ func (j *judge) judge(ctx context.Context) error {
 	switch {
 	case object.Unreadable:
 		j.Status = Unchecked
-		j.leaveOut(unreadable(object.Skip), object.File.Path)
+		j.addReview(unreadable(object.Skip), object.File.Path)
 		return nil
 	case object.Skip != "":
 		if j.Status, j.Reason = Skipped, object.Skip; object.Skip == manifest.SkipTemplate {
@@ -131,7 +131,7 @@ func (j *judge) noteDeployer() {
 	j.Findings = append(j.Findings, j.write.Findings...)
 	for _, unknown := range j.write.Unknown {
 		if !unknown.Reported {
-			j.leaveOut(noValue(unknown.Variable), "${"+unknown.Variable+"}")
+			j.addReview(noValue(unknown.Variable), "${"+unknown.Variable+"}")
 		}
 	}
 }
@@ -190,9 +190,9 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 	j.noteIgnored(answer.Ignored)
 	switch answer.Previous {
 	case dryrun.Ratcheted:
-		j.leaveOut(ratcheted, object.Kind)
+		j.addReview(ratcheted, object.Kind)
 	case dryrun.NeverStored:
-		j.leaveOut(neverStored, object.Kind)
+		j.addReview(neverStored, object.Kind)
 	}
 	return nil
 }
@@ -220,12 +220,12 @@ func (j *judge) judgeUndefined(ctx context.Context, undefined *dryrun.UndefinedE
 		j.Status = Unchecked
 		switch {
 		case undefined.Cause != nil:
-			j.leaveOut(unusableCRD(undefined.Cause), object.APIVersion)
+			j.addReview(unusableCRD(undefined.Cause), object.APIVersion)
 			return nil
 		case slices.ContainsFunc(j.options.SchemaLocations, func(location string) bool { return location != "default" }):
-			j.leaveOut(noCRDOrSchema, object.APIVersion)
+			j.addReview(noCRDOrSchema, object.APIVersion)
 		default:
-			j.leaveOut(noCRD, object.APIVersion)
+			j.addReview(noCRD, object.APIVersion)
 		}
 		if undefined.Suggestion != "" {
 			j.add(Warning, dryrun.Cause{Rule: "unknown-kind", Field: undefined.Field, Message: undefined.Error(), Hint: spelling.Ask(undefined.Suggestion)}, nil)
@@ -233,7 +233,7 @@ func (j *judge) judgeUndefined(ctx context.Context, undefined *dryrun.UndefinedE
 		return nil
 	}
 
-	j.leaveOut(schemaOnly, object.APIVersion)
+	j.addReview(schemaOnly, object.APIVersion)
 	ignore, ignored, secrets := j.ignoreFunc(), 0, secretsOf(object, nil)
 	for _, violation := range found.Validate(object.Content) {
 		name := violation.Field[strings.LastIndexByte(violation.Field, '.')+1:]
@@ -251,9 +251,9 @@ func (j *judge) judgeUndefined(ctx context.Context, undefined *dryrun.UndefinedE
 func (j *judge) noteIgnored(count int) {
 	switch {
 	case len(j.source.Encrypted) > 0:
-		j.leaveOut(encrypted, j.Kind)
+		j.addReview(encrypted, j.Kind)
 	case count > 0 && len(j.write.Unknown) == 0:
-		j.leaveOut(ignoredFields, j.Kind)
+		j.addReview(ignoredFields, j.Kind)
 	}
 }
 

@@ -91,7 +91,7 @@ func kubectlUpdates(t *testing.T) (updates []kubectlUpdate) {
 			continue // its name cannot be chosen
 		}
 		sample.SetManagedFields(nil)
-		mistakes := rapid.Custom(func(t *rapid.T) *unstructured.Unstructured { return slipped(t, sample) })
+		mistakes := rapid.Custom(func(t *rapid.T) *unstructured.Unstructured { return withTypos(t, sample) })
 		for range 12 {
 			updates = append(updates, kubectlUpdate{sample.DeepCopy(), mistakes.Example(len(updates))})
 		}

@@ -13,8 +13,8 @@ import (
 
 func isPostponed(a *app.App) bool { return a.Postponed }
 
-// findNeededApps asks for the postponed apps that the change may break, or that bear on what it
-// has changed. unchanged maps each file that is not judged to the previous side's.
+// findNeededApps asks for the postponed apps that the change may break, or that the verdict
+// on a changed file depends on. unchanged maps each file that is not judged to the previous side's.
 func (c change) findNeededApps(ctx context.Context, unchanged map[*manifest.File]*manifest.File) error {
 	postponement := c.reading.Postpone
 	if postponement == nil {
@@ -28,7 +28,7 @@ func (c change) findNeededApps(ctx context.Context, unchanged map[*manifest.File
 	// Each top-level app is a cluster of its own, but CRDs and loose objects count in all.
 	isLoose := func(file *manifest.File) bool { return !file.IsRendered() && file.HoldsObjects() }
 	apps := slices.Concat(c.judged.Apps, replaced.Apps)
-	if c.is.allCRDs != c.was.allCRDs || len(c.previous.deletions) > 0 || slices.ContainsFunc(apps, isPostponed) ||
+	if c.current.allCRDs != c.old.allCRDs || len(c.previous.deletions) > 0 || slices.ContainsFunc(apps, isPostponed) ||
 		slices.ContainsFunc(slices.Concat(c.judged.Files, replaced.Files), isLoose) {
 		postponement.NeedAll()
 		return nil
@@ -40,13 +40,14 @@ func (c change) findNeededApps(ctx context.Context, unchanged map[*manifest.File
 	return manifest.ScanShared(ctx, manifest.Documents(c.judged.Files), func(object *manifest.Object) error {
 		if object.Skip == "" && object.Kind != "" {
 			c.needCRDsOf(ctx, object)
-			c.needNamesakesOf(object)
+			c.needPreviousOwnersOf(object)
 		}
 		return nil
 	})
 }
 
-// needUsersOfPatches is for the entries that match nothing here. Whether that is a warning, and in which app, depends on all their users.
+// needUsersOfPatches asks for the other apps that use a patch which matches nothing in the changed ones.
+// Whether that is a warning, and in which app, depends on all of them.
 func (c change) needUsersOfPatches(apps []*app.App) {
 	type entry struct {
 		file string
@@ -68,6 +69,7 @@ func (c change) needUsersOfPatches(apps []*app.App) {
 	}
 }
 
+// needCRDsOf asks for the apps that may have the CRD of an object.
 func (c change) needCRDsOf(ctx context.Context, object *manifest.Object) {
 	server := c.clusterOf(object.File).server
 	if server.ServesAlone(ctx, object.APIVersion, object.Kind) {
@@ -80,8 +82,8 @@ func (c change) needCRDsOf(ctx context.Context, object *manifest.Object) {
 	}
 }
 
-// needNamesakesOf is for an object that is new in its app, and so may be paired with another app's.
-func (c change) needNamesakesOf(object *manifest.Object) {
+// needPreviousOwnersOf asks for the apps that may have had an object which is new in its own app, since it would be an update of theirs.
+func (c change) needPreviousOwnersOf(object *manifest.Object) {
 	id := identityOf(object, "", false)
 	id.relative = object.File.Relative
 	// A generator renames these at each change. Another app can have one only by naming its namespace.

@@ -45,7 +45,7 @@ func noValue(variable string) reviewCause {
 	return reviewCause{"${" + variable + "} has no value", "has no value, so errors in its fields were left out; give one with --set " + variable + "=VALUE"}
 }
 
-func (v *verdict) leaveOut(cause reviewCause, subject string) {
+func (v *verdict) addReview(cause reviewCause, subject string) {
 	if r := (review{cause, subject}); !slices.Contains(v.reviews, r) {
 		v.reviews, v.Reason = append(v.reviews, r), joinHints(v.Reason, cause.reason)
 	}

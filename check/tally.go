@@ -20,8 +20,8 @@ type tally struct {
 	reviews map[review]int
 	// projects would define the unchecked kinds of an apiVersion.
 	projects map[string][]string
-	// held are the verdicts before the first that is judged, or that the user named and left out. If none follows, the
-	// run fails, and must not have begun a report.
+	// held are the verdicts that wait until the report has started, with an object that is judged or that the
+	// user asked to skip. If there is none, the run fails, and must not have printed half a report.
 	held    []Object
 	started bool
 	// judgedNothing is set if only a deletion has started the report.
@@ -52,7 +52,7 @@ func (t *tally) add(result judged) error {
 			t.hasTemplates = true
 		}
 		isRemark := v.Status == Skipped && len(v.Findings) > 0
-		if v.Object = t.weigh(v.Object); isRemark && v.Status == Skipped {
+		if v.Object = t.applyRulesAndWaivers(v.Object); isRemark && v.Status == Skipped {
 			t.summary.Remarks++
 		}
 		t.count(v)
@@ -68,6 +68,25 @@ func (t *tally) add(result judged) error {
 		}
 	}
 	t.held = t.held[:0]
+	return nil
+}
+
+// addDeletions ends the report with the objects that are gone.
+func (t *tally) addDeletions() error {
+	if t.run.previous == nil {
+		return nil
+	}
+	var file *manifest.File
+	for _, entry := range t.run.previous.deletions {
+		if file == nil || file.Path != entry.File {
+			file = &manifest.File{Path: entry.File}
+		}
+		t.judgedNothing = t.judgedNothing || !t.started
+		t.started = true
+		if err := t.add(judged{manifest.Document{File: file}, []verdict{{Object: entry}}}); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

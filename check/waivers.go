@@ -9,8 +9,8 @@ import (
 	"github.com/crdkit/crdkit/internal/verdict/rules"
 )
 
-// weigh gives an object's warnings the project's levels, and takes out its waived findings.
-func (t *tally) weigh(object Object) Object {
+// applyRulesAndWaivers gives an object's warnings the project's levels, and takes out its waived findings.
+func (t *tally) applyRulesAndWaivers(object Object) Object {
 	object, waived := t.run.waivers.Apply(object)
 	t.summary.Waived += waived
 	if len(t.run.options.Rules) == 0 || len(object.Findings) == 0 {

@@ -46,7 +46,7 @@ func findWebhooks(objectsOf func(schema.GroupKind) ([]*manifest.Object, error)) 
 	return webhooks, nil
 }
 
-// noteWebhooks errs towards naming: namespace selectors and match conditions are taken to hold.
+// noteWebhooks adds a review for each webhook that may match. It assumes that namespace selectors and match conditions do.
 func (j *judge) noteWebhooks(resource *dryrun.Resource, isUpdate bool) {
 	if len(j.cluster.webhooks) == 0 || j.source.GroupVersionKind().Group == admissionv1.GroupName {
 		return
@@ -65,7 +65,7 @@ func (j *judge) noteWebhooks(resource *dryrun.Resource, isUpdate bool) {
 			return (&rules.Matcher{Rule: rule, Attr: request}).Matches()
 		})
 		if matches {
-			j.leaveOut(notCalled, hook.configuration)
+			j.addReview(notCalled, hook.configuration)
 		}
 	}
 }

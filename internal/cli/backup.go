@@ -96,7 +96,7 @@ FILE may be a pipe, or - for standard input.`,
 		}
 		r.say(fmt.Sprintf("%d restored, %d already there, %d failed%s", result.Restored, result.Kept, len(result.Failures), ifDry(options.DryRun)))
 		if len(result.Failures) > 0 {
-			return foundFaults
+			return foundErrors
 		}
 		return nil
 	})

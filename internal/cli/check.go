@@ -17,7 +17,7 @@ type checkCommand struct {
 	input
 	output
 	requireChecked, requireRendered, warningsAsErrors bool
-	// badLevel is only named, since check has always run in spite of one.
+	// badLevel is an unknown rule or level in crdkit.yaml. It becomes a review, so that a check that used to run still does.
 	badLevel error
 }
 
@@ -67,10 +67,10 @@ func (c *checkCommand) configure(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	byDefault(cmd, "require-rendered", &c.requireRendered, file.Check.RequireRendered)
-	byDefault(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
-	byDefault(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
-	byDefault(cmd, "output", &c.format, file.Check.Output)
+	defaultFromConfig(cmd, "require-rendered", &c.requireRendered, file.Check.RequireRendered)
+	defaultFromConfig(cmd, "require-checked", &c.requireChecked, file.Check.RequireChecked)
+	defaultFromConfig(cmd, "warnings-as-errors", &c.warningsAsErrors, file.Check.WarningsAsErrors)
+	defaultFromConfig(cmd, "output", &c.format, file.Check.Output)
 	c.badLevel = checkLevels(file)
 	return c.load(cmd)
 }
@@ -107,7 +107,7 @@ func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if s := outcome.Summary; s.Invalid > 0 || c.requireChecked && s.Unchecked > 0 || c.warningsAsErrors && s.Warnings > 0 ||
 		c.requireRendered && report.CountRendered(outcome.Apps) < len(outcome.Apps) {
-		return foundFaults
+		return foundErrors
 	}
 	return nil
 }

@@ -30,14 +30,14 @@ With "cluster", only the CRDs in the other side's API groups are compared.`,
 	}
 	cluster := addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !slices.Contains(args, "cluster") { // its login may prompt there
+		if !slices.Contains(args, "cluster") { // a cluster's login plugin may prompt on standard error
 			defer muteKustomize()()
 		}
 		file, err := config.Find()
 		if err != nil {
 			return err
 		}
-		byDefault(cmd, "kubernetes-version", &objects.KubernetesVersion, file.KubernetesVersion)
+		defaultFromConfig(cmd, "kubernetes-version", &objects.KubernetesVersion, file.KubernetesVersion)
 		writer, err := out.newRuleWriter(file, diff.Rules())
 		if err != nil {
 			return err

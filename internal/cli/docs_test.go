@@ -95,7 +95,7 @@ func (r *reader) run(session string) (fresh string) {
 	for _, line := range prompt.FindAllStringSubmatch(session, -1) {
 		command := exec.CommandContext(r.t.Context(), "sh", "-c", line[1])
 		command.Dir, command.Env = r.folder, append(os.Environ(), "HOME="+r.home, "XDG_CACHE_HOME="+r.home, "KUBECONFIG="+r.home+"/none")
-		printed, _ := command.CombinedOutput() // most examples find a fault, and exit 1
+		printed, _ := command.CombinedOutput() // most examples find an error, and exit 1
 		fresh += line[0] + string(printed)
 	}
 	return fresh

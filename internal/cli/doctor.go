@@ -57,7 +57,7 @@ CRD may end in /VERSION, and NAME may start with NAMESPACE/.`,
 			err = writeDiagnoses(writer, all)
 		}
 		if err == nil && slices.ContainsFunc(all, func(d doctor.Diagnosis) bool { return len(d.Errors) > 0 }) {
-			return foundFaults
+			return foundErrors
 		}
 		return err
 	})

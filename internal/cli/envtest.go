@@ -33,7 +33,7 @@ CRDKIT_NODES=N also runs workloads on N simulated nodes.`,
 			if err != nil {
 				return err
 			}
-			byDefault(cmd, "kubernetes-version", &kubernetesVersion, file.KubernetesVersion)
+			defaultFromConfig(cmd, "kubernetes-version", &kubernetesVersion, file.KubernetesVersion)
 			assets, err := envtest.Install(kubernetesVersion)
 			if err != nil {
 				return err

@@ -10,8 +10,8 @@ import (
 	"github.com/crdkit/crdkit/internal/release"
 )
 
-// byDefault gives a flag that was not set its value from crdkit.yaml, if that has one.
-func byDefault[T any](cmd *cobra.Command, flag string, value *T, configured T) {
+// defaultFromConfig gives a flag that was not set its value from crdkit.yaml, if that has one.
+func defaultFromConfig[T any](cmd *cobra.Command, flag string, value *T, configured T) {
 	if !cmd.Flags().Changed(flag) && !reflect.ValueOf(configured).IsZero() {
 		*value = configured
 	}

@@ -39,7 +39,7 @@ func (in *input) load(cmd *cobra.Command) (err error) {
 	if in.Variables, err = config.ParseVariables(in.set); err != nil {
 		return err
 	}
-	// A flag's default gives way to the file. One that is given does not, even if it is false or empty.
+	// The file overrides a flag's default, but not a flag that is given, even if that is false or empty.
 	in.Namespace, in.KubernetesVersion = ifGiven(cmd, "namespace", in.Namespace), ifGiven(cmd, "kubernetes-version", in.KubernetesVersion)
 	given := map[pflag.Value]string{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

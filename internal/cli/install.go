@@ -42,10 +42,10 @@ nothing is written. Nothing is ever deleted.`,
 		if err != nil {
 			return err
 		}
-		if err := showChanges(changes); errors.Is(err, foundFaults) && !force {
+		if err := showChanges(changes); errors.Is(err, foundErrors) && !force {
 			r.say("nothing was applied; pass --force to apply it anyway")
 			return err
-		} else if err != nil && !errors.Is(err, foundFaults) {
+		} else if err != nil && !errors.Is(err, foundErrors) {
 			return err
 		}
 		if options.Namespace, _, err = cluster.loader().Namespace(); err != nil {
@@ -68,7 +68,7 @@ nothing is written. Nothing is ever deleted.`,
 	return cmd
 }
 
-// showChanges returns foundFaults if any change is breaking.
+// showChanges returns foundErrors if any change is breaking.
 func showChanges(changes []report.Object) error {
 	file, err := config.Find()
 	if err != nil {

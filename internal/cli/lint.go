@@ -27,7 +27,7 @@ it off.`,
 			if err != nil {
 				return err
 			}
-			byDefault(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
+			defaultFromConfig(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
 			writer, err := out.newRuleWriter(file, lint.Rules())
 			if err != nil {
 				return err

@@ -22,11 +22,11 @@ import (
 	"github.com/crdkit/crdkit/internal/system/memory"
 )
 
-// exitStatus ends a command that has already said all there is to say.
+// exitStatus is the error of a command that has already printed its result.
 type exitStatus int
 
 const (
-	foundFaults exitStatus = 1
+	foundErrors exitStatus = 1
 	couldNotRun exitStatus = 2
 )
 

@@ -40,7 +40,7 @@ fails it is named, and storedVersions is left alone. It is safe to run again.`,
 			case err != nil:
 				failures = append(failures, fmt.Errorf("%s: %w", crd.Name, err))
 			case result.Failed > 0:
-				outcome = foundFaults
+				outcome = foundErrors
 				r.say(fmt.Sprintf("%s: %s failed, so status.storedVersions was left alone", crd.Name, report.Counted(int(result.Failed), "object")))
 			default:
 				r.say(fmt.Sprintf("%s: %s stored as %s%s", crd.Name, report.Counted(int(result.Rewritten), "object"), result.Storage, ifDry(options.DryRun)))

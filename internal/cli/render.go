@@ -95,7 +95,7 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(result.Broken) > 0 || c.requireRendered && report.CountRendered(w.Report()) < len(w.Apps) {
-		return foundFaults
+		return foundErrors
 	}
 	if result.Objects == 0 {
 		return fmt.Errorf("%w in the input", check.ErrNoObjects)

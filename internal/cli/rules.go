@@ -69,7 +69,7 @@ func (w *ruleWriter) review(message string) {
 	w.outcome.Reviews = append(w.outcome.Reviews, report.Review{Message: message})
 }
 
-// close returns foundFaults if any error was reported.
+// close returns foundErrors if any error was reported.
 func (w *ruleWriter) close() error {
 	w.outcome.Summary.Files = len(w.files)
 	// One with no rule may be meant for another command.
@@ -79,5 +79,5 @@ func (w *ruleWriter) close() error {
 	if err := w.Close(w.outcome); err != nil || w.outcome.Summary.Invalid == 0 {
 		return err
 	}
-	return foundFaults
+	return foundErrors
 }

@@ -37,7 +37,7 @@ those that crdkit.yaml names, and the vendored ones.`,
 			if err != nil {
 				return err
 			}
-			byDefault(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
+			defaultFromConfig(cmd, "kubernetes-version", &options.KubernetesVersion, file.KubernetesVersion)
 			if len(paths) == 0 {
 				project, err := vendoring.Open(file)
 				if err != nil {

@@ -81,7 +81,7 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 	if err != nil {
 		return err
 	}
-	byDefault(cmd, "kubernetes-version", &c.KubernetesVersion, file.KubernetesVersion)
+	defaultFromConfig(cmd, "kubernetes-version", &c.KubernetesVersion, file.KubernetesVersion)
 	if c.Images, err = parseImages(c.images); err != nil {
 		return err
 	}

@@ -44,8 +44,8 @@ type vendorRun struct {
 	fetching crdsource.Options
 }
 
-// inProject runs a subcommand. A signal cancels it, so that it can finish a write.
-func inProject(cluster *clusterFlags, run func(context.Context, vendorRun, []string) error) func(*cobra.Command, []string) error {
+// withProject runs a subcommand. A signal cancels it, so that it can finish a write.
+func withProject(cluster *clusterFlags, run func(context.Context, vendorRun, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		r := vendorRun{progress: newProgress()}
 		if r.file, err = config.Find(); err != nil {
@@ -81,7 +81,7 @@ in crdkit.yaml is fetched again. These need no source:
 	}
 	cluster := addClusterFlags(cmd)
 	var allowCommands, missing bool
-	cmd.RunE = inProject(cluster, func(ctx context.Context, r vendorRun, args []string) error {
+	cmd.RunE = withProject(cluster, func(ctx context.Context, r vendorRun, args []string) error {
 		if missing {
 			return r.addMissing(ctx, cmd, args)
 		}
@@ -146,7 +146,7 @@ Breaking changes are reported, and do not affect the exit status.`,
 		Example: `  crdkit vendor update
   crdkit vendor update gateway-api --version v1.4.0 -o markdown`,
 	}
-	cmd.RunE = inProject(addClusterFlags(cmd), func(ctx context.Context, r vendorRun, names []string) error {
+	cmd.RunE = withProject(addClusterFlags(cmd), func(ctx context.Context, r vendorRun, names []string) error {
 		if len(names) == 0 {
 			names = r.project.Names()
 		}
@@ -166,7 +166,7 @@ Breaking changes are reported, and do not affect the exit status.`,
 			updated, err := r.project.Update(ctx, name, options)
 			r.progress.Clear()
 			if err != nil {
-				leftAlone = foundFaults
+				leftAlone = foundErrors
 				writer.review(fmt.Sprintf("%s was left alone: %s", name, strings.ReplaceAll(err.Error(), "\n", "; ")))
 				continue
 			}
@@ -175,7 +175,7 @@ Breaking changes are reported, and do not affect the exit status.`,
 				return err
 			}
 		}
-		if err := writer.close(); err != nil && !errors.Is(err, foundFaults) {
+		if err := writer.close(); err != nil && !errors.Is(err, foundErrors) {
 			return err
 		}
 		return cmp.Or(ctx.Err(), leftAlone)
@@ -192,14 +192,14 @@ func newVendorVerify() *cobra.Command {
 		Use:   "verify",
 		Short: "Check, offline, that the vendored files match crdkit.lock",
 		Args:  cobra.NoArgs,
-		RunE: inProject(nil, func(_ context.Context, r vendorRun, _ []string) error {
-			faults := r.project.Verify()
-			for _, fault := range faults {
-				fmt.Println(report.Printable("error: " + fault))
+		RunE: withProject(nil, func(_ context.Context, r vendorRun, _ []string) error {
+			problems := r.project.Verify()
+			for _, problem := range problems {
+				fmt.Println(report.Printable("error: " + problem))
 			}
 			switch {
-			case len(faults) > 0:
-				return foundFaults
+			case len(problems) > 0:
+				return foundErrors
 			case len(r.project.Names()) == 0:
 				return errNothingVendored
 			}

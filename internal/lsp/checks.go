@@ -84,7 +84,7 @@ func (c *checks) check(ctx context.Context, p *project.Project, given settings) 
 	return o
 }
 
-// withEditorsSettings leaves the network to the editor's settings, since opening a repository is no consent to what it asks for.
+// withEditorsSettings lets only the editor's settings allow downloads: opening a repository must not be enough to start one.
 func withEditorsSettings(options check.Options, root string, given settings) (_ check.Options, reviews []string) {
 	const why = " is not used, since fetch is off in the editor's settings"
 	if options.Fetch && !given.Fetch {

@@ -36,7 +36,7 @@ type diagnoser struct {
 	diskChanges int
 
 	// These belong to run.
-	checks    map[place]*checks
+	checks    map[scope]*checks
 	published map[uri.URI]*protocol.PublishDiagnosticsParams
 	// linted has the files in which lint found something last time.
 	linted map[string]bool
@@ -51,7 +51,7 @@ type results struct {
 func newDiagnoser(out *sender) *diagnoser {
 	return &diagnoser{
 		out: out, wake: make(chan struct{}, 1), cancel: func() {},
-		checks: map[place]*checks{}, published: map[uri.URI]*protocol.PublishDiagnosticsParams{},
+		checks: map[scope]*checks{}, published: map[uri.URI]*protocol.PublishDiagnosticsParams{},
 	}
 }
 
@@ -147,11 +147,11 @@ func (d *diagnoser) take(cancel context.CancelFunc) *view {
 
 func (d *diagnoser) diagnose(ctx context.Context, v *view) (err error) {
 	defer bug.Recover(&err)
-	maps.DeleteFunc(d.checks, func(at place, _ *checks) bool { return v.projects[at] == nil })
-	outcomes := make([]outcome, len(v.places))
+	maps.DeleteFunc(d.checks, func(at scope, _ *checks) bool { return v.projects[at] == nil })
+	outcomes := make([]outcome, len(v.scopes))
 	// Lint takes longer, so only the files in which it is likely to find something wait for it.
 	awaitLint := map[uri.URI]bool{}
-	for i, at := range v.places {
+	for i, at := range v.scopes {
 		if d.checks[at] == nil {
 			d.checks[at] = new(checks)
 		}
@@ -169,12 +169,12 @@ func (d *diagnoser) diagnose(ctx context.Context, v *view) (err error) {
 		problems, _ := v.problemsOf(outcomes)
 		d.unlessCancelled(ctx, func() { d.publish(v, problems, awaitLint) })
 	}
-	for i, at := range v.places {
+	for i, at := range v.scopes {
 		if o := &outcomes[i]; len(o.crdFiles) > 0 && ctx.Err() == nil {
 			o.linted, o.err = d.checks[at].lint(ctx, v.projects[at])
 		}
 	}
-	problems, unplaced := v.problemsOf(outcomes)
+	problems, withoutFile := v.problemsOf(outcomes)
 	d.unlessCancelled(ctx, func() {
 		d.publish(v, problems, nil)
 		d.last, d.linted, d.diskChanges = &results{v, problems}, map[string]bool{}, 0
@@ -183,9 +183,9 @@ func (d *diagnoser) diagnose(ctx context.Context, v *view) (err error) {
 				d.linted[path] = true
 			}
 		}
-		for i, at := range v.places {
-			d.tellFailure(at, outcomes[i].err, v.cause)
-			d.logReviews(at, append(outcomes[i].reviews, unplaced[i]...))
+		for i, at := range v.scopes {
+			d.showFailure(at, outcomes[i].err, v.cause)
+			d.logReviews(at, append(outcomes[i].reviews, withoutFile[i]...))
 		}
 	})
 	return nil
@@ -230,8 +230,8 @@ func (d *diagnoser) publish(v *view, problems map[string][]problem, except map[u
 	}
 }
 
-// tellFailure shows an error once. While the user types, each key may change it, so those changes are only logged.
-func (d *diagnoser) tellFailure(at place, err error, why cause) {
+// showFailure shows an error once. While the user types, each key may change it, so those changes are only logged.
+func (d *diagnoser) showFailure(at scope, err error, why cause) {
 	c := d.checks[at]
 	if err == nil {
 		c.failure, c.shown = "", ""
@@ -252,7 +252,7 @@ func (d *diagnoser) tellFailure(at place, err error, why cause) {
 }
 
 // logReviews names what was not checked, when that is new.
-func (d *diagnoser) logReviews(at place, reviews []string) {
+func (d *diagnoser) logReviews(at scope, reviews []string) {
 	c := d.checks[at]
 	for _, review := range reviews {
 		if !slices.Contains(c.reviews, review) {

@@ -66,7 +66,7 @@ func TestADefinitionMayBeInAFileThatIsNotOpen(t *testing.T) {
 	}
 }
 
-func TestAFileThatIsNotOpenOrNoManifestGetsNoHelp(t *testing.T) {
+func TestAFileThatIsNotOpenOrNotAManifestGetsNoHelp(t *testing.T) {
 	e := startEditor(t, foundry())
 	e.open("compose.yaml", "services:\n  web:\n    image: a\n")
 	for _, name := range []string{"plain.yaml", "compose.yaml"} {

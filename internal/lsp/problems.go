@@ -39,13 +39,13 @@ type problemKey struct {
 	severity   report.Severity
 }
 
-// problemsOf takes an outcome for each place. It returns the problems by real path, and
-// for each place the findings that are in no file here, such as one in a fetched chart.
+// problemsOf takes an outcome for each scope. It returns the problems by real path, and
+// for each scope the findings that are in no file here, such as one in a fetched chart.
 func (v *view) problemsOf(outcomes []outcome) (map[string][]problem, [][]string) {
 	c := collector{v, map[string]*text{}, map[string][]problem{}, map[problemKey]int{}, map[problemKey]bool{}}
-	unplaced := make([][]string, len(outcomes))
+	withoutFile := make([][]string, len(outcomes))
 	for i, o := range outcomes {
-		p := v.projects[v.places[i]]
+		p := v.projects[v.scopes[i]]
 		for n, object := range slices.Concat(o.checked, o.linted) {
 			// A folder within this one has its own check, perhaps with its own crdkit.yaml.
 			if owner := v.projectOf(p.Abs(object.File)); owner != nil && len(owner.Root) > len(p.Root) {
@@ -53,7 +53,7 @@ func (v *view) problemsOf(outcomes []outcome) (map[string][]problem, [][]string)
 			}
 			for _, finding := range object.Findings {
 				if !c.add(p, object, finding, n >= len(o.checked)) {
-					unplaced[i] = append(unplaced[i], finding.Err(object.File).Error())
+					withoutFile[i] = append(withoutFile[i], finding.Err(object.File).Error())
 				}
 			}
 		}
@@ -63,7 +63,7 @@ func (v *view) problemsOf(outcomes []outcome) (map[string][]problem, [][]string)
 			list[i].diagnostic.Message = protocol.String(validText(list[i].message()))
 		}
 	}
-	return c.problems, unplaced
+	return c.problems, withoutFile
 }
 
 func (c *collector) text(path string) *text {
@@ -75,7 +75,7 @@ func (c *collector) text(path string) *text {
 	return t
 }
 
-// add reports whether the finding has a place.
+// add reports whether the finding could be shown in a file.
 func (c *collector) add(p *project.Project, object report.Object, f report.Finding, fromLint bool) bool {
 	path := p.Abs(cmp.Or(f.File, object.File))
 	if f.Line == 0 && (f.File == "" || f.File == object.File) && object.App == "" {

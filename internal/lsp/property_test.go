@@ -146,13 +146,13 @@ func (m *model) fresh(t *rapid.T) (all []string) {
 			object = report.Levels(options.Rules).Apply(object, true)
 		}
 		for _, f := range object.Findings {
-			place := fmt.Sprintf("%s:%d", cmp.Or(f.File, object.File), max(f.Line, 1))
+			position := fmt.Sprintf("%s:%d", cmp.Or(f.File, object.File), max(f.Line, 1))
 			// Where both commands find the same mistake, check's words are shown.
-			if fromLint && (f.Rule == "unreadable" || said[place+f.Sentence()]) {
+			if fromLint && (f.Rule == "unreadable" || said[position+f.Sentence()]) {
 				continue
 			}
-			said[place+f.Sentence()] = said[place+f.Sentence()] || !fromLint
-			all = append(all, fmt.Sprintf("%s %d %s %q", place, severityOf(f.Severity), f.Rule, strings.TrimSuffix(f.Sentence()+"\n"+f.Hint, "\n")))
+			said[position+f.Sentence()] = said[position+f.Sentence()] || !fromLint
+			all = append(all, fmt.Sprintf("%s %d %s %q", position, severityOf(f.Severity), f.Rule, strings.TrimSuffix(f.Sentence()+"\n"+f.Hint, "\n")))
 		}
 	}
 	slices.Sort(all)

@@ -33,15 +33,15 @@ func (s *server) update(why cause, change func(*view)) {
 	v.cause, v.folders, v.documents = why, slices.Clone(v.folders), slices.Clone(v.documents)
 	change(&v)
 	if why != typed {
-		v.places = v.findPlaces()
+		v.scopes = v.findScopes()
 	}
 	unsaved := map[string][]byte{}
 	for _, d := range v.documents {
 		unsaved[d.path] = d.content
 	}
-	v.projects = map[place]*project.Project{}
+	v.projects = map[scope]*project.Project{}
 	fetcher := s.fetcherFor(v.settings)
-	for _, at := range v.places {
+	for _, at := range v.scopes {
 		v.projects[at] = at.open(s.view.projects[at], unsaved)
 		v.projects[at].Fetcher = fetcher
 	}
@@ -61,14 +61,14 @@ func (s *server) fetcherFor(given settings) remote.Fetcher {
 	return s.fetcher
 }
 
-// place is what a project covers: a folder, or one file.
-type place struct {
+// scope is what a project covers: a folder, or one file.
+type scope struct {
 	path   string
 	isFile bool
 }
 
-func (at place) open(earlier *project.Project, unsaved map[string][]byte) *project.Project {
-	if at.isFile { // the other unsaved files of its folder are no part of it
+func (at scope) open(earlier *project.Project, unsaved map[string][]byte) *project.Project {
+	if at.isFile { // the other unsaved files of its folder are not part of it
 		unsaved = maps.Clone(unsaved)
 		maps.DeleteFunc(unsaved, func(path string, _ []byte) bool { return path != at.path })
 	}
@@ -81,23 +81,23 @@ func (at place) open(earlier *project.Project, unsaved map[string][]byte) *proje
 	return project.New(at.path, unsaved)
 }
 
-// findPlaces returns the editor's folders, and a place for each document outside them.
-func (v *view) findPlaces() (places []place) {
+// findScopes returns the editor's folders, and a scope for each document outside them.
+func (v *view) findScopes() (scopes []scope) {
 	for _, f := range v.folders {
-		places = append(places, place{path: f.real})
+		scopes = append(scopes, scope{path: f.real})
 	}
 	for _, d := range v.documents {
 		if slices.ContainsFunc(v.folders, func(f folder) bool { return files.Within(f.real, d.path) }) {
 			continue
 		}
 		if root := project.RootOf(d.path); root != "" {
-			places = append(places, place{path: root})
+			scopes = append(scopes, scope{path: root})
 		} else {
-			places = append(places, place{d.path, true})
+			scopes = append(scopes, scope{d.path, true})
 		}
 	}
-	slices.SortFunc(places, func(a, b place) int { return strings.Compare(a.path, b.path) })
-	return slices.Compact(places)
+	slices.SortFunc(scopes, func(a, b scope) int { return strings.Compare(a.path, b.path) })
+	return slices.Compact(scopes)
 }
 
 func (v *view) addFolder(address uri.URI) {
@@ -177,7 +177,7 @@ func (s *server) didChangeFolders(params *protocol.DidChangeWorkspaceFoldersPara
 	return nil
 }
 
-// pathOf is false for what is no file, such as a buffer that has no name yet.
+// pathOf is false for anything but a file, such as a buffer that has no name yet.
 func pathOf(address uri.URI) (path string, ok bool) {
 	if !address.IsFile() {
 		return "", false

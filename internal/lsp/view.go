@@ -24,9 +24,9 @@ type view struct {
 	folders  []folder
 	// documents end with the one that changed last, whose text counts if two are the same file.
 	documents []*document
-	// places are sorted, so a folder comes before those within it.
-	places   []place
-	projects map[place]*project.Project
+	// scopes are sorted, so a folder comes before those within it.
+	scopes   []scope
+	projects map[scope]*project.Project
 }
 
 // folder is one of the editor's: its path there, and with symbolic links resolved.
@@ -61,7 +61,7 @@ func (v *view) documentAt(path string) *document {
 
 // projectOf returns the innermost project that holds a real path. Every document has one.
 func (v *view) projectOf(path string) *project.Project {
-	for _, at := range slices.Backward(v.places) {
+	for _, at := range slices.Backward(v.scopes) {
 		if files.Within(at.path, path) {
 			return v.projects[at]
 		}

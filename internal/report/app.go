@@ -20,7 +20,7 @@ const (
 	Rendered AppStatus = "rendered"
 	// Partial means that a part is not available or failed, and the rest was rendered.
 	Partial AppStatus = "partial"
-	// Unrendered means that it needs something that is not available. That is no error.
+	// Unrendered means that it needs something that is not available. That is not an error.
 	Unrendered AppStatus = "unrendered"
 	// Failed means that its deployer could not render it either.
 	Failed AppStatus = "failed"

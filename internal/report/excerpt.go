@@ -10,12 +10,12 @@ import (
 const (
 	// excerptLength is the most characters of a source line that are shown.
 	excerptLength = 100
-	// excerptLead is how many of them come before the fault in a cut line.
+	// excerptLead is how many of them come before the marked part of a cut line.
 	excerptLead = 30
 	ellipsis    = "..."
 )
 
-// excerpt is a source line ready for a terminal, with the fault measured in cells.
+// excerpt is a source line ready for a terminal, with the marked part measured in cells.
 type excerpt struct {
 	text           string
 	indent, carets int
@@ -25,12 +25,12 @@ type excerpt struct {
 func newExcerpt(line string, column, width int) excerpt {
 	line = strings.TrimRight(line, "\r\n")
 	length := utf8.RuneCountInString(line)
-	faultStart := min(max(column, 1)-1, length)
-	faultEnd := faultStart + min(max(width, 1), length-faultStart)
+	markStart := min(max(column, 1)-1, length)
+	markEnd := markStart + min(max(width, 1), length-markStart)
 
 	start := 0
-	if faultEnd > excerptLength {
-		start = max(min(faultStart-excerptLead, length-excerptLength), 0)
+	if markEnd > excerptLength {
+		start = max(min(markStart-excerptLead, length-excerptLength), 0)
 	}
 	end := min(start+excerptLength, length)
 
@@ -48,8 +48,8 @@ func newExcerpt(line string, column, width int) excerpt {
 	if end < length {
 		text += ellipsis
 	}
-	indent := uniseg.StringWidth(shownUpTo(faultStart))
-	carets := uniseg.StringWidth(shownUpTo(min(faultEnd, end))) - indent
+	indent := uniseg.StringWidth(shownUpTo(markStart))
+	carets := uniseg.StringWidth(shownUpTo(min(markEnd, end))) - indent
 	return excerpt{text: text, indent: indent, carets: max(carets, 1)}
 }
 

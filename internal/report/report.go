@@ -47,7 +47,7 @@ type Finding struct {
 	Column int `json:"column,omitempty"`
 	// Excerpt is the text of that line. It is empty where it may hold a secret.
 	Excerpt string `json:"-"`
-	// Width is how many characters of Excerpt, from Column on, are at fault.
+	// Width is how many characters of Excerpt, from Column on, are underlined.
 	Width int `json:"-"`
 	// Related lists other places that have a part in it, such as the template that uses a value.
 	Related Related `json:"related,omitzero"`
@@ -87,7 +87,7 @@ type Summary struct {
 	Invalid   int `json:"invalid"`
 	Unchecked int `json:"unchecked"`
 	Skipped   int `json:"skipped"`
-	// NotManifests counts those of the Skipped that are files or folders with no manifest.
+	// NotManifests counts those of the Skipped that are files or folders without any manifest.
 	NotManifests int `json:"notManifests,omitempty"`
 	// Waived counts the findings that a waiver took out.
 	Waived int `json:"waived,omitempty"`

@@ -63,7 +63,7 @@ func withoutBrackets(app string) string {
 
 // Sentence is a finding's field and message.
 func (f Finding) Sentence() string {
-	// The server writes "<nil>" for a fault of the whole object.
+	// The server writes "<nil>" for an error in the whole object.
 	if f.Field == "<nil>" || startsWithField(f.Message, f.Field) {
 		return f.Message
 	}

@@ -42,7 +42,7 @@ func NewWriter(format string, out io.Writer, opts Options) (Writer, error) {
 	if format == "text" || format == "markdown" { // the others mark each line in its file
 		writer = &groupWriter{Writer: writer, groups: map[warningKey]*group{}}
 	}
-	return &onceWriter{Writer: writer, shown: map[Finding]bool{}}, nil
+	return &dedupWriter{Writer: writer, shown: map[Finding]bool{}}, nil
 }
 
 func newFormat(format string, out io.Writer, opts Options) (Writer, error) {

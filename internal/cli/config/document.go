@@ -28,8 +28,8 @@ func Decode(text []byte, into any) error {
 	if documentErr != nil || errors.Is(err, io.EOF) {
 		return documentErr
 	}
-	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(unknownKey().ReplaceAllString(strings.Join(faults.Errors, "; "), `unknown key "$1"`))
+	if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(unknownKey().ReplaceAllString(strings.Join(typeErr.Errors, "; "), `unknown key "$1"`))
 	}
 	return err
 }

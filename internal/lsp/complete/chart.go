@@ -92,8 +92,8 @@ func readsValuesFrom(a *app.App, name, key string) bool {
 	})
 }
 
-// valuesOfObject returns the values of the chart that the object at a place installs, or nil. field, which may be nil, holds them.
-func (r *request) valuesOfObject(ctx context.Context, at place, field *cursor.Node) schema {
+// valuesOfObject returns the values of the chart that the object at the cursor installs, or nil. field, which may be nil, holds them.
+func (r *request) valuesOfObject(ctx context.Context, at cursorContext, field *cursor.Node) schema {
 	var chartName string
 	if field != nil && at.kind == kustomizationKind {
 		chartName = field.Parent.Text("name")

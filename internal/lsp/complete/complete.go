@@ -48,7 +48,7 @@ func Complete(ctx context.Context, p *project.Project, path string, text []byte,
 	return items, ctx.Err()
 }
 
-func (r *request) itemsAt(ctx context.Context, at place) []Item {
+func (r *request) itemsAt(ctx context.Context, at cursorContext) []Item {
 	node := at.Node
 	if at.Role == cursor.Key {
 		parent := r.schemaOf(ctx, at, node.Parent)
@@ -71,7 +71,7 @@ func (r *request) itemsAt(ctx context.Context, at place) []Item {
 }
 
 // fieldItems offers the fields that a mapping lacks, the required ones first.
-func fieldItems(at place, s schema, mapping *cursor.Node) []Item {
+func fieldItems(at cursorContext, s schema, mapping *cursor.Node) []Item {
 	var required, others []Item
 	for _, name := range s.fieldNames() {
 		if present := mapping.Get(name); present != nil && present != at.Node {
@@ -79,7 +79,7 @@ func fieldItems(at place, s schema, mapping *cursor.Node) []Item {
 		}
 		field := s.field(name)
 		item := Item{
-			Label: report.Printable(name), IsField: true, Text: spell(at, name),
+			Label: report.Printable(name), IsField: true, Text: asYAML(at, name),
 			Detail: summary(field, s.requires(name)), Documentation: documentation(field),
 		}
 		if hasColon := at.Role == cursor.Key && !at.Node.Bare; !hasColon && !at.Quoted {
@@ -96,7 +96,7 @@ func fieldItems(at place, s schema, mapping *cursor.Node) []Item {
 	return append(required, others...)
 }
 
-func valueItems(at place, s schema) (items []Item) {
+func valueItems(at cursorContext, s schema) (items []Item) {
 	values := s.enum()
 	byDefault, hasDefault := s.keyword("default")
 	switch {
@@ -107,7 +107,7 @@ func valueItems(at place, s schema) (items []Item) {
 		values = []any{byDefault}
 	}
 	for _, value := range values {
-		item := Item{Label: report.Printable(plain(value)), Text: spell(at, value)}
+		item := Item{Label: report.Printable(plain(value)), Text: asYAML(at, value)}
 		if hasDefault && asJSON(value) == asJSON(byDefault) {
 			item.Detail = "default"
 		}
@@ -117,7 +117,7 @@ func valueItems(at place, s schema) (items []Item) {
 }
 
 // kindItems offers the kinds of the object's apiVersion, or the apiVersions of its kind.
-func (r *request) kindItems(ctx context.Context, at place) (items []Item) {
+func (r *request) kindItems(ctx context.Context, at cursorContext) (items []Item) {
 	var names, unnarrowed []string
 	details := map[string]string{}
 	for _, kind := range r.allKinds(ctx) {
@@ -137,7 +137,7 @@ func (r *request) kindItems(ctx context.Context, at place) (items []Item) {
 		slices.Sort(names)
 	}
 	for _, name := range slices.Compact(names) {
-		items = append(items, Item{Label: report.Printable(name), Text: spell(at, name), Detail: report.Printable(details[name])})
+		items = append(items, Item{Label: report.Printable(name), Text: asYAML(at, name), Detail: report.Printable(details[name])})
 	}
 	return items
 }
@@ -149,8 +149,8 @@ func withDash(items []Item) []Item {
 	return items
 }
 
-// spell writes a scalar on one line, so that it reads back the same at the cursor.
-func spell(at place, value any) string {
+// asYAML writes a scalar on one line, so that it reads back the same at the cursor.
+func asYAML(at cursorContext, value any) string {
 	if at.Quoted && at.quote == '\'' {
 		return strings.ReplaceAll(report.Printable(plain(value)), "'", "''")
 	} else if at.Quoted {

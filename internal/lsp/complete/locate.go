@@ -10,8 +10,8 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// place is the cursor in its innermost document, with what that document is.
-type place struct {
+// cursorContext is the cursor in its innermost document, with what that document is.
+type cursorContext struct {
 	cursor.Cursor
 	quote byte
 	// root returns the document's schema. It is called only if needed, since it may render the project.
@@ -23,11 +23,11 @@ type place struct {
 }
 
 // locate finds out which schema holds at the cursor.
-func (r *request) locate(ctx context.Context) (at place, ok bool) {
+func (r *request) locate(ctx context.Context) (at cursorContext, ok bool) {
 	c, base := r.cursor, filepath.Base(r.path)
 	isYAML := slices.Contains([]string{".yaml", ".yml", ".json", ".tpl"}, filepath.Ext(base)) || isKustomization(base)
 	if c.Role == cursor.Nothing || !isYAML || base == manifest.ChartFile {
-		return place{}, false
+		return cursorContext{}, false
 	}
 	if at, ok = r.locateFile(ctx); ok && c.Role == cursor.Block {
 		at, ok = r.locateInBlock(at)
@@ -38,40 +38,40 @@ func (r *request) locate(ctx context.Context) (at place, ok bool) {
 	return at, ok && (at.Role == cursor.Key || at.Role == cursor.Value)
 }
 
-func (r *request) locateFile(ctx context.Context) (place, bool) {
+func (r *request) locateFile(ctx context.Context) (cursorContext, bool) {
 	c := r.cursor
 	hasHead := c.Document.Get("apiVersion") != nil && c.Document.Get("kind") != nil
 	if folder := r.chartAround(); folder != "" && !hasHead {
-		return place{Cursor: c, root: func(ctx context.Context) schema { return r.valuesOfFolder(ctx, folder) }}, true
+		return cursorContext{Cursor: c, root: func(ctx context.Context) schema { return r.valuesOfFolder(ctx, folder) }}, true
 	}
 	if isKustomization(filepath.Base(r.path)) && !strings.Contains(c.APIVersion, "fluxcd.io") {
-		return place{Cursor: c, kind: kustomizationKind, root: func(context.Context) schema { return kustomizationSchema() }}, true
+		return cursorContext{Cursor: c, kind: kustomizationKind, root: func(context.Context) schema { return kustomizationSchema() }}, true
 	}
 	if target := r.targetOfFile(); target != nil {
-		return r.patchPlace(c, target), true
+		return r.patchContext(c, target), true
 	}
 	if !hasHead && c.Role != cursor.Block && !r.isTemplate() {
 		if values := r.valuesOfFile(ctx); values != nil {
-			return place{Cursor: c, root: func(context.Context) schema { return values }}, true
+			return cursorContext{Cursor: c, root: func(context.Context) schema { return values }}, true
 		}
 	}
-	return r.patchPlace(c, nil), hasHead || startsObject(c.Document) || c.Kind != "" && r.kindSchema(ctx, nameOf(c.Document)) != nil
+	return r.patchContext(c, nil), hasHead || startsObject(c.Document) || c.Kind != "" && r.kindSchema(ctx, nameOf(c.Document)) != nil
 }
 
 // locateInBlock enters the block scalars that hold YAML: patches and Argo CD's values.
-func (r *request) locateInBlock(outer place) (place, bool) {
+func (r *request) locateInBlock(outer cursorContext) (cursorContext, bool) {
 	node, inner := outer.Node, outer.Inside()
 	pattern := "." + node.Pattern()
 	switch {
 	case !slices.Contains([]string{kustomizationKind, "Component", "HelmRelease", "Application", "ApplicationSet"}, outer.kind):
 	case strings.HasSuffix(pattern, ".patches[].patch"), strings.HasSuffix(pattern, ".patchesJson6902[].patch"):
-		return r.patchPlace(inner, node.Parent.Get("target")), true
+		return r.patchContext(inner, node.Parent.Get("target")), true
 	case strings.HasSuffix(pattern, ".patchesStrategicMerge[]"):
-		return r.patchPlace(inner, nil), true
+		return r.patchContext(inner, nil), true
 	case holdsValues(outer.kind, pattern):
-		return place{Cursor: inner, root: func(ctx context.Context) schema { return r.valuesOfObject(ctx, outer, node) }}, true
+		return cursorContext{Cursor: inner, root: func(ctx context.Context) schema { return r.valuesOfObject(ctx, outer, node) }}, true
 	}
-	return place{}, false
+	return cursorContext{}, false
 }
 
 // startsObject reports whether a document has nothing yet but what every object has.
@@ -89,7 +89,7 @@ type step struct {
 }
 
 // schemaOf returns the schema of a node's value.
-func (r *request) schemaOf(ctx context.Context, at place, node *cursor.Node) schema {
+func (r *request) schemaOf(ctx context.Context, at cursorContext, node *cursor.Node) schema {
 	var steps []step
 	for _, n := range node.Path() {
 		steps = append(steps, step{n.Key, n.IsItem, n})

@@ -10,9 +10,9 @@ import (
 	"github.com/crdkit/crdkit/internal/report"
 )
 
-// patchPlace is the place in an object or in a patch. A target, which may be nil, outranks the patch's own kind.
-func (r *request) patchPlace(c cursor.Cursor, target *cursor.Node) place {
-	at := place{Cursor: c, kind: cmp.Or(target.Text("kind"), c.Kind), name: cmp.Or(target.Text("name"), c.Document.Text("metadata", "name"))}
+// patchContext is the cursor in an object or in a patch. A target, which may be nil, outranks the patch's own kind.
+func (r *request) patchContext(c cursor.Cursor, target *cursor.Node) cursorContext {
+	at := cursorContext{Cursor: c, kind: cmp.Or(target.Text("kind"), c.Kind), name: cmp.Or(target.Text("name"), c.Document.Text("metadata", "name"))}
 	at.root = func(ctx context.Context) schema {
 		name := nameOf(c.Document)
 		if at.kind != c.Kind {
@@ -59,7 +59,7 @@ func jsonPatchSchema() schema {
 }
 
 // isPointer reports whether the cursor is in the path or from of a JSON patch.
-func (at place) isPointer() bool {
+func (at cursorContext) isPointer() bool {
 	return at.target != nil && at.Role == cursor.Value && len(at.Node.Path()) == 2 && (at.Node.Key == "path" || at.Node.Key == "from")
 }
 
@@ -78,14 +78,14 @@ func pointerStep(segment string) step {
 }
 
 // pointerSegment returns the segment of a JSON pointer that is at an offset, and the steps before it.
-func (at place) pointerSegment(offset int) (before []step, segment string, span cursor.Span) {
+func (at cursorContext) pointerSegment(offset int) (before []step, segment string, span cursor.Span) {
 	start := strings.LastIndex(at.Text[:offset-at.Span.Start], "/") + 1
 	segment, _, _ = strings.Cut(at.Text[start:], "/")
 	span = cursor.Span{Start: at.Span.Start + start, End: at.Span.Start + start + len(segment)}
 	return pointerSteps(at.Text[:max(start-1, 0)]), segment, span
 }
 
-func (r *request) pointerItems(ctx context.Context, at place) (items []Item) {
+func (r *request) pointerItems(ctx context.Context, at cursorContext) (items []Item) {
 	before, _, span := at.pointerSegment(r.offset)
 	s := r.walk(ctx, at.target(ctx), before)
 	for _, name := range s.fieldNames() {

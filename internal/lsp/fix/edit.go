@@ -10,7 +10,7 @@ import (
 )
 
 // quoteAround returns the quote that a scalar is written in, or "".
-func (p place) quoteAround(span cursor.Span) string {
+func (p fixer) quoteAround(span cursor.Span) string {
 	if span.Start > 0 && span.End < len(p.text) && p.text[span.Start-1] == p.text[span.End] && strings.IndexByte(`"'`, p.text[span.End]) >= 0 {
 		return string(p.text[span.End])
 	}
@@ -18,7 +18,7 @@ func (p place) quoteAround(span cursor.Span) string {
 }
 
 // rewrite gives a key or a scalar another string. It keeps the quotes, and adds some only if the string needs them.
-func (p place) rewrite(span cursor.Span, value string) []Edit {
+func (p fixer) rewrite(span cursor.Span, value string) []Edit {
 	written := inQuotes(p.quoteAround(span), value)
 	if p.quoteAround(span) != "" {
 		written = written[1 : len(written)-1]
@@ -44,7 +44,7 @@ func isPlainString(value string) bool {
 }
 
 // renameKey does nothing if the map has the new key already.
-func (p place) renameKey(key string) []Edit {
+func (p fixer) renameKey(key string) []Edit {
 	if p.node.Parent.Get(key) != nil {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (p place) renameKey(key string) []Edit {
 }
 
 // addField writes a field after a scalar one, in the same style.
-func (p place) addField(after *cursor.Node, key, value string) []Edit {
+func (p fixer) addField(after *cursor.Node, key, value string) []Edit {
 	if after == nil || after.Value == "" {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (p place) addField(after *cursor.Node, key, value string) []Edit {
 	return []Edit{insert(p.lineEnd(end), lineBreak+strings.Repeat(" ", column-1)+field)}
 }
 
-func (p place) lineEnd(offset int) int {
+func (p fixer) lineEnd(offset int) int {
 	if i := bytes.IndexAny(p.text[offset:], "\r\n"); i >= 0 {
 		return offset + i
 	}

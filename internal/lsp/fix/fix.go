@@ -1,6 +1,6 @@
 // Package fix turns a finding's advice into edits of the text.
 //
-// A finding may be placed on a line that only leads to the value at fault, such as a template's.
+// A finding may be placed on a line that only leads to the wrong value, such as a template's.
 // So each fix first finds in the text what the finding is about, and is not offered without it.
 package fix
 
@@ -35,24 +35,24 @@ func For(finding report.Finding, text []byte) []Fix {
 	return slices.DeleteFunc(fixes, func(f Fix) bool { return len(f.Edits) == 0 })
 }
 
-// place is a finding together with the text that it points at.
-type place struct {
+// fixer holds a finding and the text that it points at.
+type fixer struct {
 	report.Finding
 	text   []byte
 	offset int
 	// node is the field or list item there. It is nil if there is none.
 	node *cursor.Node
-	// block is the block scalar that holds the place, or nil.
+	// block is the block scalar around the finding, or nil.
 	block  *cursor.Node
 	inFlow bool
 }
 
-func locate(finding report.Finding, text []byte) (p place, ok bool) {
+func locate(finding report.Finding, text []byte) (p fixer, ok bool) {
 	line, ok := cursor.Line(text, finding.Line)
 	if !ok || finding.Excerpt != "" && finding.Excerpt != string(text[line.Start:line.End]) {
 		return p, false
 	}
-	p = place{Finding: finding, text: text, offset: line.Column(text, finding.Column)}
+	p = fixer{Finding: finding, text: text, offset: line.Column(text, finding.Column)}
 	// A position is that of a map's brace or a scalar's quote.
 	start := p.offset
 	for start < line.End && strings.IndexByte(`{"' `, text[start]) >= 0 && !strings.HasPrefix(string(text[start:min(start+2, line.End)]), "{{") {
@@ -67,7 +67,7 @@ func locate(finding report.Finding, text []byte) (p place, ok bool) {
 }
 
 // isNamedByField reports whether the node's key is the last step of the finding's field.
-func (p place) isNamedByField() bool {
+func (p fixer) isNamedByField() bool {
 	key := p.node.Key
 	return key != "" && (p.Field == key || strings.HasSuffix(p.Field, "."+key) || strings.HasSuffix(p.Field, "["+key+"]"))
 }

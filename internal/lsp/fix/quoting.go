@@ -14,7 +14,7 @@ import (
 const addQuotes = "Add quotes"
 
 // quotingFixes acts on the hints to add quotes or remove them.
-func (p place) quotingFixes() []Fix {
+func (p fixer) quotingFixes() []Fix {
 	if p.node == nil {
 		return nil
 	}
@@ -48,10 +48,10 @@ func (p place) quotingFixes() []Fix {
 	return nil
 }
 
-func (p place) textOf(span cursor.Span) string { return string(p.text[span.Start:span.End]) }
+func (p fixer) textOf(span cursor.Span) string { return string(p.text[span.Start:span.End]) }
 
 // quote puts a plain scalar in quotes.
-func (p place) quote(span cursor.Span) []Edit {
+func (p fixer) quote(span cursor.Span) []Edit {
 	if span.Start == span.End || p.quoteAround(span) != "" {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (p place) quote(span cursor.Span) []Edit {
 }
 
 // quoteNonString quotes a scalar that is a number, a boolean or a null to kubectl's parser.
-func (p place) quoteNonString(span cursor.Span) []Edit {
+func (p fixer) quoteNonString(span cursor.Span) []Edit {
 	var value any
 	if yaml.Unmarshal(p.text[span.Start:span.End], &value) != nil {
 		return nil
@@ -75,7 +75,7 @@ func (p place) quoteNonString(span cursor.Span) []Edit {
 }
 
 // quoteNonStringsUnder is for a finding that is placed on the map or list that holds the value.
-func (p place) quoteNonStringsUnder(node *cursor.Node) (edits []Edit) {
+func (p fixer) quoteNonStringsUnder(node *cursor.Node) (edits []Edit) {
 	for _, scalar := range scalarsUnder(node) {
 		// Further down there are other fields, which may be meant as booleans.
 		if scalar == node || scalar.Parent == node || strings.Contains(p.Message, "."+scalar.Key+" ") {
@@ -93,7 +93,7 @@ func pipelineEnd(value string) (end int, ok bool) {
 	return len(strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(value, "}}"), " -"), " ")), true
 }
 
-func (p place) quoteInTemplate() []Edit {
+func (p fixer) quoteInTemplate() []Edit {
 	value, span := p.node.Value, p.node.ValueSpan
 	if !isScalar(p.node) || !strings.Contains(value, "{{") || p.quoteAround(span) != "" {
 		return nil
@@ -108,7 +108,7 @@ func (p place) quoteInTemplate() []Edit {
 	return []Edit{insert(span.Start, `"`), insert(span.End, `"`)}
 }
 
-func (p place) unquote() []Edit {
+func (p fixer) unquote() []Edit {
 	value, span := p.node.Value, p.node.ValueSpan
 	if p.quoteAround(span) == "" {
 		end, ok := pipelineEnd(value)

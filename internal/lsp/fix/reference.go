@@ -9,7 +9,7 @@ import (
 )
 
 // changeReference corrects a selector's label, a key or a port, or an object's name.
-func (p place) changeReference(meant string) []Fix {
+func (p fixer) changeReference(meant string) []Fix {
 	if !p.isLiteral() {
 		return nil
 	}
@@ -41,7 +41,7 @@ func asWritten(rendered, typed string) string {
 	return best
 }
 
-func (p place) changeLabel(key, value string) []Edit {
+func (p fixer) changeLabel(key, value string) []Edit {
 	switch {
 	case !p.isNamedByField() || !strings.Contains(p.Message, p.node.Key+"="+p.node.Value):
 		return nil
@@ -54,7 +54,7 @@ func (p place) changeLabel(key, value string) []Edit {
 }
 
 // referToObject corrects the kind or the namespace that stands beside a reference's name.
-func (p place) referToObject(meant hint.Object) []Fix {
+func (p fixer) referToObject(meant hint.Object) []Fix {
 	absent, _ := hint.LeadingObject(p.Message)
 	if !p.isNamedByField() || p.node.Value != absent.Name {
 		return nil

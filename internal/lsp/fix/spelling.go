@@ -22,7 +22,7 @@ func changeTo(name string, edits []Edit) []Fix {
 }
 
 // spellingFixes acts on "did you mean".
-func (p place) spellingFixes() []Fix {
+func (p fixer) spellingFixes() []Fix {
 	advice := cmp.Or(p.Hint, p.Message)
 	if object, ok := hint.MeantObject(advice); ok && p.node != nil {
 		return p.referToObject(object)
@@ -59,7 +59,7 @@ func (p place) spellingFixes() []Fix {
 const maxChoices = 8
 
 // choiceFixes acts on a message that lists what is allowed: an enum's values, or a kind's apiVersions.
-func (p place) choiceFixes() (fixes []Fix) {
+func (p fixer) choiceFixes() (fixes []Fix) {
 	if p.node == nil || !p.isLiteral() {
 		return nil
 	}
@@ -81,14 +81,14 @@ func (p place) choiceFixes() (fixes []Fix) {
 }
 
 // isLiteral reports whether the node's value is written out, and comes from no alias, variable or template.
-func (p place) isLiteral() bool {
+func (p fixer) isLiteral() bool {
 	return isScalar(p.node) && !strings.ContainsAny(p.node.Value, "${") && (p.node.Value[0] != '*' || p.quoteAround(p.node.ValueSpan) != "")
 }
 
 func isNear(typed, meant string) bool { return spelling.Nearest(typed, []string{meant}) != "" }
 
 // renameVariable changes each use of a Flux variable in the value. $${NAME} is no use of it.
-func (p place) renameVariable(typed, meant string) (edits []Edit) {
+func (p fixer) renameVariable(typed, meant string) (edits []Edit) {
 	holder := cmp.Or(p.block, p.node)
 	if holder == nil {
 		return nil
@@ -103,14 +103,14 @@ func (p place) renameVariable(typed, meant string) (edits []Edit) {
 }
 
 // lacksValuesKey reports whether the misspelt name is the default of a HelmRelease's valuesKey, and so is written nowhere.
-func (p place) lacksValuesKey() bool {
+func (p fixer) lacksValuesKey() bool {
 	item := p.node.Parent
 	return item != nil && item.IsItem && item.Parent.Key == "valuesFrom" && item.Get("valuesKey") == nil &&
 		strings.HasSuffix(strings.TrimSuffix(p.Message, `"`), "values.yaml")
 }
 
 // lastQuoted returns the last string that the message quotes.
-func (p place) lastQuoted() (text string, ok bool) {
+func (p fixer) lastQuoted() (text string, ok bool) {
 	all := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).FindAllString(hint.WithoutOffer(p.Message), -1)
 	if len(all) == 0 {
 		return "", false
@@ -120,7 +120,7 @@ func (p place) lastQuoted() (text string, ok bool) {
 }
 
 // changeWord is for a misspelt word that the message repeats: a value in the entry, or one step of a path.
-func (p place) changeWord(meant string) []Edit {
+func (p fixer) changeWord(meant string) []Edit {
 	entry := p.node
 	if entry.Parent != nil && entry.Parent.IsItem && entry.Index() == 0 && p.Field == "" {
 		entry = entry.Parent // an item's position is that of its first key
@@ -146,7 +146,7 @@ func distance(a, b string) int {
 
 // replaceOnce replaces a word that stands between separators, if an entry's values have it exactly once.
 // A value that is nothing but the word counts before those that hold it.
-func (p place) replaceOnce(entry *cursor.Node, typed, meant, separators string) []Edit {
+func (p fixer) replaceOnce(entry *cursor.Node, typed, meant, separators string) []Edit {
 	var whole, parts []Edit
 	for _, node := range scalarsUnder(entry) {
 		if node.Value == typed {
@@ -170,7 +170,7 @@ func (p place) replaceOnce(entry *cursor.Node, typed, meant, separators string) 
 	return nil
 }
 
-func (p place) replacePart(node *cursor.Node, start, end int, meant string) []Edit {
+func (p fixer) replacePart(node *cursor.Node, start, end int, meant string) []Edit {
 	span := cursor.Span{Start: node.ValueSpan.Start + start, End: node.ValueSpan.Start + end}
 	if quote := p.quoteAround(node.ValueSpan); quote != "" {
 		quoted := inQuotes(quote, meant)

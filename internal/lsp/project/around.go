@@ -35,15 +35,15 @@ func RootOf(file string) string {
 // Naming the file to crdkit check would not do: a named file must be a manifest.
 func OfFile(file string, unsaved map[string][]byte) *Project {
 	root := filepath.Dir(file)
-	return newProject(root, alone{files.InFolder(files.Disk, root), file}, unsaved, new(app.Cache))
+	return newProject(root, singleFile{files.InFolder(files.Disk, root), file}, unsaved, new(app.Cache))
 }
 
-type alone struct {
+type singleFile struct {
 	files.Source
 	file string
 }
 
-func (a alone) ReadDir(name string) ([]fs.DirEntry, error) {
+func (a singleFile) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := a.Source.ReadDir(name)
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return filepath.Join(name, entry.Name()) != a.file }), err
 }

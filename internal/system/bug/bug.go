@@ -1,5 +1,5 @@
 // Package bug turns a panic into an error that asks the user to report it, so
-// that a mistake in crdkit is never blamed on the user's input.
+// that a bug in crdkit is never blamed on the user's input.
 package bug
 
 import (

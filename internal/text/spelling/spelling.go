@@ -11,7 +11,7 @@ import (
 )
 
 // Nearest returns the name that is closest to typed, or "" if none is close.
-// Case is no distance, and the order of names does not matter. Of two that are as close,
+// Case is ignored, and the order of names does not matter. Of two that are as close,
 // one with the same letters wins, so "nmae" is "name" and not "image".
 func Nearest(typed string, names []string) string {
 	limit := min(max(len(typed)/3, 2), len(typed)/2, 4)

@@ -9,7 +9,7 @@ import (
 
 // HelmTemplateError is why a template did not parse or execute.
 type HelmTemplateError struct {
-	// Calls lead from the file that was rendered to the place of the fault. Helm gives only the first for required and fail.
+	// Calls lead from the file that was rendered to the error. Helm gives only the first for required and fail.
 	Calls []HelmCall
 	Cause string
 	// Parse is set if the template does not parse, Refused if it called required or fail, and Nil if it used a value that is not there.

@@ -13,9 +13,9 @@ import (
 	"github.com/crdkit/crdkit/internal/release"
 )
 
-// needsOtherObjects are the default plugins that decide by looking up objects
+// pluginsNeedingCluster are the default plugins that decide by looking up objects
 // which an offline check does not have. All other defaults run.
-var needsOtherObjects = []string{
+var pluginsNeedingCluster = []string{
 	"DefaultIngressClass",
 	"DefaultStorageClass",
 	"MutatingAdmissionWebhook",
@@ -79,7 +79,7 @@ func newPlugins() (_ *plugins, err error) {
 
 	registry := admission.NewPlugins()
 	options.RegisterAllAdmissionPlugins(registry)
-	off := options.DefaultOffAdmissionPlugins().Insert(needsOtherObjects...)
+	off := options.DefaultOffAdmissionPlugins().Insert(pluginsNeedingCluster...)
 	var chain []admission.Interface
 	for _, name := range options.AllOrderedPlugins {
 		plugin, ok := perCluster[name]

@@ -72,7 +72,7 @@ func (w *write) dropIgnored(causes []Cause) []Cause {
 
 // dropCausesUnder drops the errors within malformed values. They are about the
 // values that replaced those.
-func dropCausesUnder[T interface{ field() string }](causes []T, malformed []mistake) []T {
+func dropCausesUnder[T interface{ field() string }](causes []T, malformed []decodeError) []T {
 	if len(malformed) == 0 {
 		return causes
 	}

@@ -67,7 +67,7 @@ const maxStrictErrors = 100
 func (c typedCodec) unknownUnder(path []step, parent any) (all []string) {
 	for next, child := range children(parent) {
 		path := append(slices.Clip(path), next)
-		_, unknown, _ := c.unmarshal(alone(path, child))
+		_, unknown, _ := c.unmarshal(objectWithOnly(path, child))
 		if len(unknown) >= maxStrictErrors {
 			all = append(all, c.unknownUnder(path, child)...)
 			continue

@@ -19,13 +19,13 @@ import (
 type decoded struct {
 	// object is nil if the content could not be decoded at all.
 	object runtime.Object
-	// content is the manifest with its mistakes removed or replaced, so that the rest can be judged.
+	// content is the manifest with its unknown and malformed fields removed or replaced, so that the rest can be judged.
 	content            map[string]any
-	unknown, malformed []mistake
+	unknown, malformed []decodeError
 }
 
-// mistake is an unknown field or a malformed value.
-type mistake struct {
+// decodeError is an unknown field or a malformed value.
+type decodeError struct {
 	Cause
 	path []step
 	// removed is set if nothing took the value's place.
@@ -48,7 +48,7 @@ func (e *endpoint) decode(content map[string]any) decoded {
 		object, unknown, err = e.codec.decode(content)
 	}
 	if err != nil {
-		d.malformed = append(d.malformed, mistake{Cause: malformed("", err)})
+		d.malformed = append(d.malformed, decodeError{Cause: malformed("", err)})
 	} else {
 		d.object = object
 	}
@@ -56,7 +56,7 @@ func (e *endpoint) decode(content map[string]any) decoded {
 	for _, path := range slices.Compact(unknown) {
 		parent, fields, name := splitParent(content, path)
 		nearest := spelling.Nearest(name, e.codec.fieldsAt(parent))
-		d.unknown = append(d.unknown, mistake{
+		d.unknown = append(d.unknown, decodeError{
 			Cause: Cause{Rule: UnknownField, Field: path, Message: "unknown field", Hint: spelling.Ask(nearest)},
 			path:  append(parent, step{key: name}), removed: true, value: fields[name], nearest: nearest,
 		})
@@ -67,45 +67,45 @@ func (e *endpoint) decode(content map[string]any) decoded {
 }
 
 // isolateErrorsUnder replaces or removes each malformed value in a map or list.
-func (e *endpoint) isolateErrorsUnder(path []step, parent any) (mistakes []mistake) {
+func (e *endpoint) isolateErrorsUnder(path []step, parent any) (decodeErrors []decodeError) {
 	for next, child := range children(parent) {
 		replacement, found := e.isolateErrors(append(slices.Clip(path), next), child)
 		if len(found) > 0 {
 			setAt(parent, []step{next}, replacement)
-			mistakes = append(mistakes, found...)
+			decodeErrors = append(decodeErrors, found...)
 		}
 	}
-	return mistakes
+	return decodeErrors
 }
 
 // isolateErrors decodes a value on its own, and narrows an error down to the values
 // that cause it. It also returns what should take the value's place.
-func (e *endpoint) isolateErrors(path []step, value any) (any, []mistake) {
-	decodes := func(v any) bool { return v != nil && e.codec.probe(alone(path, v)) == nil }
-	err := e.codec.probe(alone(path, value))
+func (e *endpoint) isolateErrors(path []step, value any) (any, []decodeError) {
+	decodes := func(v any) bool { return v != nil && e.codec.probe(objectWithOnly(path, v)) == nil }
+	err := e.codec.probe(objectWithOnly(path, value))
 	if err == nil {
 		return value, nil
 	}
 	if decodes(emptied(value)) {
-		if mistakes := e.isolateErrorsUnder(path, value); len(mistakes) > 0 {
-			return value, mistakes
+		if decodeErrors := e.isolateErrorsUnder(path, value); len(decodeErrors) > 0 {
+			return value, decodeErrors
 		}
 	}
-	m := mistake{Cause: malformed(join(path), err), path: path}
+	m := decodeError{Cause: malformed(join(path), err), path: path}
 	if meant := retyped(value); m.Rule == WrongType && decodes(meant) {
 		if _, quoted := value.(string); quoted {
 			m.Hint = hint.RemoveQuotes
 		}
-		return meant, []mistake{m}
+		return meant, []decodeError{m}
 	}
 	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && typeErr.Type.Kind() == reflect.Int32 {
 		if number, ok := value.(int64); ok {
 			m.overflows = true
-			return int64(int32(number)), []mistake{m}
+			return int64(int32(number)), []decodeError{m}
 		}
 	}
 	m.removed = true
-	return nil, []mistake{m}
+	return nil, []decodeError{m}
 }
 
 // emptied is an empty map or list, or nil for a scalar.

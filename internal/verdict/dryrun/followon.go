@@ -17,14 +17,14 @@ import (
 // splitFollowOn takes the errors that only follow from a decoding error out of causes.
 // Decoding errors that the request ignores are not reported, so they excuse nothing.
 func (w *write) splitFollowOn(ctx context.Context, request Request, causes []Cause) (independent, followOn []Cause) {
-	mistakes := slices.DeleteFunc(slices.Concat(w.decoded.unknown, w.decoded.malformed), func(m mistake) bool { return w.ignores(m.Cause) })
-	if len(mistakes) == 0 || len(causes) == 0 {
+	decodeErrors := slices.DeleteFunc(slices.Concat(w.decoded.unknown, w.decoded.malformed), func(m decodeError) bool { return w.ignores(m.Cause) })
+	if len(decodeErrors) == 0 || len(causes) == 0 {
 		return causes, nil
 	}
-	remaining, corrected := w.errorsAfterCorrection(ctx, request, mistakes)
-	// emptyParents held nothing but a mistake. Server-side apply may turn them into null.
+	remaining, corrected := w.errorsAfterCorrection(ctx, request, decodeErrors)
+	// emptyParents held nothing but an unknown or malformed field. Server-side apply may turn them into null.
 	emptyParents, malformedAncestors, valueLost := sets.New[string](), sets.New[string](), false
-	for _, m := range mistakes {
+	for _, m := range decodeErrors {
 		if len(m.path) == 0 {
 			continue
 		}
@@ -59,9 +59,9 @@ func (w *write) splitFollowOn(ctx context.Context, request Request, causes []Cau
 
 // errorsAfterCorrection judges what the author probably meant: a misspelt field gets its
 // nearest name, and a malformed value its previous one. ok is false if there is no guess.
-func (w *write) errorsAfterCorrection(ctx context.Context, request Request, mistakes []mistake) (remaining sets.Set[Cause], ok bool) {
+func (w *write) errorsAfterCorrection(ctx context.Context, request Request, decodeErrors []decodeError) (remaining sets.Set[Cause], ok bool) {
 	content := runtime.DeepCopyJSON(w.decoded.content)
-	for _, m := range mistakes {
+	for _, m := range decodeErrors {
 		path, value := m.path, m.value
 		if m.Rule == UnknownField && m.nearest != "" {
 			path = append(slices.Clone(path[:len(path)-1]), step{key: m.nearest})

@@ -44,7 +44,7 @@ func (s *Server) APIVersions(ctx context.Context) ([]string, error) {
 
 // Models returns the named OpenAPI models and all that they refer to. They are shared: do not change them.
 func (*Server) Models(names ...string) (map[string]*spec.Schema, error) {
-	building.Lock()
-	defer building.Unlock()
+	modelsMutex.Lock()
+	defer modelsMutex.Unlock()
 	return builder3.BuildOpenAPIDefinitionsForResources(openAPIConfig(), names...)
 }

@@ -32,9 +32,9 @@ var openAPIConfig = sync.OnceValue(func() *common.OpenAPIV3Config {
 		openapinamer.NewDefinitionNamer(legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme))
 })
 
-// building is held until models are converted: upstream's builder writes to maps of
+// modelsMutex is held until models are converted: upstream's builder writes to maps of
 // the shared definitions, and the models that it returns hold those same maps.
-var building sync.Mutex
+var modelsMutex sync.Mutex
 
 // fieldManager knows the version of the request, and that of the previous manifest.
 // To remove the fields that only the previous one set, it converts the object to that version.
@@ -71,8 +71,8 @@ func builtInModels(sample runtime.Object) (map[string]*spec.Schema, error) {
 }
 
 func builtInTypes(sample runtime.Object) (managedfields.TypeConverter, error) {
-	building.Lock()
-	defer building.Unlock()
+	modelsMutex.Lock()
+	defer modelsMutex.Unlock()
 	models, err := builtInModels(sample)
 	if err != nil {
 		return nil, err
@@ -81,8 +81,8 @@ func builtInTypes(sample runtime.Object) (managedfields.TypeConverter, error) {
 }
 
 func customTypes(crd *apiextensionsv1.CustomResourceDefinition, version string) (managedfields.TypeConverter, error) {
-	building.Lock()
-	defer building.Unlock()
+	modelsMutex.Lock()
+	defer modelsMutex.Unlock()
 	static, err := builtInModels(crd)
 	if err != nil {
 		return nil, err

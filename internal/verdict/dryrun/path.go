@@ -122,8 +122,8 @@ func descend(content any, path string) (next step, child any, rest string, ok bo
 	return step{}, nil, "", false
 }
 
-// alone returns an object that holds nothing but value, at path.
-func alone(path []step, value any) map[string]any {
+// objectWithOnly returns an object that holds nothing but value, at path.
+func objectWithOnly(path []step, value any) map[string]any {
 	for i := len(path) - 1; i > 0; i-- {
 		if path[i].inList {
 			value = []any{value}

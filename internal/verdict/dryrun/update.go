@@ -45,7 +45,7 @@ func (w *write) updateLive(ctx context.Context, request Request, annotations map
 // warnOfOverflows turns the errors on integers that are too large into warnings. After
 // a merge the server does not refuse them, as it does in a create: it drops their high bits.
 func (w *write) warnOfOverflows() {
-	w.decoded.malformed = slices.DeleteFunc(w.decoded.malformed, func(m mistake) bool {
+	w.decoded.malformed = slices.DeleteFunc(w.decoded.malformed, func(m decodeError) bool {
 		if m.overflows {
 			m.Hint = fmt.Sprintf("the number overflows, and the server silently stores %v", valueAt(w.decoded.content, m.path))
 			w.warn(m.Cause)

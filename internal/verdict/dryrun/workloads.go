@@ -118,7 +118,7 @@ func (w *write) judgeChild(ctx context.Context, child workload.Child) (refusals 
 	c := &write{Resource: resource, plugins: w.plugins, caller: controllerUser(child.Controller), name: metadata.GetName(), namespace: w.namespace}
 	generateName := metadata.GetGenerateName()
 	c.create(ctx, object)
-	// Admission is not asked about an invalid object, so one mistake gives one warning.
+	// Admission is not asked about an invalid object, so one error gives one warning.
 	if len(c.causes) > 0 {
 		c.noteMutation(c.causes, nil)
 		c.maskRandomValues(c.causes, generateName)

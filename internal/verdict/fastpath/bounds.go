@@ -17,7 +17,7 @@ type bounds struct {
 	valueType string
 }
 
-// boundsOf returns the zero bounds, which hold no value, for a level with other keywords.
+// boundsOf returns the zero bounds, which accept no value, for a level with other keywords.
 func boundsOf(level *spec.SchemaProps) bounds {
 	if len(level.Type) != 1 {
 		return bounds{}
@@ -48,8 +48,8 @@ func between[N int64 | float64](least *N, value N, most *N) bool {
 	return ptr.Deref(least, value) <= value && value <= ptr.Deref(most, value)
 }
 
-// hold is false if upstream must decide.
-func (b bounds) hold(value any) bool {
+// accepts is false if upstream must decide.
+func (b bounds) accepts(value any) bool {
 	switch typed := value.(type) {
 	case bool:
 		return b.valueType == "boolean"

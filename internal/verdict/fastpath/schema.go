@@ -95,5 +95,5 @@ func (n *schemaNode) accepts(value any) bool {
 			}
 		}
 	}
-	return n.bounds.hold(value) || n.own().Validate(value).IsValid()
+	return n.bounds.accepts(value) || n.own().Validate(value).IsValid()
 }

@@ -35,7 +35,7 @@ func (c *checker) checkAbsent(at value, id identity) {
 		return
 	}
 	for _, name := range builtIn[id.kind] {
-		if len(name) > len("admin") && isSlip(id.name, name) {
+		if len(name) > len("admin") && isTypo(id.name, name) {
 			c.warn(at, absent(), spelling.Ask(name), nil)
 			return
 		}

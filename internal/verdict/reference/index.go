@@ -75,8 +75,8 @@ func (id identity) named() hint.Object {
 
 // entry is an object, or one that a controller makes for an object. There is one for most objects of a workspace, so it is kept small.
 type entry struct {
-	*place
-	*ends
+	*kindInNamespace
+	*labelsAndPorts
 	name   string
 	source *source
 	// document counts the source's documents, and item that document's objects.
@@ -84,20 +84,20 @@ type entry struct {
 	isMade               bool
 }
 
-// place is a kind and namespace. Entries share it.
-type place struct {
+// kindInNamespace is a kind and namespace. Entries share it.
+type kindInNamespace struct {
 	kind      kind
 	namespace string
 }
 
-// ends are what a workload or a Service is reached by.
-type ends struct {
+// labelsAndPorts are what a workload or a Service is reached by.
+type labelsAndPorts struct {
 	// labels are those of a workload's Pods.
 	labels    []label
 	nodePorts []int64
 }
 
-var noEnds = new(ends)
+var noLabelsOrPorts = new(labelsAndPorts)
 
 func (e *entry) identity() identity { return identity{e.kind, e.namespace, e.name} }
 
@@ -106,7 +106,7 @@ func (e *entry) identity() identity { return identity{e.kind, e.namespace, e.nam
 type Names struct {
 	mutex   sync.Mutex
 	sources map[*manifest.File]*source
-	places  map[place]*place
+	shared  map[kindInNamespace]*kindInNamespace
 }
 
 // Gather is for workspace.Options.
@@ -121,17 +121,17 @@ func (n *Names) Gather(file *manifest.File, documents []workspace.Glanced) {
 	n.sources[file] = s
 }
 
-func (n *Names) share(id identity) *place {
+func (n *Names) share(id identity) *kindInNamespace {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	p := place{id.kind, id.namespace}
-	if n.places[p] == nil {
-		if n.places == nil {
-			n.places = map[place]*place{}
+	p := kindInNamespace{id.kind, id.namespace}
+	if n.shared[p] == nil {
+		if n.shared == nil {
+			n.shared = map[kindInNamespace]*kindInNamespace{}
 		}
-		n.places[p] = new(p)
+		n.shared[p] = new(p)
 	}
-	return n.places[p]
+	return n.shared[p]
 }
 
 // New indexes the names of a workspace's objects.
@@ -197,7 +197,7 @@ func (x *Index) gather(belongs func(*source) bool) *scope {
 func (s *source) read(names *Names, documents []workspace.Glanced) {
 	for i := range documents {
 		document := &documents[i]
-		if len(document.Text) == 0 || document.Object.Kind != "" && s.addAtAGlance(names, document, i) {
+		if len(document.Text) == 0 || document.Object.Kind != "" && s.addWithoutParsing(names, document, i) {
 			continue
 		}
 		for item, object := range document.SharedObjects() {
@@ -209,8 +209,8 @@ func (s *source) read(names *Names, documents []workspace.Glanced) {
 	s.entries = slices.Clone(s.entries) // without the spare room
 }
 
-// addAtAGlance adds an object with no content, unless the index needs more of it than that.
-func (s *source) addAtAGlance(names *Names, document *workspace.Glanced, number int) (ok bool) {
+// addWithoutParsing adds an object with no content, unless the index needs more of it than that.
+func (s *source) addWithoutParsing(names *Names, document *workspace.Glanced, number int) (ok bool) {
 	k := document.Object.GroupVersionKind().GroupKind()
 	if k == service && document.Mentions("nodePort") || slices.ContainsFunc(makers[k], func(m maker) bool { return m.name != "" }) {
 		return false
@@ -232,15 +232,15 @@ func (s *source) add(names *Names, object *manifest.Object, document, item int, 
 		return
 	}
 	id, content := s.identify(object), value{content: object.Content}
-	add := func(id identity, ends *ends, isMade bool) {
-		s.entries = append(s.entries, entry{names.share(id), ends, id.name, s, int32(document), int32(item), int32(object.Line), isMade})
+	add := func(id identity, labelsAndPorts *labelsAndPorts, isMade bool) {
+		s.entries = append(s.entries, entry{names.share(id), labelsAndPorts, id.name, s, int32(document), int32(item), int32(object.Line), isMade})
 	}
 	for _, m := range makers[k] {
 		for _, made := range m.made(id, content) {
-			add(made, noEnds, true)
+			add(made, noLabelsOrPorts, true)
 		}
 	}
-	var own ends
+	var own labelsAndPorts
 	if template, ok := podTemplates[k]; ok {
 		if labels == nil {
 			labels = content.entries(join(template, "metadata.labels"))
@@ -257,7 +257,7 @@ func (s *source) add(names *Names, object *manifest.Object, document, item int, 
 	if len(own.labels)+len(own.nodePorts) > 0 {
 		add(id, new(own), false)
 	} else if isKept {
-		add(id, noEnds, false)
+		add(id, noLabelsOrPorts, false)
 	}
 }
 

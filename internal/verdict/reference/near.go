@@ -31,7 +31,7 @@ func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
 	}
 	// Kustomize adds its prefix and suffix to a name, and not to a reference that misspells it.
 	for i := range c.entries {
-		if e := &c.entries[i]; e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && isRenamedSlip(id.name, withoutHash(e), c.id.name) && counts(e) {
+		if e := &c.entries[i]; e.kind == id.kind && (e.namespace == id.namespace || e.namespace == "") && isRenamedTypo(id.name, withoutHash(e), c.id.name) && counts(e) {
 			return e
 		}
 	}
@@ -39,7 +39,7 @@ func (c *checker) nearName(id identity, counts func(*entry) bool) *entry {
 }
 
 func (s *scope) near(id identity) (near []*entry) {
-	all := s.byPlace[place{id.kind, id.namespace}]
+	all := s.byKindInNamespace[kindInNamespace{id.kind, id.namespace}]
 	if len(all) == 0 || len(all) > maxNearNames {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (s *scope) near(id identity) (near []*entry) {
 		return known.([]*entry)
 	}
 	for _, plain := range all {
-		if plain.name == id.name || isSlip(id.name, plain.name) {
+		if plain.name == id.name || isTypo(id.name, plain.name) {
 			near = append(near, plain.first)
 		}
 	}
@@ -65,15 +65,15 @@ func withoutHash(e *entry) string {
 	return e.name
 }
 
-// isRenamedSlip reports whether a name is a slip of another, once that has lost a prefix and suffix that the referrer has too.
-func isRenamedSlip(typed, name, referrer string) bool {
+// isRenamedTypo reports whether a name is a typo of another, once that has lost a prefix and suffix that the referrer has too.
+func isRenamedTypo(typed, name, referrer string) bool {
 	words, own, count := strings.Split(name, "-"), strings.Split(referrer, "-"), strings.Count(typed, "-")+1
 	if len(words) <= count || len(words)-count >= len(own) {
 		return false
 	}
 	for i := 0; i+count <= len(words); i++ {
 		prefix, suffix := words[:i], words[i+count:]
-		if slices.Equal(prefix, own[:i]) && slices.Equal(suffix, own[len(own)-len(suffix):]) && isSlip(typed, strings.Join(words[i:i+count], "-")) {
+		if slices.Equal(prefix, own[:i]) && slices.Equal(suffix, own[len(own)-len(suffix):]) && isTypo(typed, strings.Join(words[i:i+count], "-")) {
 			return true
 		}
 	}
@@ -82,9 +82,9 @@ func isRenamedSlip(typed, name, referrer string) bool {
 
 const separators = "-._:/"
 
-// isSlip reports whether one name is likely to be a slip of the keys for another. It is much stricter than
+// isTypo reports whether one name is likely to be a typo of another. It is much stricter than
 // package spelling, which picks a hint for a name that is known to be wrong: many names differ a little by design.
-func isSlip(typed, name string) bool {
+func isTypo(typed, name string) bool {
 	if typed == name || max(len(typed)-len(name), len(name)-len(typed)) > 2 {
 		return false
 	}

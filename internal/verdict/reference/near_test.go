@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestIsSlip(t *testing.T) {
+func TestIsTypo(t *testing.T) {
 	for want, pairs := range map[bool][]string{
 		true: {
 			"setings settings", "ettings settings", "web-confgi web-config", "wbe web", "webb web", "app-secret app-secrets", "appconfig app-config",
@@ -17,7 +17,7 @@ func TestIsSlip(t *testing.T) {
 		},
 	} {
 		for _, pair := range pairs {
-			if a, b, _ := strings.Cut(pair, " "); isSlip(a, b) != want || isSlip(b, a) != want {
+			if a, b, _ := strings.Cut(pair, " "); isTypo(a, b) != want || isTypo(b, a) != want {
 				t.Errorf("%s: want %t", pair, want)
 			}
 		}

@@ -22,16 +22,16 @@ func (x *Index) SetPrevious(ctx context.Context, w *workspace.Workspace) error {
 	// Clusters are named by real paths, which differ between the versions. So a scope follows the one that had most of its sources.
 	had := map[string]map[*scope]*source{}
 	for _, s := range before.sources {
-		if had[s.place()] == nil {
-			had[s.place()] = map[*scope]*source{}
+		if had[s.pairingKey()] == nil {
+			had[s.pairingKey()] = map[*scope]*source{}
 		}
-		had[s.place()][s.scope] = s
+		had[s.pairingKey()][s.scope] = s
 	}
 	for _, now := range x.scopes {
 		votes, most := map[*scope]int{}, 0
 		for _, s := range now.sources {
-			for scope, old := range had[s.place()] {
-				// Places are relative to an argument. A revision keeps the argument's own path too.
+			for scope, old := range had[s.pairingKey()] {
+				// The keys are relative to an argument. A revision keeps the argument's own path too.
 				if votes[scope]++; strings.HasSuffix(path.Dir(old.file.Path), path.Dir(s.file.Path)) {
 					votes[scope]++
 				}
@@ -60,8 +60,8 @@ func (x *Index) Previous() *Index {
 	return x.previous
 }
 
-// place is the same for a source in both versions. The loose files of a folder share one.
-func (s *source) place() string {
+// pairingKey is the same for a source in both versions. The loose files of a folder share one.
+func (s *source) pairingKey() string {
 	if s.app == nil {
 		return path.Dir(s.file.Relative)
 	}

@@ -15,12 +15,12 @@ import (
 // scope holds the objects that land together: a cluster's, or the loose ones of a folder.
 type scope struct {
 	sources []*source
-	// hashes are those of the entries' names, sorted. byName and byID have the entries in the same places.
+	// hashes are those of the entries' names, sorted. byName and byID have the entries at the same indexes.
 	// Those of one name are in the order of the input in byName, and sorted by identity in byID.
 	hashes       []uint64
 	byName, byID []*entry
-	// byPlace lists the names of each kind and namespace, up to one more than maxNearNames.
-	byPlace map[place][]plainName
+	// byKindInNamespace lists the names of each kind and namespace, up to one more than maxNearNames.
+	byKindInNamespace map[kindInNamespace][]plainName
 	// patterns are the entries whose names hold a placeholder, by kind.
 	patterns   map[kind][]*entry
 	pods       map[string]*pods
@@ -111,7 +111,7 @@ func (s *scope) sortNames(all []*entry) {
 
 // build indexes the sources.
 func (s *scope) build() *scope {
-	s.byPlace, s.patterns, s.pods, s.byNodePort = map[place][]plainName{}, map[kind][]*entry{}, map[string]*pods{}, map[int64][]*entry{}
+	s.byKindInNamespace, s.patterns, s.pods, s.byNodePort = map[kindInNamespace][]plainName{}, map[kind][]*entry{}, map[string]*pods{}, map[int64][]*entry{}
 	s.unrendered = sync.OnceValue(s.findUnrendered)
 	var all []*entry
 	for _, from := range s.sources {
@@ -125,8 +125,8 @@ func (s *scope) build() *scope {
 	s.sortNames(all)
 	for _, e := range all {
 		if first := s.get(e.identity())[0]; first == e {
-			if names := s.byPlace[*e.place]; len(names) <= maxNearNames {
-				s.byPlace[*e.place] = append(names, plainName{withoutHash(e), e})
+			if names := s.byKindInNamespace[*e.kindInNamespace]; len(names) <= maxNearNames {
+				s.byKindInNamespace[*e.kindInNamespace] = append(names, plainName{withoutHash(e), e})
 			}
 			if hasPlaceholder(e.name) {
 				s.patterns[e.kind] = append(s.patterns[e.kind], e)

@@ -141,7 +141,7 @@ func (c *checker) checkUnselected(selector []label) {
 	}
 }
 
-// nearLabels returns the labels of Pods that differ from one by a slip in the key or in the value.
+// nearLabels returns the labels of Pods that differ from one by a typo in the key or in the value.
 func (c *checker) nearLabels(typed label) (all []label) {
 	for _, namespace := range c.namespacesFor(c.id.namespace) {
 		p := c.scope.pods[namespace]
@@ -152,7 +152,7 @@ func (c *checker) nearLabels(typed label) (all []label) {
 		if !known {
 			var found []label
 			for _, l := range p.labels {
-				if l.key == typed.key && isSlip(typed.value, l.value) || l.value == typed.value && isSlip(typed.key, l.key) {
+				if l.key == typed.key && isTypo(typed.value, l.value) || l.value == typed.value && isTypo(typed.key, l.key) {
 					found = append(found, l)
 				}
 			}

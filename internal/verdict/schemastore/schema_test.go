@@ -9,7 +9,7 @@ import (
 type fields = map[string]any
 
 func TestValidate(t *testing.T) {
-	fault := func(field, message string) Violation {
+	violation := func(field, message string) Violation {
 		return Violation{Rule: "schema", Field: field, Message: message}
 	}
 	required := func(field string) Violation {
@@ -28,30 +28,30 @@ func TestValidate(t *testing.T) {
 		"numbers": {ports, []any{fields{"port": int64(80)}, fields{"port": 80.0}}, nil},
 		"every fault": {ports, []any{fields{"prot": int64(1), "nmae": "a"}, fields{"port": 1.5}}, []Violation{
 			unknown("spec[0].nmae", "name", "port"), required("spec[0].port"), unknown("spec[0].prot", "name", "port"),
-			fault("spec[1].port", "got number, want integer"),
+			violation("spec[1].port", "got number, want integer"),
 		}},
 		"null field is absent": {ports, []any{fields{"port": nil, "name": nil}}, []Violation{required("spec[0].port")}},
-		"null item stays":      {`{"items": {"type": "string"}}`, []any{nil}, []Violation{fault("spec[0]", "got null, want string")}},
+		"null item stays":      {`{"items": {"type": "string"}}`, []any{nil}, []Violation{violation("spec[0]", "got null, want string")}},
 		"odd keys": {
 			`{"properties": {"0": {"properties": {"a/b ~%#": {"additionalProperties": false, "properties": {"x": {}}}}}}}`,
 			fields{"0": fields{"a/b ~%#": fields{"y": true}}}, []Violation{unknown("spec.0.a/b ~%#.y", "x")},
 		},
 		"repeated fault":  {`{"allOf": [{"required": ["a"]}, {"required": ["a"]}]}`, fields{}, []Violation{required("spec.a")}},
-		"boolean minimum": {`{"minimum": 0, "exclusiveMinimum": true}`, int64(0), []Violation{fault("spec", "exclusiveMinimum: got 0, want 0")}},
-		"numeric minimum": {`{"exclusiveMinimum": 0}`, int64(0), []Violation{fault("spec", "exclusiveMinimum: got 0, want 0")}},
+		"boolean minimum": {`{"minimum": 0, "exclusiveMinimum": true}`, int64(0), []Violation{violation("spec", "exclusiveMinimum: got 0, want 0")}},
+		"numeric minimum": {`{"exclusiveMinimum": 0}`, int64(0), []Violation{violation("spec", "exclusiveMinimum: got 0, want 0")}},
 		"Go regexp":       {`{"pattern": "^(?i)[[:alpha:]]+\\z"}`, "Abc", nil},
 		"CRD extensions":  {`{"format": "int32", "nullable": true, "x-kubernetes-int-or-string": true}`, int64(1), nil},
 		"durations": {
 			`{"items": {"format": "duration"}}`, []any{"1h30m", "0.5s", "PT1H", "3d", "2 weeks", int64(1), "soon"},
-			[]Violation{fault("spec[6]", "'soon' is not valid duration: want one such as 1h30m")},
+			[]Violation{violation("spec[6]", "'soon' is not valid duration: want one such as 1h30m")},
 		},
-		"no branch of the type":  {`{"oneOf": [{"type": "string"}, {"type": "integer"}]}`, true, []Violation{fault("spec", "got boolean, want integer or string")}},
+		"no branch of the type":  {`{"oneOf": [{"type": "string"}, {"type": "integer"}]}`, true, []Violation{violation("spec", "got boolean, want integer or string")}},
 		"one branch of the type": {`{"anyOf": [{"type": "string"}, {"required": ["a"]}]}`, fields{}, []Violation{required("spec.a")}},
 		"no branch fits": {
 			`{"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}`, fields{},
-			[]Violation{fault("spec", "fits none of the alternatives: (spec.a: Required value) or (spec.b: Required value)")},
+			[]Violation{violation("spec", "fits none of the alternatives: (spec.a: Required value) or (spec.b: Required value)")},
 		},
-		"two branches fit": {`{"oneOf": [{}, {}]}`, true, []Violation{fault("spec", "'oneOf' failed, subschemas 0, 1 matched")}},
+		"two branches fit": {`{"oneOf": [{}, {}]}`, true, []Violation{violation("spec", "'oneOf' failed, subschemas 0, 1 matched")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := writeFiles(t, map[string]string{"a b.json": `{"properties": {"spec": ` + test.schema + `}}`})

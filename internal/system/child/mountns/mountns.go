@@ -1,6 +1,6 @@
 // Package mountns starts a program in a private mount namespace of Linux, in which
 // files appear at paths that the host lacks. The host's own files stay visible and
-// unchanged, so it is no sandbox.
+// unchanged, so it is not a sandbox.
 //
 // A program that imports it may be started again as the helper that makes the mounts.
 package mountns

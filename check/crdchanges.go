@@ -40,34 +40,15 @@ func (j *judge) crdChanges() (breaking []Finding) {
 func (j *judge) addCRDChanges(changes []Finding) {
 	refused := slices.DeleteFunc(slices.Clone(j.Findings), func(f Finding) bool { return f.Severity != Error })
 	for _, change := range changes {
-		if !slices.ContainsFunc(refused, func(f Finding) bool { return isSameFault(f, change) }) {
+		if !slices.ContainsFunc(refused, func(f Finding) bool { return isSameError(f, change) }) {
 			j.Findings = append(j.Findings, change)
 		}
 	}
 }
 
-func isSameFault(refusal, change Finding) bool {
+func isSameError(refusal, change Finding) bool {
 	if change.Rule == diff.StoredVersionRemoved {
 		return strings.HasPrefix(refusal.Field, "status.storedVersions")
 	}
 	return refusal.Field == change.Field || refusal.File == change.File && refusal.Line == change.Line && refusal.Column == change.Column && !strings.HasPrefix(refusal.Field, "status.")
-}
-
-// addDeletions ends the report with the objects that are gone.
-func (t *tally) addDeletions() error {
-	if t.run.previous == nil {
-		return nil
-	}
-	var file *manifest.File
-	for _, entry := range t.run.previous.deletions {
-		if file == nil || file.Path != entry.File {
-			file = &manifest.File{Path: entry.File}
-		}
-		t.judgedNothing = t.judgedNothing || !t.started
-		t.started = true
-		if err := t.add(judged{manifest.Document{File: file}, []verdict{{Object: entry}}}); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,14 +2,14 @@ package report
 
 import "slices"
 
-// onceWriter shows a finding once, however many builds share the line that causes it.
-type onceWriter struct {
+// dedupWriter shows a finding once, however many builds share the line that causes it.
+type dedupWriter struct {
 	Writer
 	shown   map[Finding]bool
 	repeats int
 }
 
-func (w *onceWriter) Write(object Object) error {
+func (w *dedupWriter) Write(object Object) error {
 	if slices.ContainsFunc(object.Findings, func(f Finding) bool { return f.File != "" }) {
 		count := len(object.Findings)
 		object.Findings = slices.DeleteFunc(slices.Clone(object.Findings), func(f Finding) bool {
@@ -22,7 +22,7 @@ func (w *onceWriter) Write(object Object) error {
 	return w.Writer.Write(object)
 }
 
-func (w *onceWriter) Close(outcome Outcome) error {
+func (w *dedupWriter) Close(outcome Outcome) error {
 	if w.repeats > 0 {
 		line := Review{Message: "left out " + Counted(w.repeats, "repeat") + " of the findings above, in other builds or objects; -v shows them"}
 		outcome.Reviews = append(slices.Clip(outcome.Reviews), line)

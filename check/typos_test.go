@@ -14,41 +14,41 @@ var oddValues = []any{
 	[]any{}, []any{"x"}, map[string]any{}, map[string]any{"stray": "x"},
 }
 
-// slipped is a copy of an object with a few of the slips that people make.
+// withTypos is a copy of an object with a few of the typos that people make.
 // Its apiVersion, kind and name stay, so that it goes to the same place.
-func slipped(t *rapid.T, sound *unstructured.Unstructured) *unstructured.Unstructured {
-	object := sound.DeepCopy()
+func withTypos(t *rapid.T, validObject *unstructured.Unstructured) *unstructured.Unstructured {
+	object := validObject.DeepCopy()
 	for range rapid.IntRange(0, 2).Draw(t, "slips") {
-		var slips []func()
-		findSlips(t, object.Object, &slips)
+		var typos []func()
+		findTypos(t, object.Object, &typos)
 		// Not a draw of the index itself, which would favour the first fields.
-		slips[rapid.Uint64().Draw(t, "slip")*2654435761%uint64(len(slips))]()
+		typos[rapid.Uint64().Draw(t, "slip")*2654435761%uint64(len(typos))]()
 	}
-	object.SetGroupVersionKind(sound.GroupVersionKind())
+	object.SetGroupVersionKind(validObject.GroupVersionKind())
 	if _, ok := object.Object["metadata"].(map[string]any); !ok {
 		delete(object.Object, "metadata")
 	}
-	object.SetName(sound.GetName())
-	object.SetNamespace(sound.GetNamespace())
+	object.SetName(validObject.GetName())
+	object.SetNamespace(validObject.GetNamespace())
 	return object
 }
 
-func findSlips(t *rapid.T, value any, slips *[]func()) {
+func findTypos(t *rapid.T, value any, typos *[]func()) {
 	odd := func() any { return runtime.DeepCopyJSONValue(rapid.SampledFrom(oddValues).Draw(t, "value")) }
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			*slips = append(*slips, func() { value[i] = odd() })
-			findSlips(t, item, slips)
+			*typos = append(*typos, func() { value[i] = odd() })
+			findTypos(t, item, typos)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			*slips = append(*slips,
+			*typos = append(*typos,
 				func() { value[key] = odd() },
 				func() { value[key] = changed(value[key]) },
 				func() { delete(value, key) },
 				func() { value[key+"x"] = value[key]; delete(value, key) })
-			findSlips(t, value[key], slips)
+			findTypos(t, value[key], typos)
 		}
 	}
 }
