@@ -161,7 +161,7 @@ func (r *run) dependenciesOf(ctx context.Context, w *workspace.Workspace, source
 	}
 	reading := r.reading
 	reading.Files, reading.Cache = source, nil
-	for _, path := range r.options.CRDs {
+	for _, path := range withVendoredCRDs(r.options.CRDs, source) {
 		given, _ := workspace.SkimCRDs(ctx, []string{path}, reading, true) // the previous side may lack it
 		for _, crd := range given.CRDs {
 			define(allClusters, crd.Defines.Group, crd.Digest)
@@ -186,6 +186,17 @@ func (r *run) dependenciesOf(ctx context.Context, w *workspace.Workspace, source
 		}
 	}
 	return s, ctx.Err()
+}
+
+// withVendoredCRDs adds the files in one side's crdkit.lock, since the previous side may have some that are gone now.
+func withVendoredCRDs(paths []string, source files.Source) []string {
+	source = files.OrDisk(source)
+	file, _ := config.FindIn(source) // one that cannot be read vendors nothing
+	lock, err := file.ReadLock(source)
+	if err != nil {
+		return paths
+	}
+	return slices.Concat(paths, slices.DeleteFunc(file.VendoredFiles(lock), func(path string) bool { return slices.Contains(paths, path) }))
 }
 
 // of returns a hash of all that an object's verdict depends on, apart from the object itself.
