@@ -22,8 +22,7 @@ func newDiff() *cobra.Command {
 error, and exit 1), to review (a warning) or safe (shown with --all).
 
 OLD and NEW are each a file, a folder, - for standard input, git:REF:PATH, or the
-word "cluster".
-With "cluster", only the CRDs in the other side's API groups are compared.`,
+word "cluster". With that, only the CRDs in the other side's API groups are compared.`,
 		Example: `  crdkit diff git:main:config/crd/bases config/crd/bases -o markdown
   crdkit diff cluster crds/ --against deploy/`,
 		Args: arguments(cobra.ExactArgs(2)),
