@@ -43,7 +43,7 @@ func (s *Server) writeKubeconfig(path string) (err error) {
 	}
 	config, err := clientcmd.Load(content)
 	if isOurs := err == nil && len(config.Clusters) == 1 && config.Clusters[kubeconfigName] != nil; len(content) > 0 && !isOurs {
-		return errors.New("the file exists, and is not only crdkit's: choose another path")
+		return errors.New("the file exists, and holds something other than crdkit's own cluster: choose another path")
 	}
 	config.Clusters[kubeconfigName] = &api.Cluster{Server: s.config.Host, CertificateAuthorityData: s.config.CAData}
 	config.AuthInfos[kubeconfigName] = &api.AuthInfo{ClientCertificateData: s.config.CertData, ClientKeyData: s.config.KeyData}

@@ -56,7 +56,7 @@ func (f *Folder) open() (err error) {
 	}
 	f.lock, err = fileutil.TryLockFile(f.Path("lock"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fileutil.ErrLocked) {
-		return errors.New("another server is using it")
+		return errors.New("another server is using it: stop that server, or choose another folder")
 	} else if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (f *Folder) checkFormat() error {
 		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 			return e.Name() != "lost+found" && e.Name() != "lock" && !strings.HasPrefix(e.Name(), ".")
 		}) {
-			return errors.New("it is not empty, and is not crdkit's: choose a new or empty folder")
+			return errors.New("it is not empty, and is not a crdkit data folder: choose a new or empty folder")
 		}
 		return err
 	} else if err != nil {
@@ -85,7 +85,7 @@ func (f *Folder) checkFormat() error {
 	}
 	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
 	case err != nil || format < 1:
-		return fmt.Errorf("its format file holds %.20q, which is no format version", text)
+		return fmt.Errorf("its format file holds %.20q, which is not a version number", text)
 	case format > Format:
 		return fmt.Errorf("its format version is %d, which is newer than this crdkit reads (%d): upgrade crdkit", format, Format)
 	}

@@ -28,7 +28,7 @@ func (c *comparison) bound(n *node, keyword, was, is string, harmless bool) {
 	case is == unset:
 		c.add(boundLoosened, n.key(keyword), "%s", message)
 	case harmless:
-		c.add(boundLoosened, n.key(keyword), "%s; all that was valid meets it", message)
+		c.add(boundLoosened, n.key(keyword), "%s; every value that was valid still is", message)
 	default:
 		c.add(boundTightened, n.key(keyword), "%s", message)
 	}

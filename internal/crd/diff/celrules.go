@@ -38,7 +38,7 @@ func (c *comparison) celRules(n *node) {
 	current = slices.DeleteFunc(current, func(is celRule) bool {
 		from := n.movedFrom(is)
 		if from != "" {
-			c.add(celRuleMoved, at(is), "rule %s says what a rule of %s did", showRule(is.ValidationRule), from)
+			c.add(celRuleMoved, at(is), "rule %s is equivalent to an old rule of %s", showRule(is.ValidationRule), from)
 		}
 		return from != ""
 	})
@@ -46,7 +46,7 @@ func (c *comparison) celRules(n *node) {
 	current = slices.DeleteFunc(current, func(is celRule) bool {
 		holds := n.holdsWithoutNewFields(is)
 		if holds {
-			c.add(celRuleForNewField, at(is), "rule %s was added; it holds wherever the new fields and enum values are not used", showRule(is.ValidationRule))
+			c.add(celRuleForNewField, at(is), "rule %s was added; objects that do not use the new fields or enum values always pass it", showRule(is.ValidationRule))
 		}
 		return holds
 	})

@@ -66,7 +66,7 @@ func (c *comparison) conversion(old, current *apiextensionsv1.CustomResourceConv
 	switch at = at.key("webhook.clientConfig.caBundle"); {
 	case bytes.Equal(oldBundle, bundle):
 	case len(bundle) == 0:
-		c.add(metadataChanged, at, "the webhook's caBundle is left out, as it is where one is injected")
+		c.add(metadataChanged, at, "the webhook's caBundle was removed, which is usual if it is injected at run time")
 	default:
 		c.add(conversionChanged, at, "the webhook's caBundle changed")
 	}

@@ -113,7 +113,7 @@ func (c *comparison) defaults(n *node) {
 		c.add(requiredDefaultRemoved, n.key("default"), "%s from a required field", message)
 	default:
 		if constraint := cmp.Or(n.presenceConstraint(), n.parent.ruleReadingProperty(n.name)); constraint != "" {
-			message += ", which may trip " + constraint
+			message += ", which may violate " + constraint
 		}
 		c.add(defaultChanged, n.key("default"), "%s", message)
 	}

@@ -11,7 +11,7 @@ import (
 // addSafeOrSideEffect reports a change under its safe rule, or as a side effect if a nearby constraint may now fail.
 func (c *comparison) addSafeOrSideEffect(constraint string, r rule, at fieldRef, message string) {
 	if constraint != "" {
-		r, message = sideEffect, message+", which may trip "+constraint
+		r, message = sideEffect, message+", which may violate "+constraint
 	}
 	c.add(r, at, "%s", message)
 }

@@ -24,7 +24,7 @@ func (c *comparison) pattern(n *node) {
 	case is == "":
 		c.add(patternLoosened, at, "%s", message)
 	case err == nil && (!allowsType(n.old, "string") || simplified(was) == simplified(is) || n.oldEnumSatisfies(matches)):
-		c.add(patternLoosened, at, "%s; all that was valid matches it", message)
+		c.add(patternLoosened, at, "%s; every value that was valid still is", message)
 	case was == "":
 		c.add(patternAdded, at, "%s", message)
 	default:

@@ -138,7 +138,7 @@ func conflictHint(crd, owner *storedCRD) string {
 		holder = "the CRD already has that name in another field of spec.names"
 	}
 	if crd.served {
-		result = "an update to this CRD does not get it"
+		result = "an update cannot give this CRD that name"
 	}
 	return holder + ", so " + result + "; choose another name"
 }

@@ -66,7 +66,7 @@ func addScalePart(version *apiextensionsv1.CustomResourceDefinitionVersion, sche
 		return oneOf(part, "specReplicas", "statusReplicas", "labelSelector")
 	}
 	if *target != "" {
-		return fmt.Errorf("%s has that part already", *target)
+		return fmt.Errorf("%s already has this tag", *target)
 	}
 	if parent, _, nested := strings.Cut(path[1:], "."); !nested || oneOf(parent, parents...) != nil {
 		return fmt.Errorf("the field must be under %s", strings.Join(parents, " or "))

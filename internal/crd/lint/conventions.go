@@ -38,7 +38,7 @@ var conventions = []convention{
 		func(n *node) bool { return n.Type == "array" && n.XListType == nil }},
 	{"convention-unbounded", "no limit on size", "set maxLength, maxItems or maxProperties",
 		func(n *node) bool { return n.missingBound() != "" }},
-	{"convention-required-status", "whoever creates an object has no status to give, but it is required", "take status out of the root's required",
+	{"convention-required-status", "status is required, but a new object has none", "take status out of the root's required",
 		func(n *node) bool { return n.path == "status" && n.required() }},
 }
 

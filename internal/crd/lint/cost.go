@@ -27,7 +27,7 @@ func checkCost(v version, rules []celRule) (findings []ruleFinding) {
 	if len(costly) > 0 {
 		message := fmt.Sprintf("a rule on %s is estimated at %s of the cost budget for one rule", worst.on, percentOf(worst.maxCost(), validation.StaticEstimatedCostLimit))
 		if len(costly) > 1 {
-			message += fmt.Sprintf(" (the most expensive of %d that are past half)", len(costly))
+			message += fmt.Sprintf(" (the most expensive of %d rules that use over half of it)", len(costly))
 		}
 		findings = append(findings, ruleFinding{celCost, worst.field, message, costHint(append([]celRule{worst}, costly...))})
 	}
@@ -46,7 +46,7 @@ func (r celRule) maxCost() float64 { return max(r.cost, r.messageCost) }
 
 func percentOf(cost, budget float64) string {
 	if cost > 100*budget {
-		return "over 100 times all"
+		return "over 10000%"
 	}
 	return fmt.Sprintf("%.0f%%", 100*cost/budget)
 }

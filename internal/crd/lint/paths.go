@@ -67,7 +67,7 @@ func checkScale(v version) (findings []ruleFinding) {
 		}
 		field := v.field + ".subresources.scale." + name
 		if target, failure := follow(v.root, steps); failure != nil {
-			findings = append(findings, ruleFinding{scalePath, field, fmt.Sprintf("%s leads nowhere: %s", path, failure.reason), failure.hint})
+			findings = append(findings, ruleFinding{scalePath, field, fmt.Sprintf("%s matches no field: %s", path, failure.reason), failure.hint})
 		} else if target != nil && !target.allows(wanted) {
 			findings = append(findings, ruleFinding{scalePath, field, fmt.Sprintf("%s has type %s, which /scale cannot read", path, target.typeName()), "point it at a field of type " + wanted})
 		}
@@ -123,7 +123,7 @@ func followField(at *node, name string) (*node, *pathError) {
 	}
 	return nil, &pathError{
 		fmt.Sprintf("%s has no field %q", at, name),
-		cmp.Or(spelling.Hint(name, slices.Collect(maps.Keys(at.Properties))), "mend the path, or declare the field"),
+		cmp.Or(spelling.Hint(name, slices.Collect(maps.Keys(at.Properties))), "fix the path, or declare the field"),
 	}
 }
 

@@ -59,9 +59,9 @@ var hintsByMessage = [][2]string{
 	{"unknown field", "remove it; a CRD's schema has only some of JSON Schema's keywords"},
 	{"storage version", "set storage: true on exactly one version"},
 	{"spec.names.plural+", "name the CRD <plural>.<group>"},
-	{"exceeds budget", "bound the fields that the cel-cost warning names, or simplify the rule"},
-	{"exceeding cost limit", "bound the fields that the cel-cost warning names, or simplify the rule"},
-	{"compilation failed", "mend the expression; it sees only the fields that the schema declares, as self and oldSelf"},
+	{"exceeds budget", "limit the size of the fields that the cel-cost warning names, or simplify the rule"},
+	{"exceeding cost limit", "limit the size of the fields that the cel-cost warning names, or simplify the rule"},
+	{"compilation failed", "fix the expression; it sees only the fields that the schema declares, as self and oldSelf"},
 	{"uncorrelatable", "make each list above the rule x-kubernetes-list-type: map, or move the rule above the list"},
 	{"schemas are required", "give each version a schema.openAPIV3Schema"},
 	{"must not be empty for specified", "give it a type, or x-kubernetes-preserve-unknown-fields: true"},
@@ -71,7 +71,7 @@ var hintsByMessage = [][2]string{
 	{"unrecognized format", "the server does not check this format; remove it, or use a pattern or a CEL rule"},
 	{"Required value", "add it"},
 	{"Unsupported value", "use one of the supported values"},
-	{"Duplicate value", "remove or rename the repeat"},
+	{"Duplicate value", "remove or rename the duplicate"},
 	{"Forbidden", "remove it"},
 }
 

@@ -20,7 +20,7 @@ func checkTransitions(rules []celRule) []ruleFinding {
 		}
 	}
 	return groupedFinding(dodgeableTransition, removable,
-		"an oldSelf rule can be dodged by removing an optional field, then adding it with a new value",
+		"an oldSelf rule can be bypassed by removing an optional field, then adding it with a new value",
 		"require the field, or give its parent a rule such as has(self.NAME) == has(oldSelf.NAME)")
 }
 

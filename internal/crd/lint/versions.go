@@ -16,7 +16,7 @@ func checkDeprecation(v version) []ruleFinding {
 	}
 	return []ruleFinding{{
 		deprecatedStorage, v.field + ".deprecated",
-		v.Name + " is deprecated but is the storage version, so each write adds to what must be migrated before it can go",
+		v.Name + " is deprecated but is the storage version, so new objects are still stored in it, and must be migrated before it can be removed",
 		"move storage: true to its successor, then run crdkit migrate",
 	}}
 }

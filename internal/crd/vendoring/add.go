@@ -70,7 +70,7 @@ type Added struct {
 // the newest release, if the source has releases.
 func (p *Project) Add(ctx context.Context, name string, source config.Source, options crdsource.Options) (_ Added, err error) {
 	if !sourceName().MatchString(name) {
-		return Added{}, fmt.Errorf("%q is no name for a source: use letters, digits and - . _", name)
+		return Added{}, fmt.Errorf("%q is not a valid name for a source: use letters, digits and - . _", name)
 	}
 	defer func() {
 		if err != nil {

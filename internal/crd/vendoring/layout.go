@@ -67,7 +67,7 @@ func layOut(files []crdsource.File, groups []string, built map[string]map[string
 		}
 	}
 	if len(laid) == 0 {
-		return nil, errors.New("it holds no CustomResourceDefinition; are the path and the groups right?")
+		return nil, errors.New("it holds no CustomResourceDefinition; check --path and --group")
 	}
 	return laid, nil
 }

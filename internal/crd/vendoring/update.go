@@ -119,7 +119,7 @@ func verifyPinned(ctx context.Context, source config.Source, pinned config.Pin, 
 	source.Version = pinned.Version
 	fetched, files, err := fetch(ctx, source, options)
 	if err != nil {
-		return fmt.Errorf("reproducing %s: %w", pinned.Version, err)
+		return fmt.Errorf("fetching the pinned version %s again: %w", pinned.Version, err)
 	}
 	// Earlier releases of crdkit vendored CRDs without their kustomize patches.
 	unpatched, err := layOut(fetched.Files, source.Groups, nil)

@@ -3,6 +3,7 @@ package backup
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -103,7 +104,7 @@ func (d document) decode() (*unstructured.Unstructured, error) {
 	content, err := unmarshalWithoutMerges(d.text)
 	object := &unstructured.Unstructured{Object: content}
 	if err != nil || object.GetKind() == "" || object.GetName() == "" {
-		return nil, fmt.Errorf("%s:%d: it is cut off or damaged: %w", d.file, d.line, errors.Join(err, errors.New("this is no whole object")))
+		return nil, fmt.Errorf("%s:%d: it is cut off or damaged: %w", d.file, d.line, cmp.Or(err, errors.New("the object has no kind or no name")))
 	}
 	return object, nil
 }

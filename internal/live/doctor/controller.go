@@ -29,7 +29,7 @@ func (e *examiner) checkController(ctx context.Context) {
 		return
 	}
 	e.account = accountOf(deployment)
-	e.addInfo("controller-found", "the controller is taken to be the Deployment "+live.Name(deployment))
+	e.addInfo("controller-found", "the controller is assumed to be the Deployment "+live.Name(deployment))
 	if e.checkCrashLoops(ctx, deployment); len(e.Errors) > 0 {
 		return
 	}
@@ -133,6 +133,6 @@ func (e *examiner) checkLeases(ctx context.Context, deployment *appsv1.Deploymen
 	}
 	if len(stale) > 0 {
 		e.addError("stale-lease", "nobody renews the leader's Lease, so no replica reconciles",
-			"see that it may update Leases, then "+kubectl(deployment.Namespace, "rollout restart deployment", deployment.Name), stale...)
+			"check that it may update Leases, then "+kubectl(deployment.Namespace, "rollout restart deployment", deployment.Name), stale...)
 	}
 }

@@ -82,7 +82,7 @@ func (e *examiner) run(ctx context.Context) {
 		}
 	}
 	if e.hiddenErrors > 0 {
-		e.addInfo("not-shown", fmt.Sprintf("%d more faults are not shown; name an object to see its own", e.hiddenErrors))
+		e.addInfo("not-shown", fmt.Sprintf("%d more errors are not shown; name an object to see its own", e.hiddenErrors))
 	}
 }
 

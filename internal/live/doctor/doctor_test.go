@@ -206,7 +206,7 @@ func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	c.Webhook("kilns", c.Refusing(""))
 	version := c.Get("default", "big").GetResourceVersion()
 	d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]
-	if len(d.Errors)+len(d.Reviews) > 0 || !strings.Contains(fmt.Sprint(d.Infos), "view does not cover") {
+	if len(d.Errors)+len(d.Reviews) > 0 || !strings.Contains(fmt.Sprint(d.Infos), "view cannot read") {
 		t.Errorf("got %+v", d)
 	}
 	if kilns := Must(c.Kilns("").List(t.Context(), metav1.ListOptions{}))(t).Items; len(kilns) != 1 || kilns[0].GetResourceVersion() != version {

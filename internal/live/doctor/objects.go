@@ -46,7 +46,7 @@ func (e *examiner) checkObjects(ctx context.Context) {
 		return nil
 	})
 	if hidden := e.conditionInfos - maxConditionInfos; hidden > 0 {
-		e.addInfo("not-shown", fmt.Sprintf("the conditions of %d more are not shown; name an object to see its own", hidden))
+		e.addInfo("not-shown", fmt.Sprintf("the conditions of %d more objects are not shown; name an object to see its own", hidden))
 	}
 	if !e.recordIfUnreadable("its objects", err) && !found && e.options.Name != "" {
 		e.addError("no-object", fmt.Sprintf("there is no %s named %s", e.crd.Spec.Names.Kind, e.options.Name), "check the name and the namespace")
@@ -78,7 +78,7 @@ func (e *examiner) checkStatus(object *unstructured.Unstructured, warnings []str
 		observed, known = conditions.observedGeneration, conditions.observedGeneration > 0
 	}
 	if known && observed < object.GetGeneration() {
-		e.addError("behind", name+" has a change that the controller has not seen", readLog+", and see that it watches this namespace",
+		e.addError("behind", name+" has a change that the controller has not seen", readLog+", and check that it watches this namespace",
 			fmt.Sprintf("generation %d, observedGeneration %d", object.GetGeneration(), observed))
 	}
 	if len(conditions.failing) > 0 {

@@ -106,7 +106,7 @@ func (e *examiner) checkRBAC(ctx context.Context) {
 			continue
 		}
 		allowed, err := e.isAllowed(ctx, namespace, right.subresource, right.verbs)
-		if e.recordIfUnreadable("the controller's rights", err) {
+		if e.recordIfUnreadable("the controller's permissions", err) {
 			return
 		}
 		writes = writes || allowed && right.verbs[0] == "update"
@@ -117,7 +117,7 @@ func (e *examiner) checkRBAC(ctx context.Context) {
 	lacks := fmt.Sprintf("the ServiceAccount %s/%s lacks %s", e.account.namespace, e.account.name, strings.Join(missing, ", "))
 	if required || writes && slices.Contains(missing, "update /status") {
 		e.addError("missing-rights", lacks, fmt.Sprintf("add them to its role, for the group %s and the resource %s", e.crd.Spec.Group, e.crd.Spec.Names.Plural),
-			"asked for the namespace "+cmp.Or(namespace, "(all)"))
+			"checked in the namespace "+cmp.Or(namespace, "(all)"))
 	} else if len(missing) > 0 {
 		e.addInfo("optional-rights", lacks+"; not every controller needs that")
 	}
@@ -142,16 +142,16 @@ func (e *examiner) isAllowed(ctx context.Context, namespace, subresource string,
 
 func (e *examiner) checkViewRole() {
 	roles, err := e.clusterRoles()
-	if e.recordIfUnreadable("the role view", err) {
+	if e.recordIfUnreadable("the ClusterRole view", err) {
 		return
 	}
 	i := slices.IndexFunc(roles.Items, func(role rbacv1.ClusterRole) bool { return role.Name == "view" })
 	if i < 0 {
-		e.recordIfUnreadable("the role view", errors.New("there is none"))
+		e.recordIfUnreadable("the ClusterRole view", errors.New("it does not exist"))
 		return
 	}
 	reading := rbacv1.PolicyRule{APIGroups: []string{e.crd.Spec.Group}, Resources: []string{e.crd.Spec.Names.Plural}, Verbs: []string{"get", "list", "watch"}}
 	if covered, _ := validation.Covers(roles.Items[i].Rules, []rbacv1.PolicyRule{reading}); !covered {
-		e.addInfo("view-role", "the role view does not cover it; a ClusterRole labelled rbac.authorization.k8s.io/aggregate-to-view=true would")
+		e.addInfo("view-role", "users with the ClusterRole view cannot read its objects; to let them, add a ClusterRole labelled rbac.authorization.k8s.io/aggregate-to-view=true")
 	}
 }

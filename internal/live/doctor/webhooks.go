@@ -23,7 +23,7 @@ import (
 	"github.com/crdkit/crdkit/internal/text/upstream"
 )
 
-const webhookAdvice = "see that the webhook's Pods run, and serve on the Service's port with a certificate that the caBundle signs"
+const webhookAdvice = "check that the webhook's Pods run, and serve on the Service's port with a certificate that the caBundle signs"
 
 func (e *examiner) checkWebhooks(ctx context.Context) {
 	if conversion := e.crd.Spec.Conversion; conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {

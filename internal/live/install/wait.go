@@ -88,7 +88,7 @@ func (in installer) waitForDeployments(ctx context.Context) error {
 		if err != nil {
 			return withPosition(object, err)
 		}
-		in.Say(object, "must become Available; waiting")
+		in.Say(object, "is not Available yet; waiting for it")
 		suspicious := time.Now().Add(controllerGrace)
 		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			found, err := resource.Get(ctx, object.Name, metav1.GetOptions{})

@@ -126,7 +126,7 @@ func trimStoredVersions(ctx context.Context, cluster *live.Cluster, before *live
 			return err
 		}
 		if now.UID != before.UID || now.Generation != before.Generation {
-			return errors.New("the CRD changed meanwhile, so status.storedVersions was left alone: run this again")
+			return errors.New("the CRD changed during the migration, so status.storedVersions was left alone: run this again")
 		}
 		now.Status.StoredVersions = []string{storage}
 		_, err = cluster.CRDs.UpdateStatus(ctx, now, metav1.UpdateOptions{DryRun: dryRun})

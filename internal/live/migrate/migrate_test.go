@@ -175,7 +175,7 @@ func TestARefusedObjectIsNamedUnlessItsStatusGetsThrough(t *testing.T) {
 func TestACRDThatChangesMeanwhileIsNotTrimmed(t *testing.T) {
 	f := start(t)
 	_, err := f.runPaused(f.Cluster.Cluster, count, func() { f.Patch(livetest.Path, `{spec: {names: {shortNames: [kl]}}}`) })
-	if err == nil || !strings.Contains(err.Error(), "changed meanwhile") {
+	if err == nil || !strings.Contains(err.Error(), "changed during the migration") {
 		t.Errorf("got %v", err)
 	}
 	f.expect(0, "v1beta1", "v1")

@@ -39,7 +39,7 @@ func (w *warnings) ifNeverRan(i *image) {
 	switch {
 	case i.wasTried:
 	case i.wasMatched:
-		w.say(fmt.Sprintf("--image %s never ran: its container was still waiting, as for a Secret, a ConfigMap or an init container", i.name), "")
+		w.say(fmt.Sprintf("--image %s never ran: its container was still waiting, perhaps for a Secret, a ConfigMap or an init container", i.name), "")
 	default:
 		w.say(fmt.Sprintf("--image %s never ran: no Pod on a node had that image", i.name), "")
 	}

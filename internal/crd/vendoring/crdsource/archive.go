@@ -35,7 +35,7 @@ func filesOf(ctx context.Context, file File, patterns []string) ([]File, error) 
 	walk := walkerFor(file.Name)
 	if walk == nil {
 		if len(patterns) > 0 {
-			return nil, errors.New("path has nothing to pick from a single file")
+			return nil, errors.New("path does not apply to a single file: remove it")
 		}
 		return []File{file}, nil
 	}

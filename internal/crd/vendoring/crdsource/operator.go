@@ -102,7 +102,7 @@ func awaitCRDs(ctx context.Context, config *rest.Config, exited <-chan struct{})
 		case last != "" && time.Since(changed) >= quietPeriod:
 			return nil
 		case time.Since(changed) >= firstCRDTimeout:
-			return fmt.Errorf("none came in %v", firstCRDTimeout)
+			return fmt.Errorf("it registered none within %v", firstCRDTimeout)
 		}
 	}
 }
