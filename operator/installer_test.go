@@ -74,7 +74,7 @@ func (f flaky) RoundTrip(request *http.Request) (*http.Response, error) {
 	return f.next.RoundTrip(request)
 }
 
-func TestInstallerRetriesOnlyPassingFaults(t *testing.T) {
+func TestInstallerRetriesOnlyTransientErrors(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), servertest.Start(t)
 	crds := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))(t)

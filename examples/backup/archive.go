@@ -25,7 +25,7 @@ func (r *reconciler) archive(ctx context.Context, backup *backupv1.Backup) error
 	case err != nil:
 		return err
 	case job != nil:
-		return r.mirror(ctx, backup, job)
+		return r.copyJobStatus(ctx, backup, job)
 	case backup.Status.JobName != "":
 		// Another Job would archive a later state than the one that was asked for.
 		return r.report(ctx, backup, corev1.EventTypeWarning, condition(backupv1.Complete, metav1.ConditionFalse,
@@ -36,14 +36,14 @@ func (r *reconciler) archive(ctx context.Context, backup *backupv1.Backup) error
 }
 
 func (r *reconciler) start(ctx context.Context, backup *backupv1.Backup) error {
-	fault, err := r.checkClaims(ctx, backup.Namespace, claimsOf(backup)...)
+	problem, err := r.checkClaims(ctx, backup.Namespace, claimsOf(backup)...)
 	if err != nil {
 		return err
 	}
-	if fault != nil {
+	if problem != nil {
 		return r.report(ctx, backup, corev1.EventTypeWarning,
-			condition(backupv1.PVCReady, metav1.ConditionFalse, fault.reason, fault.message),
-			condition(backupv1.Complete, metav1.ConditionUnknown, "WaitingForPVC", fault.message))
+			condition(backupv1.PVCReady, metav1.ConditionFalse, problem.reason, problem.message),
+			condition(backupv1.Complete, metav1.ConditionUnknown, "WaitingForPVC", problem.message))
 	}
 	job := archiveJob(backup, r.image)
 	switch err := r.client.Create(ctx, job); {
@@ -55,21 +55,21 @@ func (r *reconciler) start(ctx context.Context, backup *backupv1.Backup) error {
 	case err != nil:
 		return err
 	}
-	return r.mirror(ctx, backup, job)
+	return r.copyJobStatus(ctx, backup, job)
 }
 
 var claimsFound = condition(backupv1.PVCReady, metav1.ConditionTrue, "PVCFound", "")
 
-func (r *reconciler) mirror(ctx context.Context, backup *backupv1.Backup, job *batchv1.Job) error {
+func (r *reconciler) copyJobStatus(ctx context.Context, backup *backupv1.Backup, job *batchv1.Job) error {
 	eventType, complete := corev1.EventTypeNormal, condition(backupv1.Complete, metav1.ConditionUnknown, "JobRunning", "Job "+job.Name+" has not ended")
-	switch end := endOf(job); {
+	switch end := finalCondition(job); {
 	case end == nil:
 	case end.Type == batchv1.JobComplete:
 		complete = condition(backupv1.Complete, metav1.ConditionTrue, "JobSucceeded", "Job "+job.Name+" wrote the archive")
 	default:
 		eventType, complete = corev1.EventTypeWarning, condition(backupv1.Complete, metav1.ConditionFalse, "JobFailed", describeFailure(job, end))
 	}
-	r.announce(ctx, backup, eventType, complete)
+	r.recordEvent(ctx, backup, eventType, complete)
 	return operator.UpdateStatus(ctx, r.client, backup, func() {
 		backup.Status.JobName, backup.Status.Archive = job.Name, archivePath(backup)
 		operator.SetCondition(backup, &backup.Status.Conditions, claimsFound)

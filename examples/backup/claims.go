@@ -20,23 +20,23 @@ func claimsOf(backup *backupv1.Backup) []string {
 	return slices.Compact([]string{backup.Spec.TargetPVC, archiveClaimOf(backup)})
 }
 
-// claimFault is why a Pod could not mount a claim.
-type claimFault struct{ reason, message string }
+// claimProblem is why a Pod could not mount a claim.
+type claimProblem struct{ reason, message string }
 
-// checkClaims returns the first fault, or nil. A pending claim has none, since
+// checkClaims returns the first problem, or nil. A pending claim has none, since
 // many are bound only when a Pod asks for them.
-func (r *reconciler) checkClaims(ctx context.Context, namespace string, names ...string) (*claimFault, error) {
+func (r *reconciler) checkClaims(ctx context.Context, namespace string, names ...string) (*claimProblem, error) {
 	for _, name := range names {
 		var claim corev1.PersistentVolumeClaim
 		switch err := r.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &claim); {
 		case apierrors.IsNotFound(err):
-			return &claimFault{"PVCNotFound", "PVC " + name + " does not exist"}, nil
+			return &claimProblem{"PVCNotFound", "PVC " + name + " does not exist"}, nil
 		case err != nil:
 			return nil, err
 		case claim.DeletionTimestamp != nil:
-			return &claimFault{"PVCTerminating", "PVC " + name + " is being deleted"}, nil
+			return &claimProblem{"PVCTerminating", "PVC " + name + " is being deleted"}, nil
 		case claim.Spec.VolumeMode != nil && *claim.Spec.VolumeMode == corev1.PersistentVolumeBlock:
-			return &claimFault{"PVCIsBlockDevice", "PVC " + name + " has no file system"}, nil
+			return &claimProblem{"PVCIsBlockDevice", "PVC " + name + " has no file system"}, nil
 		}
 	}
 	return nil, nil

@@ -17,7 +17,7 @@ import (
 	"github.com/crdkit/crdkit/operator"
 )
 
-// finalize takes a deleted Backup one step towards its end.
+// finalize takes the next step in cleaning up after a deleted Backup.
 func (r *reconciler) finalize(ctx context.Context, backup *backupv1.Backup) (ctrl.Result, error) {
 	if !controllerutil.ContainsFinalizer(backup, finalizer) {
 		return ctrl.Result{}, nil
@@ -30,8 +30,8 @@ func (r *reconciler) finalize(ctx context.Context, backup *backupv1.Backup) (ctr
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if job != nil && endOf(job) == nil {
-		// Look again unasked, since the end of an orphaned Job wakes nobody.
+	if job != nil && finalCondition(job) == nil {
+		// Poll, since the end of an orphaned Job triggers no reconcile.
 		return ctrl.Result{RequeueAfter: 2 * time.Second}, r.stop(ctx, backup, job)
 	}
 	return ctrl.Result{}, r.removeArchive(ctx, backup)
@@ -53,17 +53,17 @@ func (r *reconciler) removeArchive(ctx context.Context, backup *backupv1.Backup)
 	if err != nil {
 		return err
 	}
-	end := endOf(job)
+	end := finalCondition(job)
 	if end != nil && end.Type == batchv1.JobComplete {
 		return r.release(ctx, backup)
 	}
-	fault, err := r.checkClaims(ctx, backup.Namespace, archiveClaimOf(backup))
+	problem, err := r.checkClaims(ctx, backup.Namespace, archiveClaimOf(backup))
 	if err != nil {
 		return err
 	}
-	if fault != nil {
+	if problem != nil {
 		// No Pod can reach the archive, so waiting would be for ever.
-		r.announce(ctx, backup, corev1.EventTypeWarning, condition(backupv1.CleanedUp, metav1.ConditionFalse, "CleanupSkipped", fault.message))
+		r.recordEvent(ctx, backup, corev1.EventTypeWarning, condition(backupv1.CleanedUp, metav1.ConditionFalse, "CleanupSkipped", problem.message))
 		return r.release(ctx, backup)
 	}
 	if end != nil {

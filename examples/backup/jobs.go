@@ -37,19 +37,19 @@ const (
 	targetMount  = "/target"
 )
 
-// stem starts the names of a Backup's Jobs and archive. It never changes, so the
+// baseName starts the names of a Backup's Jobs and archive. It never changes, so the
 // server refuses a duplicate Job, and a later Backup of the same name has another.
 // It leaves room for a task within the 63 characters that a Job's name may have.
-func stem(backup *backupv1.Backup) string {
+func baseName(backup *backupv1.Backup) string {
 	hash := sha256.Sum256([]byte(backup.UID))
 	return fmt.Sprintf("%.42s-%x", strings.ReplaceAll(backup.Name, ".", "-"), hash[:6])
 }
 
-func jobName(backup *backupv1.Backup, t task) string { return stem(backup) + "-" + string(t) }
+func jobName(backup *backupv1.Backup, t task) string { return baseName(backup) + "-" + string(t) }
 
 // archivePath is within the volume, in the form that archive.sh excludes and prunes.
 func archivePath(backup *backupv1.Backup) string {
-	return fmt.Sprintf(".backups/%s.keep%dd.tar.gz", stem(backup), *backup.Spec.RetentionDays)
+	return fmt.Sprintf(".backups/%s.keep%dd.tar.gz", baseName(backup), *backup.Spec.RetentionDays)
 }
 
 func jobLabels() map[string]string {
@@ -114,8 +114,8 @@ func (r *reconciler) findJob(ctx context.Context, backup *backupv1.Backup, t tas
 	return job, nil
 }
 
-// endOf returns the Complete or Failed condition, or nil unless a Job has ended.
-func endOf(job *batchv1.Job) *batchv1.JobCondition {
+// finalCondition returns the Complete or Failed condition, or nil unless a Job has ended.
+func finalCondition(job *batchv1.Job) *batchv1.JobCondition {
 	if job == nil {
 		return nil
 	}

@@ -35,7 +35,7 @@ func (r *reconciler) watch(ctx context.Context, mgr ctrl.Manager) error {
 	if err != nil {
 		return err
 	}
-	usersOf := func(ctx context.Context, claim client.Object) (requests []ctrl.Request) {
+	backupsUsing := func(ctx context.Context, claim client.Object) (requests []ctrl.Request) {
 		var backups backupv1.BackupList
 		if err := mgr.GetCache().List(ctx, &backups, client.InNamespace(claim.GetNamespace()), client.MatchingFields{byClaim: claim.GetName()}); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Cannot find a claim's Backups", "claim", client.ObjectKeyFromObject(claim))
@@ -48,7 +48,7 @@ func (r *reconciler) watch(ctx context.Context, mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&backupv1.Backup{}).
 		Owns(&batchv1.Job{}).
-		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(usersOf)).
+		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(backupsUsing)).
 		WithOptions(controller.Options{SkipNameValidation: new(true)}). // tests run many in one process
 		Complete(reconcile.AsReconciler(r.client, r))
 }
@@ -64,19 +64,19 @@ func (r *reconciler) Reconcile(ctx context.Context, backup *backupv1.Backup) (ct
 	return ctrl.Result{}, r.archive(ctx, backup)
 }
 
-// report writes conditions, with an event if the first of them is news.
+// report writes conditions, with an event if the first of them has changed.
 func (r *reconciler) report(ctx context.Context, backup *backupv1.Backup, eventType string, conditions ...metav1.Condition) error {
-	r.announce(ctx, backup, eventType, conditions[0])
+	r.recordEvent(ctx, backup, eventType, conditions[0])
 	return operator.UpdateConditions(ctx, r.client, backup, &backup.Status.Conditions, conditions...)
 }
 
-// announce goes before the write of its condition. A crash between the two then
+// recordEvent goes before the write of its condition. A crash between the two then
 // raises the event's count, where the other order would lose the event.
-func (r *reconciler) announce(ctx context.Context, backup *backupv1.Backup, eventType string, news metav1.Condition) {
-	if known := meta.FindStatusCondition(backup.Status.Conditions, news.Type); known != nil && known.Reason == news.Reason && known.Message == news.Message {
+func (r *reconciler) recordEvent(ctx context.Context, backup *backupv1.Backup, eventType string, next metav1.Condition) {
+	if known := meta.FindStatusCondition(backup.Status.Conditions, next.Type); known != nil && known.Reason == next.Reason && known.Message == next.Message {
 		return
 	}
-	if err := r.kit.Event(ctx, backup, eventType, news.Reason, news.Message); err != nil {
+	if err := r.kit.Event(ctx, backup, eventType, next.Reason, next.Message); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Going on without an event")
 	}
 }

@@ -13,9 +13,9 @@ import (
 	v1 "github.com/crdkit/crdkit/examples/database/api/v1"
 )
 
-// longestName leaves room in a label's 63 characters for the revision hash that
+// maxNameLength leaves room in a label's 63 characters for the revision hash that
 // a StatefulSet adds to its name. With more, its Pods are refused.
-const longestName = 52
+const maxNameLength = 52
 
 var enginePath, storagePath = field.NewPath("spec", "engine"), field.NewPath("spec", "storage")
 
@@ -29,45 +29,45 @@ func setDefaults(_ context.Context, db *v1.Database) error {
 }
 
 func validate(_ context.Context, old, db *v1.Database) error {
-	var faults field.ErrorList
+	var errs field.ErrorList
 	if old == nil {
-		faults = append(nameFaults(db.Name), storageFaults(db.Spec)...)
+		errs = append(validateName(db.Name), validateStorage(db.Spec)...)
 	} else {
-		faults = changeFaults(old.Spec, db.Spec)
+		errs = validateUpdate(old.Spec, db.Spec)
 	}
-	if len(faults) == 0 {
+	if len(errs) == 0 {
 		return nil
 	}
-	return apierrors.NewInvalid(v1.GroupVersion.WithKind("Database").GroupKind(), db.Name, faults)
+	return apierrors.NewInvalid(v1.GroupVersion.WithKind("Database").GroupKind(), db.Name, errs)
 }
 
-func nameFaults(name string) (faults field.ErrorList) {
+func validateName(name string) (errs field.ErrorList) {
 	path := field.NewPath("metadata", "name")
-	if len(name) > longestName {
-		faults = append(faults, field.TooLong(path, name, longestName))
+	if len(name) > maxNameLength {
+		errs = append(errs, field.TooLong(path, name, maxNameLength))
 	}
-	for _, fault := range validation.IsDNS1035Label(name) {
-		faults = append(faults, field.Invalid(path, name, "it names a Service too: "+fault))
+	for _, message := range validation.IsDNS1035Label(name) {
+		errs = append(errs, field.Invalid(path, name, "it names a Service too: "+message))
 	}
-	return faults
+	return errs
 }
 
-func storageFaults(spec v1.DatabaseSpec) field.ErrorList {
-	least, size := engines[spec.Engine].leastStorage, storageOf(spec)
-	if size.Cmp(least) < 0 {
-		return field.ErrorList{field.Invalid(storagePath, size.String(), fmt.Sprintf("%s needs at least %s", spec.Engine, &least))}
+func validateStorage(spec v1.DatabaseSpec) field.ErrorList {
+	minimum, size := engines[spec.Engine].minStorage, storageOf(spec)
+	if size.Cmp(minimum) < 0 {
+		return field.ErrorList{field.Invalid(storagePath, size.String(), fmt.Sprintf("%s needs at least %s", spec.Engine, &minimum))}
 	}
 	return nil
 }
 
-func changeFaults(old, spec v1.DatabaseSpec) (faults field.ErrorList) {
+func validateUpdate(old, spec v1.DatabaseSpec) (errs field.ErrorList) {
 	if old.Engine != spec.Engine {
-		faults = append(faults, field.Forbidden(enginePath, fmt.Sprintf("it must stay %s, whose data is on the volumes", old.Engine)))
+		errs = append(errs, field.Forbidden(enginePath, fmt.Sprintf("it must stay %s, whose data is on the volumes", old.Engine)))
 	}
 	if size := storageOf(old); !equality.Semantic.DeepEqual(size, storageOf(spec)) {
-		faults = append(faults, field.Forbidden(storagePath, fmt.Sprintf("it must stay %s, since a StatefulSet cannot resize its volumes", &size)))
+		errs = append(errs, field.Forbidden(storagePath, fmt.Sprintf("it must stay %s, since a StatefulSet cannot resize its volumes", &size)))
 	}
-	return faults
+	return errs
 }
 
 // storageOf allows for a Database that was made while no webhook was registered.

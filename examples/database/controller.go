@@ -38,7 +38,7 @@ func addController(mgr ctrl.Manager, kit *operator.Kit) error {
 
 func (r reconciler) Reconcile(ctx context.Context, db *v1.Database) (ctrl.Result, error) {
 	if db.DeletionTimestamp != nil {
-		return ctrl.Result{}, nil // the garbage collector has the children
+		return ctrl.Result{}, nil // the garbage collector deletes the children
 	}
 	err := r.converge(ctx, db)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
@@ -62,7 +62,7 @@ func (r reconciler) converge(ctx context.Context, db *v1.Database) error {
 	case errors.Is(err, errNameTaken):
 		return r.report(ctx, db, set, progress{v1.Failed, "NameTaken", err.Error()})
 	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
-		// Nothing that is watched tells when a policy or quota relents, so try again.
+		// No watch reports a change to a policy or quota, so return the error to be retried.
 		return errors.Join(err, r.report(ctx, db, set, progress{v1.Failed, "Refused", err.Error()}))
 	}
 	return err

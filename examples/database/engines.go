@@ -14,21 +14,21 @@ type engine struct {
 	dataFolder       string
 	passwordVariable string
 	defaultStorage   resource.Quantity
-	leastStorage     resource.Quantity
+	minStorage       resource.Quantity
 }
 
 var engines = map[v1.Engine]engine{
 	v1.Postgres: {
 		image: "postgres:17", port: 5432, dataFolder: "/var/lib/postgresql/data", passwordVariable: "POSTGRES_PASSWORD",
-		defaultStorage: resource.MustParse("10Gi"), leastStorage: resource.MustParse("1Gi"),
+		defaultStorage: resource.MustParse("10Gi"), minStorage: resource.MustParse("1Gi"),
 	},
 	v1.MySQL: {
 		image: "mysql:8.4", port: 3306, dataFolder: "/var/lib/mysql", passwordVariable: "MYSQL_ROOT_PASSWORD",
-		defaultStorage: resource.MustParse("10Gi"), leastStorage: resource.MustParse("1Gi"),
+		defaultStorage: resource.MustParse("10Gi"), minStorage: resource.MustParse("1Gi"),
 	},
 	v1.Redis: {
 		image: "redis:8", port: 6379, dataFolder: "/data", passwordVariable: "REDIS_PASSWORD",
 		args:           []string{"redis-server", "--appendonly", "yes", "--requirepass", "$(REDIS_PASSWORD)"},
-		defaultStorage: resource.MustParse("1Gi"), leastStorage: resource.MustParse("64Mi"),
+		defaultStorage: resource.MustParse("1Gi"), minStorage: resource.MustParse("64Mi"),
 	},
 }

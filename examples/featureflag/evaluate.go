@@ -30,9 +30,9 @@ func evaluate(flag *v1.FeatureFlag, environment v1.Environment, user string) ans
 	return answer{On: true, Reason: "InRollout"}
 }
 
-// bucket is a user's place in a flag's rollout, from 0 to 99. The percentage has
-// no part in it, so raising that only adds users. The flag has, so that the same
-// users do not get every feature first.
+// bucket is a user's place in a flag's rollout, from 0 to 99. It does not depend
+// on the percentage, so raising that only adds users. It depends on the flag, so
+// that the same users do not get every feature first.
 func bucket(flag, user string) int32 {
 	sum := sha256.Sum256([]byte(flag + "/" + user)) // a flag's name holds no slash
 	return int32(binary.BigEndian.Uint64(sum[:]) % 100)

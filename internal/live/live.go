@@ -133,7 +133,7 @@ func (c *Cluster) Resource(crd *CRD, version string) dynamic.NamespaceableResour
 }
 
 // Pages hands over all objects, a page at a time, with an estimate of how many follow.
-// When its place in the list expires, it goes on from there in the newest state.
+// When the continue token expires, it goes on from there in the newest state.
 func (c *Cluster) Pages(ctx context.Context, resource dynamic.ResourceInterface, use func(page []unstructured.Unstructured, left int64) error) error {
 	options := metav1.ListOptions{Limit: c.PageSize}
 	for {
@@ -160,7 +160,7 @@ func (c *Cluster) Pages(ctx context.Context, resource dynamic.ResourceInterface,
 	}
 }
 
-// Name is an object's, with its namespace.
+// Name returns NAMESPACE/NAME, or only the name of a cluster-scoped object.
 func Name(object metav1.Object) string {
 	return strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/")
 }

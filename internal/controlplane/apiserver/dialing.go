@@ -19,7 +19,7 @@ import (
 	"github.com/crdkit/crdkit/internal/controlplane/network"
 )
 
-// dialing hands all that upstream would dial in a cluster's network to package network.
+// dialing routes the server's calls to Pods, Services and nodes through package network.
 type dialing struct {
 	config   Config
 	network  *network.Network

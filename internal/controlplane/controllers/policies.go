@@ -23,8 +23,8 @@ import (
 // before its CRD would refuse all of that CRD's objects.
 const quotaResync = 10 * time.Second
 
-// policyControllers write the status of quotas and admission policies. The one
-// watches every resource, and the other holds every schema, so both start on demand.
+// policyControllers write the status of quotas and admission policies. The first
+// watches every resource, and the second holds every schema, so both start on demand.
 func (c *clients) policyControllers(ctx context.Context) []builder {
 	policies := c.informers.Admissionregistration().V1().ValidatingAdmissionPolicies()
 	return []builder{

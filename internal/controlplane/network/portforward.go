@@ -65,8 +65,8 @@ func (n *Network) serveKubelet(stopped <-chan struct{}) (*bufconn.Listener, erro
 	return listener, nil
 }
 
-// unwrapWebSocket takes kubectl's SPDY out of its WebSocket, which a node may declare that its
-// kubelet does. Upstream's handler for that only works in front of a proxy, so this calls the listener again.
+// unwrapWebSocket unwraps the SPDY stream in kubectl's WebSocket, as the kubelet does on nodes that
+// declare that feature. Upstream's handler only works in front of a proxy, so this calls the listener again.
 func unwrapWebSocket(listener *bufconn.Listener) http.Handler {
 	transport := &http.Transport{
 		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return listener.DialContext(ctx) },

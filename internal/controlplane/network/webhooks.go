@@ -13,7 +13,7 @@ import (
 
 // WrapWebhookClients routes each request of a webhook's client. Before 1.37
 // upstream resolves a Service only when it dials, so a pooled connection would
-// outlive its Pod, and HTTPS_PROXY would get the call. A url it never resolves.
+// outlive its Pod, and HTTPS_PROXY would get the call. It never resolves a webhook that has a url.
 func (n *Network) WrapWebhookClients(next webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver {
 	return &webhook.AuthenticationInfoResolverDelegator{
 		ClientConfigForFunc: func(address string) (*rest.Config, error) {

@@ -54,7 +54,7 @@ func behaviorOf(c container, annotated annotations) behavior {
 		b.runFor = runFor
 	}
 	ready, ok := annotated.ready[c.Name]
-	// One that ends at once is never ready, so that nobody who waits for a crashing Pod sees it succeed.
+	// A container that exits at once is never ready, so a wait for a crashing Pod cannot succeed.
 	b.unready = ok && !ready || b.runFor == 0
 	return b
 }

@@ -140,7 +140,7 @@ func (s *step) start(c container) {
 	if err := s.host.checkEnv(s.pod, c.Container); err != nil {
 		c.wait("CreateContainerConfigError", err.Error())
 		s.block()
-		if s.isNews("env of "+c.Name, err.Error()) {
+		if s.isNewMessage("env of "+c.Name, err.Error()) {
 			s.warn(&c, events.FailedToCreateContainer, "Error: "+err.Error())
 		}
 		return
@@ -203,7 +203,7 @@ func (s *step) startProcess(c container) bool {
 		last := c.status.LastTerminationState.Terminated
 		s.setRunning(c, true, last == nil || last.ExitCode == 0)
 		s.block()
-		if s.isNews("ports of "+c.Name, c.status.ContainerID) {
+		if s.isNewMessage("ports of "+c.Name, c.status.ContainerID) {
 			s.inform(&c, "Simulated", fmt.Sprintf("Container %s is simulated until its process can start: %v", c.Name, err))
 		}
 	default:
@@ -222,7 +222,7 @@ func (s *step) setRunning(c container, started, ready bool) {
 
 // stop reports whether a running container has stopped. A simulated one does at the given time.
 func (s *step) stop(c container, message string, simulatedStop time.Time) bool {
-	if s.isNews("stop of "+c.Name, c.status.ContainerID) {
+	if s.isNewMessage("stop of "+c.Name, c.status.ContainerID) {
 		s.inform(&c, events.KillingContainer, message)
 	}
 	state, isProcess := s.host.processState(c.Name)

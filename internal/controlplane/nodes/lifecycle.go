@@ -40,7 +40,7 @@ type host interface {
 	dropProcess(container string)
 }
 
-// podState is what the kubelet holds true of a Pod. After a restart, it is rebuilt from the stored status.
+// podState is the kubelet's own view of a Pod. After a restart, it is rebuilt from the stored status.
 type podState struct {
 	// status has exact times, where the stored one has whole seconds.
 	status corev1.PodStatus
@@ -94,7 +94,7 @@ func (state *podState) advance(pod *corev1.Pod, hostIP string, host host, now ti
 	var errs []error
 	s.annotated, errs = readAnnotations(pod)
 	for _, err := range errs {
-		if s.isNews(err.Error(), err.Error()) {
+		if s.isNewMessage(err.Error(), err.Error()) {
 			s.warn(nil, "InvalidAnnotation", err.Error())
 		}
 	}
@@ -132,7 +132,7 @@ func (s *step) prepare() bool {
 	}
 	if err != nil {
 		s.block()
-		if s.isNews(reason, err.Error()) {
+		if s.isNewMessage(reason, err.Error()) {
 			s.warn(nil, reason, err.Error())
 		}
 		return false
@@ -218,7 +218,7 @@ func (s *step) end() {
 	}
 }
 
-// simulatedStop is when a simulated container ends that was told to at some time.
+// simulatedStop is when a simulated container ends, if it was told to stop at the given time.
 func (s *step) simulatedStop(told time.Time) time.Time {
 	return told.Add(min(shutdownTime, gracePeriod(s.pod)))
 }
@@ -282,8 +282,8 @@ func (s *step) block() {
 	s.wake(s.now.Add(recheckInterval))
 }
 
-// isNews reports whether message differs from the last one on the subject.
-func (s *step) isNews(subject, message string) bool {
+// isNewMessage reports whether message differs from the last one on the subject.
+func (s *step) isNewMessage(subject, message string) bool {
 	if s.reported[subject] == message {
 		return false
 	}

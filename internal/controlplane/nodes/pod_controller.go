@@ -155,7 +155,7 @@ func (c *podController) sync(ctx context.Context, key cache.ObjectName) error {
 		return nil
 	}
 	before := record.status.DeepCopy()
-	c.setBlocked(key, true) // an object may appear between the look for it and the end of the step
+	c.setBlocked(key, true) // an object may appear between the lookup and the end of the step
 	result := record.advance(pod, nodeAddress(nodeNumber(node)), &podHost{c, ctx, key, record, node}, time.Now())
 	c.setBlocked(key, result.blocked)
 	for _, e := range result.events {
@@ -164,7 +164,7 @@ func (c *podController) sync(ctx context.Context, key cache.ObjectName) error {
 	if ready := nodeCondition(node, corev1.NodeReady); ready.Status == corev1.ConditionTrue && !ready.LastTransitionTime.Equal(&record.nodeReadySince) {
 		record.nodeReadySince, record.unsaved = ready.LastTransitionTime, true
 	}
-	// What somebody else wrote in the status stays until the kubelet has news.
+	// What somebody else wrote in the status stays until the kubelet's own status changes.
 	if record.unsaved = record.unsaved || !equality.Semantic.DeepEqual(before, &record.status); record.unsaved {
 		if err := c.save(ctx, pod, record); err != nil {
 			return err

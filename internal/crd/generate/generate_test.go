@@ -90,8 +90,8 @@ func TestPassesUpstreamValidation(t *testing.T) {
 		if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, &internal, nil); err != nil {
 			t.Fatal(err)
 		}
-		for _, fault := range validation.ValidateCustomResourceDefinition(t.Context(), &internal) {
-			t.Errorf("%s: %v", crd.Name, fault)
+		for _, err := range validation.ValidateCustomResourceDefinition(t.Context(), &internal) {
+			t.Errorf("%s: %v", crd.Name, err)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func NewLinter(settings release.Settings) (*Linter, error) {
 	return &Linter{linter{release: settings, server: server, cache: new(cache)}}, nil
 }
 
-// Lint is Run for the CRDs that parse cleanly and are no patches. The caller applies levels. Objects have no Index.
+// Lint is Run for the CRDs that parse cleanly and are not patches. The caller applies levels. Objects have no Index.
 func (l *Linter) Lint(ctx context.Context, w *workspace.Workspace, levels report.Levels) ([]report.Object, error) {
 	crds, err := w.Indexed(ctx, manifest.CRDKind.Kind)
 	if err != nil {
@@ -38,11 +38,11 @@ func (l *Linter) Lint(ctx context.Context, w *workspace.Workspace, levels report
 		l.linter.options.Levels = levels
 		l.linter.cache.Clear()
 	}
-	var sources []placed
+	var sources []indexedObject
 	used := map[digest]bool{}
 	for _, crd := range crds {
 		if crd.MayBeCRD() && crd.ParsedCleanly() && !crd.IsCRDPatch() {
-			sources, used[crd.Digest()] = append(sources, placed{Object: crd}), true
+			sources, used[crd.Digest()] = append(sources, indexedObject{Object: crd}), true
 		}
 	}
 	l.linter.cache.Range(func(key, _ any) bool {
@@ -71,8 +71,8 @@ func (s *subject) runRulesOnce(ctx context.Context) error {
 	}
 	key := s.source.Digest()
 	if known, ok := s.cache.Load(key); ok {
-		for _, place := range known.(verdict).findings {
-			s.record(place)
+		for _, locate := range known.(verdict).findings {
+			s.record(locate)
 		}
 		s.result.Reason = known.(verdict).reason
 		return nil

@@ -38,7 +38,7 @@ func compare(served, stored *node) (differences []difference) {
 	if slices.ContainsFunc(jsonTypes, func(t string) bool { return served.allows(t) && !stored.allows(t) }) {
 		return []difference{{retyped, served, stored, served.typeName() + ", not " + stored.typeName()}}
 	}
-	if served.allows("object") && served.open() && served.values == nil && narrows(stored, served) {
+	if served.allows("object") && served.open() && served.values == nil && restrictsOpenSchema(stored, served) {
 		return []difference{{open, served, stored, ""}}
 	}
 	if keywords := differingKeywords(served, stored); len(keywords) > 0 {
@@ -67,8 +67,8 @@ func compare(served, stored *node) (differences []difference) {
 	return differences
 }
 
-// narrows reports whether stored prunes or checks any field that an open schema lets through.
-func narrows(stored, open *node) bool {
+// restrictsOpenSchema reports whether stored prunes or checks any field that an open schema lets through.
+func restrictsOpenSchema(stored, open *node) bool {
 	return !stored.open() && stored.values == nil || slices.ContainsFunc(append(undeclared(stored, open), stored.values), func(n *node) bool {
 		return n != nil && n.typeName() != "any"
 	})

@@ -8,7 +8,7 @@ import (
 
 // checkEstablishment adds findings to the results of CRDs that would not be
 // served if all the sources were installed in order. results[i] is that of sources[i].
-func checkEstablishment(sources []placed, results []report.Object, members []int) error {
+func checkEstablishment(sources []indexedObject, results []report.Object, members []int) error {
 	var crds []establish.CRD
 	var indexes []int
 	for _, i := range members {

@@ -47,14 +47,14 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	if err != nil {
 		return nil, nil, err
 	}
-	var sources []placed
+	var sources []indexedObject
 	var crds []*manifest.Object
 	reviews, next := w.Reviews(), map[*manifest.File]int{}
 	err = w.Scan(ctx, func(object *manifest.Object) error {
 		if object.Unreadable {
 			reviews = append(reviews, report.Review{Message: object.Err().Error()})
 		} else if object.MayBeCRD() || object.Skip == "" && object.Content == nil {
-			sources, crds = append(sources, placed{object, next[object.File]}), append(crds, object)
+			sources, crds = append(sources, indexedObject{object, next[object.File]}), append(crds, object)
 		}
 		next[object.File]++
 		return nil
@@ -72,7 +72,7 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	return objects, reviews, err
 }
 
-func (l linter) lintAll(ctx context.Context, w *workspace.Workspace, sources []placed) (objects []report.Object, err error) {
+func (l linter) lintAll(ctx context.Context, w *workspace.Workspace, sources []indexedObject) (objects []report.Object, err error) {
 	// Work is spread by CRD, not by document: one List may hold a whole cluster's.
 	err = parallel.Ordered(ctx, parallel.Each(sources), l.lint, func(object report.Object) error {
 		objects = append(objects, object)
@@ -91,8 +91,8 @@ func (l linter) lintAll(ctx context.Context, w *workspace.Workspace, sources []p
 	return objects, err
 }
 
-// placed is an object with its index in its file.
-type placed struct {
+// indexedObject is an object with its index in its file.
+type indexedObject struct {
 	*manifest.Object
 	index int
 }
@@ -105,7 +105,7 @@ type linter struct {
 	cache *cache
 }
 
-func (l linter) lint(ctx context.Context, source placed) (report.Object, error) {
+func (l linter) lint(ctx context.Context, source indexedObject) (report.Object, error) {
 	s := &subject{linter: l, source: source.Object, result: source.Report()}
 	s.result.Index = source.index
 	if err := s.runRulesOnce(ctx); err != nil {

@@ -20,7 +20,7 @@ type subject struct {
 	linter
 	source *manifest.Object
 	result report.Object
-	// recorded can give the findings again for another text of the same CRD.
+	// recorded rebuilds each finding for the cache, with its position in another copy of the CRD.
 	recorded []func(*manifest.Object) report.Finding
 	// These are set once the server has found the CRD well formed.
 	crd crdfile.CRD
@@ -127,9 +127,9 @@ func (s *subject) add(severity report.Severity, n ruleFinding) {
 	})
 }
 
-// record adds the finding that place gives for the CRD's text.
-func (s *subject) record(place func(*manifest.Object) report.Finding) {
-	s.recorded, s.result.Findings = append(s.recorded, place), append(s.result.Findings, place(s.source))
+// record adds a finding, which locate builds with its position in the CRD's text.
+func (s *subject) record(locate func(*manifest.Object) report.Finding) {
+	s.recorded, s.result.Findings = append(s.recorded, locate), append(s.result.Findings, locate(s.source))
 }
 
 // abbreviate lists the first three items and counts the rest.

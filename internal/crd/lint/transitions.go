@@ -28,7 +28,7 @@ func checkTransitions(rules []celRule) []ruleFinding {
 // Removing an entry of a list or map, or a whole spec for one field of it, is not worth a warning.
 func removableField(rule celRule, transitions []celRule) *node {
 	for n := rule.on; n.name != ""; n = n.parent {
-		if topLevel := n.parent.parent == nil; topLevel && (n != rule.on || n.Type == "object" && !comparesWhole().MatchString(rule.Rule)) {
+		if topLevel := n.parent.parent == nil; topLevel && (n != rule.on || n.Type == "object" && !comparesSelfToOldSelf().MatchString(rule.Rule)) {
 			break
 		}
 		alwaysThere := n.required() || n.Default != nil || n.parent.builtIn(n.name)
@@ -39,13 +39,13 @@ func removableField(rule celRule, transitions []celRule) *node {
 	return nil
 }
 
-var comparesWhole = lazyregexp.New(`\b(self\s*==\s*oldSelf|oldSelf\s*==\s*self)\s*($|[)&|])`)
+var comparesSelfToOldSelf = lazyregexp.New(`\b(self\s*==\s*oldSelf|oldSelf\s*==\s*self)\s*($|[)&|])`)
 
 // guards reports whether a transition rule further up seems to notice a field's removal.
 func (r celRule) guards(field *node) bool {
 	for above := field.parent; above != nil; above = above.parent {
 		if above == r.on {
-			return selects(r.Rule, field.name) || comparesWhole().MatchString(r.Rule)
+			return selects(r.Rule, field.name) || comparesSelfToOldSelf().MatchString(r.Rule)
 		}
 	}
 	return false

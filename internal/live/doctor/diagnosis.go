@@ -51,21 +51,21 @@ func (d Diagnosis) Object(index int) report.Object {
 
 // MarshalJSON writes the released fields of doctor -o json, which differ from the other commands'.
 func (d Diagnosis) MarshalJSON() ([]byte, error) {
-	type fault struct {
+	type jsonError struct {
 		Rule     string   `json:"rule"`
 		Problem  string   `json:"problem"`
 		Evidence []string `json:"evidence,omitempty"`
 		Next     string   `json:"next"`
 	}
 	out := struct {
-		CRD         string   `json:"crd"`
-		Layer       string   `json:"layer,omitempty"`
-		Faults      []fault  `json:"faults,omitempty"`
-		Notes       []string `json:"notes,omitempty"`
-		NotExamined []string `json:"notExamined,omitempty"`
+		CRD         string      `json:"crd"`
+		Layer       string      `json:"layer,omitempty"`
+		Errors      []jsonError `json:"faults,omitempty"`
+		Notes       []string    `json:"notes,omitempty"`
+		NotExamined []string    `json:"notExamined,omitempty"`
 	}{CRD: d.CRD, Layer: d.Layer}
 	for _, e := range d.Errors {
-		out.Faults = append(out.Faults, fault{e.Rule, e.Message, e.Evidence, e.Hint})
+		out.Errors = append(out.Errors, jsonError{e.Rule, e.Message, e.Evidence, e.Hint})
 	}
 	for _, info := range d.Infos {
 		out.Notes = append(out.Notes, info.Message)

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// controllerGrace is how long something has to act on a Deployment, on a server that seems to run no Pods.
+// controllerGrace is how long a Deployment may go unobserved before runsNoPods is asked.
 const controllerGrace = 2 * time.Second
 
 var errNoNodes = errors.New("the server has no nodes and nothing acts on Deployments (crdkit serve needs --nodes)")

@@ -76,7 +76,7 @@ func NeedsOperator(objects []*manifest.Object, runs func(image string) bool) boo
 	})
 }
 
-// waitForDeployments returns errNoNodes if that would be in vain.
+// waitForDeployments returns errNoNodes if nothing would ever make them Available.
 func (in installer) waitForDeployments(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, in.Wait)
 	defer cancel()
@@ -89,7 +89,7 @@ func (in installer) waitForDeployments(ctx context.Context) error {
 			return withPosition(object, err)
 		}
 		in.Say(object, "is not Available yet; waiting for it")
-		suspicious := time.Now().Add(controllerGrace)
+		checkNodesAt := time.Now().Add(controllerGrace)
 		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			found, err := resource.Get(ctx, object.Name, metav1.GetOptions{})
 			if err != nil {
@@ -97,8 +97,8 @@ func (in installer) waitForDeployments(ctx context.Context) error {
 			}
 			var deployment appsv1.Deployment
 			err = runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &deployment)
-			if err == nil && deployment.Status.ObservedGeneration < deployment.Generation && time.Now().After(suspicious) {
-				if suspicious = time.Now().Add(controllerGrace); in.runsNoPods(ctx, deployment.Namespace) {
+			if err == nil && deployment.Status.ObservedGeneration < deployment.Generation && time.Now().After(checkNodesAt) {
+				if checkNodesAt = time.Now().Add(controllerGrace); in.runsNoPods(ctx, deployment.Namespace) {
 					return false, errNoNodes
 				}
 			}

@@ -23,7 +23,7 @@ import (
 type launch struct {
 	program mountns.Program
 	volumes []*volume
-	// namespaces is nil if noNamespace says why.
+	// namespaces is nil if there can be no mount namespace, and noNamespace then says why.
 	namespaces  *mountns.Starter
 	noNamespace error
 }
@@ -57,7 +57,7 @@ func (p *Process) prepare(ctx context.Context) (*launch, error) {
 	env := inheritedEnv()
 	env["HOSTNAME"] = cmp.Or(p.request.Pod.Spec.Hostname, p.request.Pod.Name)
 	// These give the program's names for a path of the host, and for text that the Pod supplied.
-	fromHost, fromPod := func(path string) string { return unhidden(path, mounts) }, func(text string) string { return text }
+	fromHost, fromPod := func(path string) string { return pathOnHost(path, mounts) }, func(text string) string { return text }
 	if l.noNamespace != nil {
 		links := linkedMounts{root: filepath.Join(own, "root"), mounts: mounts}
 		if err := links.create(r.options, p.request.Pod.Namespace, env); err != nil {
@@ -112,8 +112,9 @@ func isInMount(name string, mounts []mountns.Mount) bool {
 	return slices.ContainsFunc(mounts, func(m mountns.Mount) bool { return isWithin(name, m.Target) })
 }
 
-// unhidden leads to a file of the host even if a mount, such as an emptyDir at /tmp, lies over it.
-func unhidden(name string, mounts []mountns.Mount) string {
+// pathOnHost returns the path by which a process reaches a file of the host, even if a
+// mount, such as an emptyDir at /tmp, hides it.
+func pathOnHost(name string, mounts []mountns.Mount) string {
 	if real, err := filepath.EvalSymlinks(name); err == nil && (isInMount(name, mounts) || isInMount(real, mounts)) {
 		return mountns.HostRoot + real
 	}

@@ -173,12 +173,13 @@ func (p *Process) finish(code int32, startError string) {
 	switch warnings := p.runner.warnings; {
 	case p.runner.isStopping():
 		if notReady != "" {
-			warnings.say(fmt.Sprintf("%s was not ready when the server stopped: %s", p, notReady), p.log.tail())
+			warnings.print(fmt.Sprintf("%s was not ready when the server stopped: %s", p, notReady), p.log.tail())
 		}
 	case !wasStopped && (code != 0 || p.willRestart()):
-		warnings.say(fmt.Sprintf("%s: %s", p, cmp.Or(cause, fmt.Sprintf("%s exited with status %d", p.image.command[0], code))), p.log.tail())
+		warnings.print(fmt.Sprintf("%s: %s", p, cmp.Or(cause, fmt.Sprintf("%s exited with status %d", p.image.command[0], code))), p.log.tail())
 	}
-	// One that crashed keeps its ports. Else its replicas would take turns to crash, and to be simulated as ready.
+	// A process that crashed keeps its ports. Otherwise each replica in turn would take
+	// them and crash, while the others were simulated as ready.
 	if !p.willRestart() {
 		p.releasePorts()
 	}

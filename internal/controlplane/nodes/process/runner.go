@@ -65,7 +65,7 @@ type Runner struct {
 	holders  map[int32]*Process
 }
 
-// pod is what outlives the processes of a Pod.
+// pod holds a Pod's files and logs, which outlive its processes.
 type pod struct {
 	number int
 	dir    string
@@ -120,7 +120,7 @@ func (r *Runner) Start(ctx context.Context, request Request) (*Process, error) {
 	}
 	if err := p.start(ctx); err != nil {
 		if !errors.Is(err, ErrPortsBusy) && ctx.Err() == nil && !r.isStopping() {
-			r.warnings.say(fmt.Sprintf("%s cannot start: %v", p, err), "")
+			r.warnings.print(fmt.Sprintf("%s cannot start: %v", p, err), "")
 		}
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func (r *Runner) WarnOfUnusedImages() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, image := range r.images {
-		r.warnings.ifNeverRan(image)
+		r.warnings.printIfNeverRan(image)
 	}
 }
 

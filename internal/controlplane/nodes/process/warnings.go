@@ -11,22 +11,22 @@ import (
 
 // warnings tell the user what a Pod's status and logs would, since those end with the server.
 type warnings struct {
-	mu   sync.Mutex
-	to   io.Writer
-	said map[string]bool
+	mu      sync.Mutex
+	to      io.Writer
+	printed map[string]bool
 }
 
-// say prints a warning once, however often a container is restarted.
-func (w *warnings) say(warning, output string) {
+// print writes a warning once, however often a container is restarted.
+func (w *warnings) print(warning, output string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.to == nil || w.said[warning] {
+	if w.to == nil || w.printed[warning] {
 		return
 	}
-	if w.said == nil {
-		w.said = map[string]bool{}
+	if w.printed == nil {
+		w.printed = map[string]bool{}
 	}
-	w.said[warning] = true
+	w.printed[warning] = true
 	var text strings.Builder
 	text.WriteString("warning: " + report.Printable(warning) + "\n")
 	for line := range strings.Lines(output) {
@@ -35,12 +35,12 @@ func (w *warnings) say(warning, output string) {
 	_, _ = io.WriteString(w.to, text.String())
 }
 
-func (w *warnings) ifNeverRan(i *image) {
+func (w *warnings) printIfNeverRan(i *image) {
 	switch {
 	case i.wasTried:
 	case i.wasMatched:
-		w.say(fmt.Sprintf("--image %s never ran: its container was still waiting, perhaps for a Secret, a ConfigMap or an init container", i.name), "")
+		w.print(fmt.Sprintf("--image %s never ran: its container was still waiting, perhaps for a Secret, a ConfigMap or an init container", i.name), "")
 	default:
-		w.say(fmt.Sprintf("--image %s never ran: no Pod on a node had that image", i.name), "")
+		w.print(fmt.Sprintf("--image %s never ran: no Pod on a node had that image", i.name), "")
 	}
 }
