@@ -2,129 +2,47 @@ package operator
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"reflect"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// patchStatus sends a merge patch, and adds to it the required fields that it lacks.
-//
-// A Go value cannot tell a field that is zero from one that was never stored, so
-// a patch between two of them leaves such fields out. Only those that the server
-// asks for are added: the zero value of an optional field may be invalid, or
-// override a default.
-func patchStatus(ctx context.Context, c client.Client, object client.Object, patch client.Patch) error {
-	data, err := patch.Data(object)
-	if err != nil {
-		return err
+// UpdateStatus writes what change does to an object through its status subresource.
+// If nothing changes nothing is written. If the object is out of date the error
+// is a conflict, which a reconciler returns to be called again. Required fields
+// that were never stored are written too, with their zero values.
+func UpdateStatus(ctx context.Context, c client.Client, object client.Object, change func()) error {
+	if patch := patchFor(object, change); patch != nil {
+		return patchStatus(ctx, c, object, patch)
 	}
-	// Each round adds at least one of the object's fields, so this ends.
-	for {
-		patchErr := c.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, data))
-		missing := missingFields(patchErr)
-		if len(missing) == 0 {
-			return patchErr
-		}
-		filled := object.DeepCopyObject()
-		replaceNilWithEmpty(reflect.ValueOf(filled))
-		values, err := runtime.DefaultUnstructuredConverter.ToUnstructured(filled)
-		var fields map[string]any
-		if err := errors.Join(err, utiljson.Unmarshal(data, &fields)); err != nil {
-			return errors.Join(patchErr, err)
-		}
-		if !addMissing(fields, values, "", missing) {
-			return patchErr
-		}
-		if data, err = json.Marshal(fields); err != nil {
-			return errors.Join(patchErr, err)
-		}
-	}
+	return nil
 }
 
-// missingFields returns the paths of the required fields that an error names.
-func missingFields(err error) sets.Set[string] {
-	paths := sets.New[string]()
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
-		for _, cause := range status.ErrStatus.Details.Causes {
-			if cause.Type == metav1.CauseTypeFieldValueRequired {
-				paths.Insert(cause.Field)
-			}
-		}
-	}
-	return paths
+// SetCondition adds or updates one of an object's conditions, in memory, as an
+// observation of its current generation. Its lastTransitionTime moves only when
+// its status does.
+func SetCondition(object client.Object, conditions *[]metav1.Condition, condition metav1.Condition) {
+	condition.ObservedGeneration = object.GetGeneration()
+	meta.SetStatusCondition(conditions, condition)
 }
 
-// addMissing copies the missing fields from values into a patch, and reports
-// whether it added any. prefix is the path of both maps, with its final dot.
-func addMissing(patch, values map[string]any, prefix string, missing sets.Set[string]) (added bool) {
-	for name, value := range values {
-		path := prefix + name
-		wanted := missing.Has(path) && patch[name] == nil && value != nil
-		if object, ok := value.(map[string]any); ok {
-			// A missing object starts empty, and the server names its required fields next.
-			inner, _ := patch[name].(map[string]any)
-			if inner == nil {
-				inner = map[string]any{}
-			}
-			if addMissing(inner, object, path+".", missing) || wanted {
-				patch[name], added = inner, true
-			}
-		} else if wanted {
-			patch[name], added = value, true
-		} else if items, ok := value.([]any); ok {
-			patched, _ := patch[name].([]any) // a merge patch has all of a list, or none
-			for i := range min(len(items), len(patched)) {
-				inner, _ := patched[i].(map[string]any)
-				item, _ := items[i].(map[string]any)
-				if inner != nil && addMissing(inner, item, fmt.Sprintf("%s[%d].", path, i), missing) {
-					added = true
-				}
-			}
+// UpdateConditions is SetCondition for each of updates, within UpdateStatus.
+// conditions must point into the object.
+func UpdateConditions(ctx context.Context, c client.Client, object client.Object, conditions *[]metav1.Condition, updates ...metav1.Condition) error {
+	return UpdateStatus(ctx, c, object, func() {
+		for _, condition := range updates {
+			SetCondition(object, conditions, condition)
 		}
-	}
-	return added
+	})
 }
 
-// replaceNilWithEmpty makes nil slices and maps empty. As nil they are encoded as
-// null, which the server takes for a missing field.
-func replaceNilWithEmpty(value reflect.Value) {
-	if !value.IsValid() || reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[json.Marshaler]()) {
-		return // a nil pointer, or a type with an encoding of its own
+// patchFor makes a change, and returns its patch, or nil if it changed nothing.
+func patchFor(object client.Object, change func()) client.Patch {
+	before := object.DeepCopyObject().(client.Object)
+	if change(); equality.Semantic.DeepEqual(before, object) {
+		return nil
 	}
-	switch value.Kind() {
-	case reflect.Pointer:
-		replaceNilWithEmpty(value.Elem())
-	case reflect.Struct:
-		for i := range value.NumField() {
-			if field := value.Type().Field(i); field.IsExported() || field.Anonymous && field.Type.Kind() == reflect.Struct {
-				replaceNilWithEmpty(value.Field(i))
-			}
-		}
-	case reflect.Slice:
-		if value.IsNil() {
-			value.Set(reflect.MakeSlice(value.Type(), 0, 0))
-		}
-		for i := range value.Len() {
-			replaceNilWithEmpty(value.Index(i))
-		}
-	case reflect.Map:
-		if value.IsNil() {
-			value.Set(reflect.MakeMap(value.Type()))
-		}
-		for _, key := range value.MapKeys() {
-			entry := reflect.New(value.Type().Elem()).Elem()
-			entry.Set(value.MapIndex(key))
-			replaceNilWithEmpty(entry)
-			value.SetMapIndex(key, entry)
-		}
-	}
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 }

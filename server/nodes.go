@@ -2,20 +2,12 @@ package server
 
 import (
 	"context"
-	"fmt"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/crdkit/crdkit/internal/controlplane/controllers"
 	"github.com/crdkit/crdkit/internal/controlplane/nodes"
 )
-
-func checkNodeCount(count int) error {
-	if count < 0 || count > nodes.MaxCount {
-		return fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", count, nodes.MaxCount)
-	}
-	return nil
-}
 
 func controllerOptions(k keys, simulated nodes.Options) controllers.Options {
 	if simulated.Count == 0 {

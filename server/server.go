@@ -111,7 +111,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context, options Options) error {
-	if err := checkNodeCount(options.Nodes); err != nil {
+	if err := nodes.CheckCount(options.Nodes); err != nil {
 		return err
 	}
 	if err := checkImages(options); err != nil {

@@ -11,8 +11,8 @@ import (
 
 // SimulatedKubelet is for Options.Kubelet.
 func SimulatedKubelet(options nodes.Options) func(context.Context, kubernetes.Interface, informers.SharedInformerFactory) (func(context.Context), error) {
-	return func(ctx context.Context, client kubernetes.Interface, shared informers.SharedInformerFactory) (func(context.Context), error) {
-		kubelet, err := nodes.New(ctx, client, shared, options)
+	return func(_ context.Context, client kubernetes.Interface, shared informers.SharedInformerFactory) (func(context.Context), error) {
+		kubelet, err := nodes.New(client, shared, options)
 		return kubelet.Run, err
 	}
 }

@@ -41,10 +41,18 @@ type Kubelet struct {
 	synced []cache.InformerSynced
 }
 
+// CheckCount returns an error if that many nodes cannot be simulated.
+func CheckCount(count int) error {
+	if count < 0 || count > MaxCount {
+		return fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", count, MaxCount)
+	}
+	return nil
+}
+
 // New adds the informers that it needs to factory, which the caller then starts.
-func New(_ context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, options Options) (*Kubelet, error) {
-	if options.Count < 0 || options.Count > MaxCount {
-		return nil, fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", options.Count, MaxCount)
+func New(client kubernetes.Interface, factory informers.SharedInformerFactory, options Options) (*Kubelet, error) {
+	if err := CheckCount(options.Count); err != nil {
+		return nil, err
 	}
 	k := &Kubelet{
 		nodes: newNodeController(client, factory, options.Count),
