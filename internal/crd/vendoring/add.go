@@ -64,6 +64,8 @@ func checkTrust(source config.Source, allowCommands bool) error {
 type Added struct {
 	Version string
 	CRDs    int
+	// Reviews name the CRDs that may lack their kustomize patches.
+	Reviews []string
 }
 
 // Add vendors a source, in place of any of that name. Without a version it takes
@@ -86,22 +88,29 @@ func (p *Project) Add(ctx context.Context, name string, source config.Source, op
 			return Added{}, err
 		}
 	}
-	fetched, files, err := fetch(ctx, source, options)
+	fetched, err := fetch(ctx, source, options)
 	if err != nil {
 		return Added{}, err
 	}
-	return Added{source.Version, len(files)}, p.store(ctx, name, source, fetched, files)
+	return Added{source.Version, len(fetched.crds), fetched.reviews}, p.store(ctx, name, source, fetched.Fetched, fetched.crds)
 }
 
-func fetch(ctx context.Context, source config.Source, options crdsource.Options) (crdsource.Fetched, tree, error) {
+// snapshot is a source at one version: upstream's files, and the CRDs to vendor from them.
+type snapshot struct {
+	crdsource.Fetched
+	crds    tree
+	reviews []string
+}
+
+func fetch(ctx context.Context, source config.Source, options crdsource.Options) (snapshot, error) {
 	fetched, err := crdsource.Fetch(ctx, source, options)
 	if err != nil {
-		return fetched, nil, err
+		return snapshot{}, err
 	}
 	built, err := buildCRDs(ctx, fetched.Files)
 	if err != nil {
-		return fetched, nil, err
+		return snapshot{}, err
 	}
-	files, err := layOut(fetched.Files, source.Groups, built)
-	return fetched, files, cmp.Or(err, ctx.Err())
+	crds, err := layOut(fetched.Files, source.Groups, built.crds)
+	return snapshot{fetched, crds, built.reviews(crds)}, cmp.Or(err, ctx.Err())
 }

@@ -2,9 +2,11 @@ package vendoring
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
 	"github.com/crdkit/crdkit/internal/report"
@@ -13,20 +15,28 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
-// buildCRDs returns the CRDs that the kustomizations among a source's files give, by their vendored paths.
-// It leaves out those of a build that is not complete, and those on which two builds disagree.
-func buildCRDs(ctx context.Context, fetched []crdsource.File) (map[string]map[string]any, error) {
+// builds is what the kustomizations among a source's files give.
+type builds struct {
+	// crds are by their vendored paths. They leave out those of a build that is not complete.
+	crds map[string]map[string]any
+	// disputed marks the paths on which two builds disagree, which crds leaves out too.
+	disputed map[string]bool
+	// failures name each kustomization that was not built in full, with the reason.
+	failures []string
+}
+
+func buildCRDs(ctx context.Context, fetched []crdsource.File) (builds, error) {
 	source := files.NewTree(nil)
 	for _, file := range fetched {
 		source.Add(filepath.Join(files.Top(), filepath.Join("/", file.Name)), file.Content)
 	}
 	w, err := workspace.Open(ctx, []string{"."}, workspace.Options{Files: source, Depth: workspace.AsKubectl})
 	if err != nil || len(w.Apps) == 0 {
-		return nil, err
+		return builds{}, err
 	}
 	crds, err := w.Indexed(ctx, manifest.CRDKind.Kind)
 	if err != nil {
-		return nil, err
+		return builds{}, err
 	}
 	built, disputed := map[string]map[string]any{}, map[string]bool{}
 	for _, crd := range crds {
@@ -37,5 +47,31 @@ func buildCRDs(ctx context.Context, fetched []crdsource.File) (map[string]map[st
 		}
 	}
 	maps.DeleteFunc(built, func(path string, _ map[string]any) bool { return disputed[path] })
-	return built, nil
+	result := builds{crds: built, disputed: disputed}
+	for _, a := range w.Apps {
+		if a.Status != report.Rendered {
+			result.failures = append(result.failures, fmt.Sprintf("%s (%s)", a.File, a.Reason))
+		}
+	}
+	return result, nil
+}
+
+// reviews name the vendored files that may lack their patches.
+func (b builds) reviews(vendored tree) (reviews []string) {
+	var disputed, notBuilt []string
+	for _, path := range slices.Sorted(maps.Keys(vendored)) {
+		if b.disputed[path] {
+			disputed = append(disputed, path)
+		} else if b.crds[path] == nil {
+			notBuilt = append(notBuilt, path)
+		}
+	}
+	if len(notBuilt) > 0 && len(b.failures) > 0 {
+		reviews = append(reviews, fmt.Sprintf("kustomize patches may be missing from %s, since crdkit could not build %s; make --path include all that the build needs, or use --from-command",
+			report.FirstFew(notBuilt, 3), report.FirstFew(b.failures, 3)))
+	}
+	if len(disputed) > 0 {
+		reviews = append(reviews, fmt.Sprintf("no kustomize patches were applied to %s, since two kustomizations give different results; pick one with --path", report.FirstFew(disputed, 3)))
+	}
+	return reviews
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/blang/semver/v4"
 
@@ -29,11 +30,21 @@ type UpdateOptions struct {
 type Updated struct {
 	From, To string
 	Old, New []crdfile.CRD
+
+	// added is set if the source was not vendored before.
+	added   bool
+	reviews []string
 }
 
 // String completes a sentence that begins with the source's name.
 func (u Updated) String() string {
+	return strings.Join(append([]string{u.outcome()}, u.reviews...), "; ")
+}
+
+func (u Updated) outcome() string {
 	switch {
+	case u.added && u.To == "":
+		return "is now vendored"
 	case u.From == u.To && u.New == nil:
 		return "is up to date"
 	case u.From == u.To:
@@ -58,7 +69,7 @@ func (p *Project) Update(ctx context.Context, name string, options UpdateOptions
 	if !vendored { // it was written into crdkit.yaml by hand
 		source.Version = cmp.Or(options.Version, source.Version)
 		added, err := p.Add(ctx, name, source, options.Options)
-		return Updated{To: added.Version}, err
+		return Updated{To: added.Version, added: true, reviews: added.Reviews}, err
 	}
 	old, err := p.current(name)
 	if err != nil {
@@ -84,19 +95,20 @@ func (p *Project) Update(ctx context.Context, name string, options UpdateOptions
 		}
 	}
 	source.Version = result.To
-	fetched, files, err := fetch(ctx, source, options.Options)
+	fetched, err := fetch(ctx, source, options.Options)
 	if err != nil {
 		return result, err
 	}
-	if firstDifference(old, files) != "" {
+	result.reviews = fetched.reviews
+	if firstDifference(old, fetched.crds) != "" {
 		if result.Old, err = p.crds(ctx, old); err != nil {
 			return result, err
 		}
-		if result.New, err = p.crds(ctx, files); err != nil {
+		if result.New, err = p.crds(ctx, fetched.crds); err != nil {
 			return result, err
 		}
 	}
-	return result, p.store(ctx, name, source, fetched, files)
+	return result, p.store(ctx, name, source, fetched.Fetched, fetched.crds)
 }
 
 // newestVersion is the newest release, or the source's own version if that is ahead, as a pre-release may be.
@@ -117,13 +129,13 @@ func newestVersion(ctx context.Context, source config.Source, options crdsource.
 // the source's newer versions cannot be trusted either.
 func verifyPinned(ctx context.Context, source config.Source, pinned config.Pin, current tree, options crdsource.Options) error {
 	source.Version = pinned.Version
-	fetched, files, err := fetch(ctx, source, options)
+	fetched, err := fetch(ctx, source, options)
 	if err != nil {
 		return fmt.Errorf("fetching the pinned version %s again: %w", pinned.Version, err)
 	}
 	// Earlier releases of crdkit vendored CRDs without their kustomize patches.
 	unpatched, err := layOut(fetched.Files, source.Groups, nil)
-	file := firstDifference(current, files)
+	file := firstDifference(current, fetched.crds)
 	switch {
 	case file == "" || err == nil && firstDifference(current, unpatched) == "":
 		return nil
