@@ -16,6 +16,7 @@ import (
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/crd/diff/against"
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 const (
@@ -58,9 +59,11 @@ func (e *examiner) checkSchema(ctx context.Context, schemas against.Schemas, obj
 	if e.recordIfUnreadable("validity under the schema", err) || len(schemaErrors) == 0 {
 		return
 	}
+	var secrets report.Secrets
+	secrets.AddObject(object.Object)
 	var evidence []string
 	for _, schemaError := range schemaErrors {
-		evidence = append(evidence, strings.TrimPrefix(schemaError.Field+": "+schemaError.Message, ": "))
+		evidence = append(evidence, strings.TrimPrefix(schemaError.Field+": "+secrets.Hide(schemaError.Message, report.AnyLength), ": "))
 	}
 	e.addError("invalid", live.Name(object)+" is no longer valid under the schema", "correct the object: it could not be created or restored as it is", evidence...)
 }
