@@ -71,14 +71,8 @@ func (c change) needUsersOfPatches(apps []*app.App) {
 
 // needCRDsOf asks for the apps that may have the CRD of an object.
 func (c change) needCRDsOf(ctx context.Context, object *manifest.Object) {
-	server := c.clusterOf(object.File).server
-	if server.ServesAlone(ctx, object.APIVersion, object.Kind) {
-		return
-	}
-	c.reading.Postpone.NeedCRDs(object.GroupVersionKind().Group)
-	// Once those are known, a kind that is still not served is compared with all others.
-	if _, err := server.Resource(ctx, object.APIVersion, object.Kind); err != nil && c.reading.Postpone.HasCRDs(object.GroupVersionKind().Group) {
-		c.reading.Postpone.NeedCRDs("")
+	if !c.clusterOf(object.File).server.ServesAlone(ctx, object.APIVersion, object.Kind) {
+		c.reading.Postpone.NeedCRDs(object.GroupVersionKind().Group)
 	}
 }
 

@@ -28,6 +28,8 @@ type identity struct {
 type history struct {
 	before map[identity][]map[string]any
 	now    map[identity]int
+	// kept counts the previous forms that are still in the same file or app.
+	kept map[identity]int
 	// deletions are the entries of the objects that are gone, and take others with them.
 	deletions []Object
 }
@@ -68,7 +70,7 @@ func (r *run) compareWith(ctx context.Context, previous *workspace.Previous) err
 }
 
 func (r *run) readHistory(ctx context.Context, before *workspace.Workspace) (_ *history, err error) {
-	h := &history{before: map[identity][]map[string]any{}, now: map[identity]int{}}
+	h := &history{before: map[identity][]map[string]any{}, now: map[identity]int{}, kept: map[identity]int{}}
 	unreadable := func(where string) {
 		r.runReviews = append(r.runReviews, Review{Message: where + " cannot be read in the previous version, so its objects were judged as creates"})
 	}
@@ -110,6 +112,9 @@ func (r *run) readHistory(ctx context.Context, before *workspace.Workspace) (_ *
 	return h, manifest.ScanShared(ctx, manifest.Documents(r.workspace.Files), func(object *manifest.Object) error {
 		for _, id := range r.identities(r.workspace, object) {
 			h.now[id]++
+			if inFile := (identity{id.kind, id.namespace, id.name, object.File.Relative}); len(h.before[inFile]) > 0 {
+				h.kept[id]++
+			}
 		}
 		return nil
 	})
@@ -155,11 +160,13 @@ func (h *history) find(object *manifest.Object, defaultNamespace string, namespa
 	if len(h.before[id]) == 0 {
 		return nil, false
 	}
+	allKept := h.kept[id] == len(h.before[id])
 	if len(h.before[id]) > 1 || h.now[id] > 1 {
 		id.relative = object.File.Relative
 	}
 	if len(h.before[id]) != 1 {
-		return nil, true
+		// A new overlay or set of values repeats the names of the others, and replaces none of their objects.
+		return nil, len(h.before[id]) > 0 || !allKept || !object.File.IsRendered()
 	}
 	return h.before[id][0], false
 }

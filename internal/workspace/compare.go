@@ -57,11 +57,17 @@ func (w *Workspace) fingerprint(_ context.Context, file *manifest.File) (memo.Ke
 		key = memo.KeyOf(key, finding.Rule, finding.Line, finding.Column)
 	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(w.outputs[a].used))) {
-		key = memo.KeyOf(key, w.input.Once(contentKey(path), func() any {
-			content, _ := files.Read(w.input.Files, path) // a folder has none
+		content := w.input.Once(contentKey(path), func() any {
+			content, err := files.Read(w.input.Files, path)
+			if err != nil { // it may be an empty folder, which git does not keep
+				return nil
+			}
 			_, isNew := w.input.newValues[path]
 			return memo.KeyOf(content, isNew)
-		}))
+		})
+		if content != nil {
+			key = memo.KeyOf(key, content)
+		}
 	}
 	return key, err
 }

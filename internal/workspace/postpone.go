@@ -57,16 +57,6 @@ func (x *Postponement) NeedAll() { x.ask(need{}) }
 // NeedCRDs asks for the apps that may have a CRD of a group or, if that is empty, of any.
 func (x *Postponement) NeedCRDs(group string) { x.ask(need{kind: manifest.CRDKind.Kind, word: group}) }
 
-// HasCRDs reports whether no app that may have a CRD of a group is postponed.
-func (x *Postponement) HasCRDs(group string) bool {
-	for a, inputs := range x.postponed {
-		if x.isNeeded(a, inputs, []need{{kind: manifest.CRDKind.Kind, word: group}}) {
-			return false
-		}
-	}
-	return true
-}
-
 // NeedMentions asks for the apps whose files have a word.
 func (x *Postponement) NeedMentions(word string) { x.ask(need{word: word}) }
 
