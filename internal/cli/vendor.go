@@ -128,6 +128,9 @@ func (r vendorRun) add(ctx context.Context, name string, source config.Source) e
 	if err == nil {
 		r.progress.Clear()
 		fmt.Println(report.Printable(fmt.Sprintf("%s: vendored %s", strings.TrimSpace(name+" "+added.Version), report.Counted(added.CRDs, "CRD"))))
+		for _, review := range added.Reviews {
+			fmt.Println(report.Printable("review: " + review))
+		}
 	}
 	return err
 }
