@@ -85,10 +85,14 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Kit, err
 	if err := k.setup(ctx, mgr, &undo); err != nil {
 		return nil, errors.Join(err, undo.run(ctx))
 	}
-	return k, mgr.Add(everyReplica(func(ctx context.Context) error {
+	err = mgr.Add(everyReplica(func(ctx context.Context) error {
 		<-ctx.Done()
 		return undo.run(ctx)
 	}))
+	if err != nil {
+		return nil, errors.Join(err, undo.run(ctx))
+	}
+	return k, nil
 }
 
 func (o Options) withDefaults() Options {
