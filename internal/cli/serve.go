@@ -108,7 +108,10 @@ func (c *serveCommand) run(cmd *cobra.Command, command []string) (err error) {
 		return err
 	}
 
-	packed := memory.Pack()
+	packed := func() {}
+	if len(command) == 0 { // it slows the start, and pays only for a server that is left running
+		packed = memory.Pack()
+	}
 	s, err := server.Start(ctx, c.Options)
 	packed()
 	if err != nil {
