@@ -12,7 +12,7 @@
   pass_filenames: false
 - id: crdkit-lint
   name: crdkit lint
-  description: Find what the server refuses in CRDs, and the traps that it lets through.
+  description: Find errors and common pitfalls in CRDs.
   entry: crdkit lint
   args: [.]
   language: system

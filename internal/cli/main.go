@@ -83,7 +83,7 @@ Exit status: 0 if nothing is wrong, 1 if errors were found, 2 if crdkit could
 not run.`,
 		Example: `  crdkit check deploy/
   helm template ./chart | crdkit check -
-  crdkit serve --crds config/crd/bases -- go test ./...`,
+  crdkit serve --crds config/crd/bases -- go test -count=1 ./...`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
