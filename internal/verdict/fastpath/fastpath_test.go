@@ -163,9 +163,9 @@ func TestUnderestimatedRulesKeepToTheLimit(t *testing.T) {
 	}
 }
 
-// Each item is cheap. Their sum must still count.
+// Each item is cheap. Their sum must still count. A pattern costs by its length, however quickly it matches.
 func TestRulesKeepToTheBudget(t *testing.T) {
-	costly := props{Type: "string", XValidations: apiextensions.ValidationRules{{Rule: "self.matches('^a*" + strings.Repeat("b?", 1000) + "$')"}}}
+	costly := props{Type: "string", XValidations: apiextensions.ValidationRules{{Rule: "self.matches('^[" + strings.Repeat("a", 2000) + "]*$')"}}}
 	structural := Must(schema.NewStructural(&props{Type: "object", Properties: map[string]props{
 		"a": {Type: "array", Items: &apiextensions.JSONSchemaPropsOrArray{Schema: &costly}},
 	}}))(t)
