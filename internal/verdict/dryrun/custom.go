@@ -59,14 +59,19 @@ func newCustomEndpoint(crd *apiextensionsv1.CustomResourceDefinition, v apiexten
 	namespaced, validator := crd.Spec.Scope == apiextensionsv1.NamespaceScoped, fastpath.Validator(upstream, openAPI)
 	codec := newCustomCodec(structural)
 	withoutRules := customresource.NewStrategy(typer, namespaced, kind, validator, nil, codec.extensions, subresources.Status, subresources.Scale, v.SelectableFields)
+	lazyStrategy := func(s structuralschema.Structural) func() strategy {
+		return sync.OnceValue(func() strategy {
+			return customresource.NewStrategy(typer, namespaced, kind, validator, nil, &s, subresources.Status, subresources.Scale, v.SelectableFields)
+		})
+	}
+	blankRule := *codec.extensions
+	blankRule.XValidations = apiextensionsv1.ValidationRules{{}}
 	storage, err := customresource.NewStorage(resource.GroupResource(), groupVersion.WithResource(names.Singular).GroupResource(),
 		kind, groupVersion.WithKind(names.ListKind), withoutRules, noStorage, nil, rest.NewDefaultTableConvertor(resource.GroupResource()), nil)
 	if err != nil {
 		return nil, err
 	}
-	fast := fastStrategy{withoutRules, fastpath.NewRules(structural), sync.OnceValue(func() strategy {
-		return customresource.NewStrategy(typer, namespaced, kind, validator, nil, structural, subresources.Status, subresources.Scale, v.SelectableFields)
-	})}
+	fast := fastStrategy{withoutRules, fastpath.NewRules(structural), lazyStrategy(blankRule), lazyStrategy(*structural)}
 	storage.CustomResource.CreateStrategy, storage.CustomResource.UpdateStrategy = fast, fast
 	converter, _, err := new(conversion.CRConverterFactory).NewConverter(crd)
 	if err != nil {
@@ -84,7 +89,7 @@ func newCustomEndpoint(crd *apiextensionsv1.CustomResourceDefinition, v apiexten
 		storage:     storage.CustomResource,
 		codec:       codec,
 		deprecation: deprecationWarning(crd, v),
-		rules:       celRules(structural),
+		rules:       celRules(structural, fast.rules),
 		interfaces: &admission.RuntimeObjectInterfaces{
 			ObjectCreater: creater, ObjectTyper: typer, ObjectDefaulter: codec, ObjectConvertor: converter,
 			EquivalentResourceMapper: equivalents,
@@ -110,10 +115,13 @@ func newStructural(props *apiextensions.JSONSchemaProps) (*structuralschema.Stru
 
 // celRules runs a schema's CEL rules alone, as upstream's strategy does once
 // the schema is satisfied. old is nil for a create.
-func celRules(structural *structuralschema.Structural) func(ctx context.Context, object, old runtime.Object) field.ErrorList {
+func celRules(structural *structuralschema.Structural, fast *fastpath.Rules) func(ctx context.Context, object, old runtime.Object) field.ErrorList {
 	compiled := sync.OnceValue(func() *cel.Validator { return cel.NewValidator(structural, true, celconfig.PerCallLimit) })
 	return func(ctx context.Context, object, old runtime.Object) field.ErrorList {
 		content := object.(*unstructured.Unstructured).Object
+		if old == nil && fast.Hold(content) {
+			return nil
+		}
 		var oldContent any
 		var options []cel.Option
 		if old != nil {

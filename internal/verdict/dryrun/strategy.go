@@ -2,12 +2,14 @@ package dryrun
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 
+	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/fastpath"
 )
 
@@ -22,13 +24,21 @@ type fastStrategy struct {
 	// strategy checks everything except the CEL rules. It only validates creates.
 	strategy
 	rules *fastpath.Rules
-	// fullValidator compiles all CEL rules. It is only needed to report an error, or for an update.
+	// blankRule has one blank CEL rule in the place of all. It shows cheaply whether an object's other errors stop the rules.
+	blankRule func() strategy
+	// fullValidator compiles all CEL rules. It is only needed to report that one fails, or for an update.
 	fullValidator func() strategy
 }
 
 func (s fastStrategy) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
-	if len(s.strategy.Validate(ctx, object)) == 0 && s.rules.Hold(object.(*unstructured.Unstructured).Object) {
-		return nil
+	errs := s.strategy.Validate(ctx, object)
+	if len(errs) > 0 && s.rules.Exist() {
+		if stopped := s.blankRule().Validate(ctx, object); slices.ContainsFunc(stopped, func(err *field.Error) bool { return upstream.RulesNotChecked(err.Detail) }) {
+			return stopped
+		}
+	}
+	if s.rules.Hold(object.(*unstructured.Unstructured).Object) {
+		return errs
 	}
 	return s.fullValidator().Validate(ctx, object)
 }

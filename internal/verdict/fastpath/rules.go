@@ -67,6 +67,9 @@ func hasRules(nested schema.NestedValueValidation) bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(nested.Properties)), hasRules)
 }
 
+// Exist reports whether a level of the schema has a rule of its own.
+func (r *Rules) Exist() bool { return r.root != nil }
+
 // Hold is true only if every rule is true for a new object, within upstream's
 // limits of cost. Those limits also bound the time that it takes.
 func (r *Rules) Hold(object map[string]any) bool {
