@@ -41,7 +41,7 @@ func podOf(t T, parts []string) *unstructured.Unstructured {
 
 func TestAdmissionAgreesWithStockServer(t *testing.T) {
 	o := newOracle(t, stock.Start(t, "--disable-admission-plugins=ServiceAccount"))
-	ferry := readObjects(t, "testdata/sound.yaml")[1]
+	ferry := readObjects(t, "testdata/valid.yaml")[1]
 	ferry.SetNamespace("dock")
 	plain := make([]string, len(podParts))
 	for _, object := range readObjects(t, admissionObjects) {

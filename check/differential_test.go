@@ -75,9 +75,9 @@ func (o *oracle) testEveryKind(t *testing.T) {
 	}
 }
 
-// forEachValidObject runs a property on each object of testdata/sound.yaml.
+// forEachValidObject runs a property on each object of testdata/valid.yaml.
 func forEachValidObject(t *testing.T, prepare func(t *testing.T, validObject *unstructured.Unstructured) func(*rapid.T)) {
-	for _, validObject := range readObjects(t, "testdata/sound.yaml") {
+	for _, validObject := range readObjects(t, "testdata/valid.yaml") {
 		t.Run(validObject.GetKind(), func(t *testing.T) { rapid.Check(t, prepare(t, validObject)) })
 	}
 }
@@ -85,7 +85,7 @@ func forEachValidObject(t *testing.T, prepare func(t *testing.T, validObject *un
 func (o *oracle) testCreate(t *testing.T) {
 	forEachValidObject(t, func(t *testing.T, validObject *unstructured.Unstructured) func(*rapid.T) {
 		if a := o.create(t, validObject, dry); !a.accepted() {
-			t.Fatalf("the sample is not sound: %s", a.body)
+			t.Fatalf("the sample is not valid: %s", a.body)
 		}
 		return func(t *rapid.T) {
 			object := withTypos(t, validObject)
@@ -156,12 +156,12 @@ func (o *oracle) testPolicies(t *testing.T) {
 	for _, object := range readObjects(t, policies) {
 		o.store(t, object)
 	}
-	unlabelled := readObjects(t, "testdata/sound.yaml")[1]
+	unlabelled := readObjects(t, "testdata/valid.yaml")[1]
 	unlabelled.SetNamespace("strict")
 	Eventually(t, "the policy is in force", func() error { return Holds(!o.create(t, unlabelled, dry).accepted()) })
 
 	t.Run("two denials", func(t *testing.T) {
-		validObject := readObjects(t, "testdata/sound.yaml")[0]
+		validObject := readObjects(t, "testdata/valid.yaml")[0]
 		validObject.SetNamespace("strict")
 		object := without(validObject, []string{"metadata.labels", "metadata.finalizers"})
 		got := judge(t, object, check.Options{Policies: true}, policies)

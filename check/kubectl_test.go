@@ -86,7 +86,7 @@ func TestPreviousAgreesWithKubectlApply(t *testing.T) {
 
 // kubectlUpdates are seeded mistakes in the samples, changes of version, and sizes around the limit on annotations.
 func kubectlUpdates(t *testing.T) (updates []kubectlUpdate) {
-	for _, sample := range readObjects(t, "testdata/sound.yaml") {
+	for _, sample := range readObjects(t, "testdata/valid.yaml") {
 		if sample.GetKind() == "CustomResourceDefinition" {
 			continue // its name cannot be chosen
 		}

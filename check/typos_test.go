@@ -18,11 +18,11 @@ var oddValues = []any{
 // Its apiVersion, kind and name stay, so that it goes to the same place.
 func withTypos(t *rapid.T, validObject *unstructured.Unstructured) *unstructured.Unstructured {
 	object := validObject.DeepCopy()
-	for range rapid.IntRange(0, 2).Draw(t, "slips") {
+	for range rapid.IntRange(0, 2).Draw(t, "typos") {
 		var typos []func()
 		findTypos(t, object.Object, &typos)
 		// Not a draw of the index itself, which would favour the first fields.
-		typos[rapid.Uint64().Draw(t, "slip")*2654435761%uint64(len(typos))]()
+		typos[rapid.Uint64().Draw(t, "typo")*2654435761%uint64(len(typos))]()
 	}
 	object.SetGroupVersionKind(validObject.GroupVersionKind())
 	if _, ok := object.Object["metadata"].(map[string]any); !ok {

@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/lsp/cursor"
 	"github.com/crdkit/crdkit/internal/text/hint"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 )
 
 const addQuotes = "Add quotes"
@@ -93,6 +93,11 @@ func pipelineEnd(value string) (end int, ok bool) {
 	return len(strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(value, "}}"), " -"), " ")), true
 }
 
+var (
+	encodingFunction = lazyregexp.New(`\b(toYaml|toJson|n?indent|quote)\b`)
+	finalQuote       = lazyregexp.New(`\s*\|\s*s?quote$`)
+)
+
 func (p fixer) quoteInTemplate() []Edit {
 	value, span := p.node.Value, p.node.ValueSpan
 	if !isScalar(p.node) || !strings.Contains(value, "{{") || p.quoteAround(span) != "" {
@@ -100,7 +105,7 @@ func (p fixer) quoteInTemplate() []Edit {
 	}
 	if end, ok := pipelineEnd(value); ok {
 		// Such an action writes a whole map or list, and not the one value.
-		if regexp.MustCompile(`\b(toYaml|toJson|n?indent|quote)\b`).MatchString(value) {
+		if encodingFunction().MatchString(value) {
 			return nil
 		}
 		return []Edit{insert(span.Start+end, " | quote")}
@@ -112,7 +117,7 @@ func (p fixer) unquote() []Edit {
 	value, span := p.node.Value, p.node.ValueSpan
 	if p.quoteAround(span) == "" {
 		end, ok := pipelineEnd(value)
-		if last := regexp.MustCompile(`\s*\|\s*s?quote$`).FindStringIndex(value[:end]); ok && last != nil {
+		if last := finalQuote().FindStringIndex(value[:end]); ok && last != nil {
 			return []Edit{{Span: cursor.Span{Start: span.Start + last[0], End: span.Start + end}}}
 		}
 		return nil

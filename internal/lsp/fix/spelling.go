@@ -3,7 +3,6 @@ package fix
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,9 +11,15 @@ import (
 
 	"github.com/crdkit/crdkit/internal/lsp/cursor"
 	"github.com/crdkit/crdkit/internal/text/hint"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/text/spelling"
 	"github.com/crdkit/crdkit/internal/text/upstream"
 	"github.com/crdkit/crdkit/internal/verdict/reference"
+)
+
+var (
+	variableUse  = lazyregexp.New(`\$+\{(\w+)`)
+	quotedString = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
 )
 
 func changeTo(name string, edits []Edit) []Fix {
@@ -93,8 +98,7 @@ func (p fixer) renameVariable(typed, meant string) (edits []Edit) {
 	if holder == nil {
 		return nil
 	}
-	use := regexp.MustCompile(`\$+\{(\w+)`)
-	for _, match := range use.FindAllStringSubmatchIndex(holder.Value, -1) {
+	for _, match := range variableUse().FindAllStringSubmatchIndex(holder.Value, -1) {
 		if dollars := match[2] - match[0] - len("{"); dollars%2 == 1 && holder.Value[match[2]:match[3]] == typed {
 			edits = append(edits, Edit{cursor.Span{Start: holder.ValueSpan.Start + match[2], End: holder.ValueSpan.Start + match[3]}, meant})
 		}
@@ -111,7 +115,7 @@ func (p fixer) lacksValuesKey() bool {
 
 // lastQuoted returns the last string that the message quotes.
 func (p fixer) lastQuoted() (text string, ok bool) {
-	all := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).FindAllString(hint.WithoutOffer(p.Message), -1)
+	all := quotedString().FindAllString(hint.WithoutOffer(p.Message), -1)
 	if len(all) == 0 {
 		return "", false
 	}

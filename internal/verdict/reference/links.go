@@ -3,11 +3,11 @@ package reference
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/text/lazyregexp"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
 
@@ -96,8 +96,10 @@ func (e *entry) positionOf(part any) report.Position {
 	return position
 }
 
+var listIndex = lazyregexp.New(`\[\d+\]`)
+
 // MayNameNamespace reports whether the reference whose name is at a field may have a namespace beside it.
 func MayNameNamespace(field string) bool {
-	path := regexp.MustCompile(`\[\d+\]`).ReplaceAllString(field, "[]")
+	path := listIndex().ReplaceAllString(field, "[]")
 	return slices.ContainsFunc(references, func(r row) bool { return r.namespaced && join(r.at, "name") == path })
 }

@@ -26,7 +26,7 @@ func TestValidate(t *testing.T) {
 		want   []Violation
 	}{
 		"numbers": {ports, []any{fields{"port": int64(80)}, fields{"port": 80.0}}, nil},
-		"every fault": {ports, []any{fields{"prot": int64(1), "nmae": "a"}, fields{"port": 1.5}}, []Violation{
+		"every error": {ports, []any{fields{"prot": int64(1), "nmae": "a"}, fields{"port": 1.5}}, []Violation{
 			unknown("spec[0].nmae", "name", "port"), required("spec[0].port"), unknown("spec[0].prot", "name", "port"),
 			violation("spec[1].port", "got number, want integer"),
 		}},
@@ -36,7 +36,7 @@ func TestValidate(t *testing.T) {
 			`{"properties": {"0": {"properties": {"a/b ~%#": {"additionalProperties": false, "properties": {"x": {}}}}}}}`,
 			fields{"0": fields{"a/b ~%#": fields{"y": true}}}, []Violation{unknown("spec.0.a/b ~%#.y", "x")},
 		},
-		"repeated fault":  {`{"allOf": [{"required": ["a"]}, {"required": ["a"]}]}`, fields{}, []Violation{required("spec.a")}},
+		"repeated error":  {`{"allOf": [{"required": ["a"]}, {"required": ["a"]}]}`, fields{}, []Violation{required("spec.a")}},
 		"boolean minimum": {`{"minimum": 0, "exclusiveMinimum": true}`, int64(0), []Violation{violation("spec", "exclusiveMinimum: got 0, want 0")}},
 		"numeric minimum": {`{"exclusiveMinimum": 0}`, int64(0), []Violation{violation("spec", "exclusiveMinimum: got 0, want 0")}},
 		"Go regexp":       {`{"pattern": "^(?i)[[:alpha:]]+\\z"}`, "Abc", nil},

@@ -68,28 +68,3 @@ func (m mounted) resolve(name string, links *int) (string, error) {
 	}
 	return m.resolve(filepath.Join(folder, target), links)
 }
-
-// WithDisk returns base, with one folder of the disk in its place.
-func WithDisk(base Source, folder string) Source {
-	if OnDisk(base) {
-		return base
-	}
-	return withDisk{base, folder}
-}
-
-type withDisk struct {
-	Source
-	folder string
-}
-
-func (w withDisk) pick(name string) Source {
-	if Within(w.folder, name) {
-		return Disk
-	}
-	return w.Source
-}
-
-func (w withDisk) Open(name string) (io.ReadCloser, error)    { return w.pick(name).Open(name) }
-func (w withDisk) Stat(name string) (fs.FileInfo, error)      { return w.pick(name).Stat(name) }
-func (w withDisk) ReadDir(name string) ([]fs.DirEntry, error) { return w.pick(name).ReadDir(name) }
-func (w withDisk) Resolve(name string) (string, error)        { return w.pick(name).Resolve(name) }

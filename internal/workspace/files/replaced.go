@@ -9,6 +9,14 @@ import (
 // Replaced returns base, except that what is beneath folder is read from the folder with, on the disk. Both paths must be real.
 func Replaced(base Source, folder, with string) Source { return replaced{base, folder, with} }
 
+// WithDisk returns base, with one folder of the disk in its place.
+func WithDisk(base Source, folder string) Source {
+	if OnDisk(base) {
+		return base
+	}
+	return Replaced(base, folder, folder)
+}
+
 type replaced struct {
 	Source
 	folder, with string

@@ -57,8 +57,8 @@ func (t *Tree) enter(name string) {
 
 // Original is the name that a file of source has in the workspace: for a Tree's link, its target.
 func Original(source Source, name string) string {
-	if w, ok := source.(withDisk); ok {
-		source = w.Source
+	if r, ok := source.(replaced); ok {
+		source = r.Source
 	}
 	if t, ok := source.(*Tree); ok && t.files[name].from != "" {
 		return Original(t.base, t.files[name].from)
