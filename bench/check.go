@@ -50,7 +50,7 @@ func (b *bench) bulk(ctx context.Context) ([]row, error) {
 	}, nil
 }
 
-func (b *bench) tenfold(ctx context.Context) ([]row, error) {
+func (b *bench) scale(ctx context.Context) ([]row, error) {
 	usual, usualErr := b.writeBulk(ctx, bulkObjects)
 	large, largeErr := b.writeBulk(ctx, 10*bulkObjects)
 	if err := errors.Join(usualErr, largeErr); err != nil {
@@ -67,12 +67,12 @@ func (b *bench) tenfold(ctx context.Context) ([]row, error) {
 }
 
 func (b *bench) corpus(ctx context.Context) ([]row, error) {
-	slips, err := filepath.Glob(filepath.Join(b.shared, "corpus", "*", "slips.yaml"))
-	if len(slips) == 0 {
+	projects, err := filepath.Glob(filepath.Join(b.shared, "corpus", "*", "slips.yaml"))
+	if len(projects) == 0 {
 		return nil, errors.Join(err, fmt.Errorf("%s holds no corpus", b.shared))
 	}
 	var ours, theirs []command
-	for _, file := range slips {
+	for _, file := range projects {
 		project, arguments := filepath.Dir(file), []string{"manifests", "slips.yaml"}
 		if _, err := os.Stat(filepath.Join(project, "crds")); err == nil {
 			arguments = append([]string{"--crds", "crds"}, arguments...)
@@ -85,7 +85,7 @@ func (b *bench) corpus(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{fmt.Sprintf("`check`: %d projects, one run each", len(slips)), "`record`", "s", m[0][0], m[1][0]}}, nil
+	return []row{{fmt.Sprintf("`check`: %d projects, one run each", len(projects)), "`record`", "s", m[0][0], m[1][0]}}, nil
 }
 
 func (b *bench) gatewayCRDs() string { return filepath.Join(b.shared, "corpus", "gateway-api", "crds") }

@@ -26,7 +26,7 @@ const (
 func (b *bench) load(ctx context.Context) (rows []row, err error) {
 	against := func(start starter) trial {
 		return func() (measured sample, err error) {
-			_, err = b.with(ctx, start, func(s *server) (err error) {
+			_, err = b.withServer(ctx, start, func(s *server) (err error) {
 				if err := s.createFirst(ctx); err != nil {
 					return err
 				}

@@ -21,8 +21,8 @@ import (
 // editsPerRun are averaged, so that the garbage collections that fall between them count.
 const editsPerRun = 20
 
-// typing is a file in a folder, and its text with a count of replicas.
-type typing struct {
+// editedFile is the file that one row edits. text gives its content for a number of replicas.
+type editedFile struct {
 	work, folder, file string
 	text               func(replicas int) string
 }
@@ -37,7 +37,7 @@ func (b *bench) lsp(ctx context.Context) (rows []row, err error) {
 		return nil, err
 	}
 	const tenant = overlayCount / 2
-	for _, t := range []typing{
+	for _, t := range []editedFile{
 		{"`lsp`: an edit to a plain file", plain, "web.yaml", plainText},
 		{fmt.Sprintf("`lsp`: an edit to a patch, among %d overlays", overlayCount), overlays, patchPath(tenant), func(replicas int) string { return scalePatch(tenant, replicas) }},
 	} {
@@ -55,7 +55,7 @@ type fields = map[string]any
 
 // edit starts a language server, and gives the mean seconds from an edit to its diagnostics.
 // Each edit is new to the server, and so is the error that it must report.
-func (b *bench) edit(ctx context.Context, t typing) (_ sample, err error) {
+func (b *bench) edit(ctx context.Context, t editedFile) (_ sample, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, b.crdkit, "lsp")

@@ -35,8 +35,8 @@ type bench struct {
 var benchmarks = []struct {
 	name string
 	run  func(*bench, context.Context) ([]row, error)
-	// oftener is how many times more a quick row runs, since noise weighs more on it.
-	oftener int
+	// runsFactor multiplies -runs. Quick rows run more often, since noise affects them more.
+	runsFactor int
 	// headline puts its first row in the chart.
 	headline bool
 }{
@@ -48,7 +48,7 @@ var benchmarks = []struct {
 	{"small", (*bench).smallFile, 2, false},
 	{"one", (*bench).oneObject, 20, false},
 	{"crds", (*bench).manyCRDs, 10, false},
-	{"scale", (*bench).tenfold, 1, false},
+	{"scale", (*bench).scale, 1, false},
 	{"lsp", (*bench).lsp, 2, false},
 	{"start", (*bench).start, 4, true},
 	{"nodes", (*bench).nodes, 2, true},
@@ -98,12 +98,12 @@ func (b *bench) run(only string) (err error) {
 	fmt.Printf("Medians of at least %d runs on %d %s cores.\n\n", b.runs, runtime.NumCPU(), runtime.GOARCH)
 	fmt.Println(tableHead)
 	var headlines []row
-	fewest := b.runs
+	baseRuns := b.runs
 	for _, benchmark := range benchmarks {
 		if !wanted.MatchString(benchmark.name) {
 			continue
 		}
-		b.runs = fewest * benchmark.oftener
+		b.runs = baseRuns * benchmark.runsFactor
 		rows, err := benchmark.run(b, ctx)
 		if err != nil {
 			return fmt.Errorf("%s: %w", benchmark.name, err)

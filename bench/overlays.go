@@ -5,9 +5,7 @@ package main
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -41,17 +39,6 @@ configMapGenerator: [{name: settings, literals: [TENANT=%[1]d]}]
 `, tenant, base)
 	}
 	return b.writeTree(tree)
-}
-
-// writeTree returns a new folder with some files, by their paths.
-func (b *bench) writeTree(tree map[string]string) (string, error) {
-	folder, err := os.MkdirTemp(b.work, "tree-")
-	for name, text := range tree {
-		if path := filepath.Join(folder, name); err == nil {
-			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
-		}
-	}
-	return folder, err
 }
 
 func (b *bench) overlays(ctx context.Context) ([]row, error) {

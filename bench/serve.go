@@ -42,7 +42,7 @@ func (b *bench) start(ctx context.Context) ([]row, error) {
 	}
 	serve := func() (measured sample, err error) {
 		began := time.Now()
-		measured[1], err = b.with(ctx, b.serve(false), func(s *server) error {
+		measured[1], err = b.withServer(ctx, b.serve(false), func(s *server) error {
 			defer func() { measured[0] = time.Since(began).Seconds() }()
 			return s.createFirst(ctx)
 		})
@@ -83,7 +83,7 @@ func (s *server) usage() (u usage, err error) {
 	return u, nil
 }
 
-// idle runs once, with both servers side by side, for long enough to take in a periodic collection of garbage.
+// idle runs once, with both servers side by side, for long enough to include Go's periodic garbage collection.
 func (b *bench) idle(ctx context.Context) ([]row, error) {
 	const settling, window = 15 * time.Second, 150 * time.Second
 	var before, after [2]usage
@@ -100,8 +100,8 @@ func (b *bench) idle(ctx context.Context) ([]row, error) {
 		}
 		return nil
 	}
-	_, err := b.with(ctx, b.stock(false), func(stock *server) error {
-		_, err := b.with(ctx, b.serve(false), func(ours *server) error {
+	_, err := b.withServer(ctx, b.stock(false), func(stock *server) error {
+		_, err := b.withServer(ctx, b.serve(false), func(ours *server) error {
 			if err := read(settling, &before, ours, stock); err != nil {
 				return err
 			}

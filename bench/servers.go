@@ -36,8 +36,8 @@ type server struct {
 // starter starts a server's processes, and returns an administrator's access.
 type starter func(context.Context, *server) (*rest.Config, error)
 
-// with runs use against a fresh server that is ready, and gives the seconds that it took to stop.
-func (b *bench) with(ctx context.Context, start starter, use func(*server) error) (stop float64, err error) {
+// withServer starts a server, calls use once it is ready, and gives the seconds that the server took to stop.
+func (b *bench) withServer(ctx context.Context, start starter, use func(*server) error) (stop float64, err error) {
 	s := new(server)
 	if s.folder, err = os.MkdirTemp(b.work, "server-"); err != nil {
 		return 0, err

@@ -25,6 +25,17 @@ var (
 	probeCRD string
 )
 
+// writeTree returns a new folder with some files, by their paths.
+func (b *bench) writeTree(tree map[string]string) (string, error) {
+	folder, err := os.MkdirTemp(b.work, "tree-")
+	for name, text := range tree {
+		if path := filepath.Join(folder, name); err == nil {
+			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+		}
+	}
+	return folder, err
+}
+
 // writeBulk returns a folder with crds/ and manifests/.
 func (b *bench) writeBulk(ctx context.Context, objects int) (folder string, err error) {
 	folder = filepath.Join(b.work, "bulk-"+strconv.Itoa(objects))

@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// mostKillsPerFolder keeps folders small, and first starts frequent.
-	mostKillsPerFolder = 40
-	mostWritesPerKill  = 100
+	// maxKillsPerFolder keeps folders small, and first starts frequent.
+	maxKillsPerFolder = 40
+	maxWritesPerKill  = 100
 )
 
 type soak struct {
@@ -67,7 +67,7 @@ func (s *soak) run(kills int) (err error) {
 	s.startTime = 500 * time.Millisecond
 	for s.kills() < kills {
 		path := filepath.Join(s.work, fmt.Sprint("folder-", s.folders))
-		if err := s.useFolder(ctx, path, min(kills, s.kills()+1+rand.N(mostKillsPerFolder))); ctx.Err() != nil {
+		if err := s.useFolder(ctx, path, min(kills, s.kills()+1+rand.N(maxKillsPerFolder))); ctx.Err() != nil {
 			return errors.Join(context.Cause(ctx), os.RemoveAll(s.work))
 		} else if err != nil {
 			return fmt.Errorf("after %d kills: %w\nThe data is kept in %s", s.kills(), err, path)
@@ -143,7 +143,7 @@ func (s *soak) killWhileWriting(ctx context.Context, f *folder) error {
 	if err != nil {
 		return err
 	}
-	wait := f.writers.start(ctx, p.configMaps, 1+rand.N[int64](mostWritesPerKill))
+	wait := f.writers.start(ctx, p.configMaps, 1+rand.N[int64](maxWritesPerKill))
 	time.Sleep(rand.N(5 * time.Millisecond))
 	err = p.stop(syscall.SIGKILL)
 	acknowledged, writeErr := wait()

@@ -19,8 +19,8 @@ import (
 
 const (
 	namesPerWriter = 50
-	// mostPadding makes writes span many sectors, and soon fill a file of etcd's log.
-	mostPadding = 32 << 10
+	// maxPadding makes writes span many sectors, and soon fill a file of etcd's log.
+	maxPadding = 32 << 10
 )
 
 // writer creates, updates and deletes ConfigMaps of its own, one at a time.
@@ -42,7 +42,7 @@ func newWriters() writers {
 	return all
 }
 
-// start returns once so many writes are acknowledged, and writes on until the server is gone.
+// start returns once that many writes are acknowledged. The writers continue until the server is gone.
 func (all writers) start(ctx context.Context, client typedv1.ConfigMapInterface, writes int64) (wait func() (acknowledged int, err error)) {
 	var running errgroup.Group
 	var count atomic.Int64
@@ -75,7 +75,7 @@ func (w *writer) write(ctx context.Context, client typedv1.ConfigMapInterface) (
 	name, value := fmt.Sprintf("w%d-%d", w.id, rand.N(namesPerWriter)), strconv.Itoa(w.sequence)
 	object := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Data:       map[string]string{"value": value, "padding": fmt.Sprintf("%*d", rand.N(mostPadding), 0)},
+		Data:       map[string]string{"value": value, "padding": fmt.Sprintf("%*d", rand.N(maxPadding), 0)},
 	}
 	switch {
 	case w.acknowledged[name] == "":
