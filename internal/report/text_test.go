@@ -39,7 +39,7 @@ func TestExcerpt(t *testing.T) {
 		"long, at start":  {"X" + z, 1, 1, excerpt{"X" + z[:99] + "...", 0, 1}},
 		"long, in middle": {a + "X" + z, 201, 1, excerpt{"..." + a[:30] + "X" + z[:69] + "...", 33, 1}},
 		"long, at end":    {a + "X", 201, 1, excerpt{"..." + a[:99] + "X", 102, 1}},
-		"long fault":      {"k: " + z, 4, 200, excerpt{"k: " + z[:97] + "...", 3, 97}},
+		"long value":      {"k: " + z, 4, 200, excerpt{"k: " + z[:97] + "...", 3, 97}},
 	} {
 		if got := newExcerpt(test.line, test.column, test.width); got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)

@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"os"
 	"os/exec"
 	"testing"
 
@@ -17,6 +18,9 @@ const shopChart = "apiVersion: v2\nname: shop\nversion: 1.0.0\n"
 func commit(t *testing.T, contents tree) *workspace.Previous {
 	t.Helper()
 	remotetest.NeedGit(t)
+	// The user's own settings could sign the commit, or run hooks.
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	t.Chdir(t.TempDir())
 	for name, text := range contents {
 		WriteFile(t, name, text)

@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -82,8 +83,11 @@ func TestEachFluxRootIsOneCluster(t *testing.T) {
 	for _, a := range open(t, contents, workspace.Options{}).Apps {
 		clusters[a.Cluster] = append(clusters[a.Cluster], a.File)
 	}
+	if len(clusters) != 2 {
+		t.Fatalf("got %q, want two clusters", clusters)
+	}
 	for _, declared := range clusters {
-		if slices.Sort(declared); len(clusters) != 2 || len(declared) != 2 || declared[0][:13] != declared[1][:13] {
+		if len(declared) != 2 || filepath.Dir(declared[0]) != filepath.Dir(declared[1]) {
 			t.Errorf("got %q", clusters)
 		}
 	}

@@ -12,12 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
 func TestBuiltIn(t *testing.T) {
 	j := newJudges(t, Options{BuiltIn: true})
 	kinds, err := j.server.BuiltInKinds()
-	must(t, err)
+	Check(t, err)
 
 	t.Run("served kinds compile", func(t *testing.T) {
 		for kind := range kinds {
@@ -60,9 +62,9 @@ func TestBuiltIn(t *testing.T) {
 
 	t.Run("required fields", func(t *testing.T) {
 		models, err := j.server.Models(slices.Collect(maps.Values(kinds))...)
-		must(t, err)
+		Check(t, err)
 		var objects []any
-		must(t, yaml.Unmarshal([]byte(read(t, "testdata/required.yaml")), &objects))
+		Check(t, yaml.Unmarshal([]byte(read(t, "testdata/required.yaml")), &objects))
 		untested := maps.Clone(requiredFields)
 		for _, object := range objects {
 			object := object.(map[string]any)

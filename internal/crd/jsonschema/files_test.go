@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
 func TestServedVersionsAreWrittenTheSameEachTime(t *testing.T) {
@@ -19,9 +21,9 @@ func TestServedVersionsAreWrittenTheSameEachTime(t *testing.T) {
 	var texts []string
 	for range 3 {
 		written, err := Write(t.Context(), folder, options)
-		must(t, err)
+		Check(t, err)
 		names, err := fs.Glob(os.DirFS(folder), "*/*")
-		must(t, err)
+		Check(t, err)
 		if written != 2 || !slices.Equal(names, []string{"example.com/widget_v1.json", "example.com/widget_v2.json"}) {
 			t.Fatalf("wrote %d: %v", written, names)
 		}

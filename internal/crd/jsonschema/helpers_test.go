@@ -13,36 +13,30 @@ import (
 
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/release"
+	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/workspace"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	Check(t, err)
 	return string(text)
 }
 
 func parse(t *testing.T, text string) (object map[string]any) {
 	t.Helper()
-	must(t, yaml.Unmarshal([]byte(text), &object))
+	Check(t, yaml.Unmarshal([]byte(text), &object))
 	return object
 }
 
 func widgets(t *testing.T) []crdfile.CRD {
 	t.Helper()
 	w, err := workspace.Open(t.Context(), []string{"testdata/crd.yaml"}, workspace.Options{})
-	must(t, err)
+	Check(t, err)
 	crds, err := crdfile.Read(t.Context(), w)
-	must(t, err)
+	Check(t, err)
 	return crds
 }
 
@@ -57,9 +51,9 @@ func newJudges(t *testing.T, options Options) judges {
 	t.Helper()
 	j := judges{folder: t.TempDir(), compiler: validator.NewCompiler()}
 	_, err := Write(t.Context(), j.folder, options)
-	must(t, err)
+	Check(t, err)
 	j.server, err = dryrun.New(release.Settings{})
-	must(t, err)
+	Check(t, err)
 	widget := parse(t, read(t, "testdata/crd.yaml"))
 	j.server.Define(j.server.Prepare(dryrun.CRD{
 		Kind:    schema.GroupKind{Group: "example.com", Kind: "Widget"},
@@ -71,7 +65,7 @@ func newJudges(t *testing.T, options Options) judges {
 func (j judges) compile(t *testing.T, name string) *validator.Schema {
 	t.Helper()
 	compiled, err := j.compiler.Compile(filepath.Join(j.folder, name))
-	must(t, err)
+	Check(t, err)
 	return compiled
 }
 
@@ -83,9 +77,9 @@ func (j judges) expect(t *testing.T, object map[string]any, valid bool) {
 		t.Errorf("%v: want valid=%t, the schema says %v", object, valid, err)
 	}
 	resource, err := j.server.Resource(t.Context(), kind.GroupVersion().String(), kind.Kind)
-	must(t, err)
+	Check(t, err)
 	answer, err := resource.Judge(t.Context(), dryrun.Request{Content: runtime.DeepCopyJSON(object)})
-	must(t, err)
+	Check(t, err)
 	if (len(answer.Causes) == 0) != valid {
 		t.Errorf("%v: want valid=%t, the server says %v", object, valid, answer.Causes)
 	}

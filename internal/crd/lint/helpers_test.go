@@ -25,6 +25,7 @@ func baseCRD(t *testing.T) string {
 			return string(match[1])
 		}
 	}
+	t.Fatal("the docs show no CRD under Lint")
 	return ""
 }
 

@@ -41,7 +41,7 @@ func TestEachRuleHasAnExampleThatGivesIt(t *testing.T) {
 	}
 }
 
-func TestObjectsKeepTheirPlaces(t *testing.T) {
+func TestObjectsKeepTheirIndexes(t *testing.T) {
 	const other = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
 	folder := t.TempDir()
 	old := strings.Replace(baseCRD(t), "k8s.io/v1", "k8s.io/v1beta1", 1)

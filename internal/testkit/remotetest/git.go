@@ -10,18 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"testing"
 
 	"github.com/crdkit/crdkit/internal/system/child"
 )
-
-// NeedGit skips a test if git is not installed.
-func NeedGit(t *testing.T) {
-	t.Helper()
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") == "" {
-		t.Skip("git is not installed")
-	}
-}
 
 // Repository is the URL of a git repository that Commit makes.
 func (s *Server) Repository(name string) string { return s.URL + "/git/" + name + ".git" }

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// FluxLayer is the media type of what flux push artifact makes.
-const FluxLayer = "application/vnd.cncf.flux.content.v1.tar+gzip"
+// fluxLayer is the media type of what flux push artifact makes.
+const fluxLayer = "application/vnd.cncf.flux.content.v1.tar+gzip"
 
 // Archive returns a gzipped tar of files, with prefix before each name.
 func Archive(prefix string, files Files) ([]byte, error) {
@@ -79,7 +79,7 @@ func (s *Server) AddArtifact(name, tag string, files Files) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.Push(name, tag, Blob{"application/vnd.cncf.flux.config.v1+json", []byte("{}")}, Blob{FluxLayer, archive})
+	return s.Push(name, tag, Blob{"application/vnd.cncf.flux.config.v1+json", []byte("{}")}, Blob{fluxLayer, archive})
 }
 
 // Blob is the config or a layer of an artifact.

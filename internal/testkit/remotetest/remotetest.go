@@ -25,7 +25,7 @@ const Link = "link to "
 
 // Server is safe for concurrent use.
 type Server struct {
-	// URL is the server's. Charts is its chart repository's, and Registry is oci://HOST:PORT.
+	// URL is http://HOST:PORT, Charts is the chart repository's URL, and Registry is oci://HOST:PORT.
 	URL, Charts, Registry string
 
 	server   *httptest.Server
@@ -47,7 +47,7 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 // neither the user's credentials nor their cache is used.
 func New(t *testing.T) *Server {
 	home := t.TempDir()
-	for name, value := range Environment(home) {
+	for name, value := range environment(home) {
 		t.Setenv(name, value)
 	}
 	s := Start(t.TempDir())
@@ -55,8 +55,8 @@ func New(t *testing.T) *Server {
 	return s
 }
 
-// Environment keeps the settings and caches of crdkit, helm, docker and git in a folder.
-func Environment(home string) map[string]string {
+// environment keeps the settings and caches of crdkit, helm, docker and git in a folder.
+func environment(home string) map[string]string {
 	return map[string]string{
 		"HOME": home, "LocalAppData": home, "XDG_CACHE_HOME": home, "XDG_CONFIG_HOME": home, "DOCKER_CONFIG": home + "/docker",
 		"HELM_REPOSITORY_CONFIG": home + "/helm/repositories.yaml", "HELM_REGISTRY_CONFIG": home + "/helm/registry/config.json",
@@ -80,7 +80,7 @@ func Start(folder string) *Server {
 // Close stops the server. A second call does nothing.
 func (s *Server) Close() { s.server.Close() }
 
-// Intercept puts a function before the server, in place of the last. Nil removes it.
+// Intercept sends each request through a function. It replaces the previous one, and nil removes it.
 func (s *Server) Intercept(intercept Interceptor) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -132,7 +132,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mutex.Unlock()
 	switch {
 	case isFile:
-		_, _ = w.Write(content) // the client has gone
+		_, _ = w.Write(content) // this fails only if the client has gone
 	case strings.HasPrefix(r.URL.Path, "/v2/"):
 		s.registry.ServeHTTP(w, r)
 	case strings.HasPrefix(r.URL.Path, "/git/"):

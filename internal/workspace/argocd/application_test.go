@@ -3,12 +3,12 @@ package argocd_test
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 )
@@ -16,28 +16,28 @@ import (
 func TestDirectory(t *testing.T) {
 	folder := func(declaration string) repository {
 		return repository{
-			"a.yaml": declaration, "app/one.yaml": "# first\n---\n" + settings("one", "k: v"), "app/deep/two.yml": settings("two", ""),
-			"app/three.json": "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\",\n\t\"metadata\": {\"name\": \"thr\\/ee\"}\n}\n", "app/four.txt": settings("four", ""),
-			"app/values.yaml": "port: 80\n", "app/package.json": `{"name": "x"}`, "app/five.yaml": "# +argocd:skip-file-rendering\n" + settings("five", ""),
+			"a.yaml": declaration, "app/one.yaml": "# first\n---\n" + configMap("one", "k: v"), "app/deep/two.yml": configMap("two", ""),
+			"app/three.json": "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\",\n\t\"metadata\": {\"name\": \"thr\\/ee\"}\n}\n", "app/four.txt": configMap("four", ""),
+			"app/values.yaml": "port: 80\n", "app/package.json": `{"name": "x"}`, "app/five.yaml": "# +argocd:skip-file-rendering\n" + configMap("five", ""),
 		}
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"flat":          {files: folder(shop("app")), want: `shop rendered.*data.k=v @app/one.yaml:6.*name=thr/ee @app/three.json:3`, never: "two|four|five|port|package"},
 		"recurse":       {files: folder(shop("app", "directory: {recurse: true}")), want: "=two.*=one"},
 		"include":       {files: folder(shop("app", "directory: {recurse: true, include: '{*.yml,*.json}'}")), want: "=two.*=thr", never: "=one"},
 		"exclude":       {files: folder(shop("app", "directory: {recurse: true, exclude: 'deep/*'}")), want: "=one", never: "=two"},
 		"bad pattern":   {files: folder(shop("app", "directory: {include: 'o{'}")), want: "shop rendered", never: "=one"},
 		"any extension": {files: folder(shop("app", "directory: {disableExtensionFilter: true}")), want: "=four"},
-		"jsonnet":       {files: repository{"a.yaml": shop("app"), "app/a.jsonnet": "{}", "app/b.yaml": settings("b", "")}, want: `partial \[app/a.jsonnet is Jsonnet`},
-		"broken":        {files: repository{"a.yaml": shop("app"), "app/b.yaml": settings("b", "") + "---\n" + settings("c", "") + "x: @\n"}, want: "syntax app/b.yaml:10"},
-		"no kind later": {files: repository{"a.yaml": shop("app"), "app/b.yaml": settings("b", "") + "---\nport: 80\n"}, want: "missing-type app/b.yaml:6"},
-		"CRLF and BOM":  {files: repository{"a.yaml": shop("app"), "app/b.yaml": "\uFEFF" + strings.ReplaceAll(settings("b", "k: v"), "\n", "\r\n")}, want: "data.k=v @app/b.yaml:4"},
-		"twice":         {files: repository{"a.yaml": shop("app"), "app/b.yaml": settings("b", "k: first"), "app/c.yaml": settings("b", "k: last")}, want: "warning build app/b.yaml:3.*=last", never: "=first"},
-		"plugin":        {files: repository{"a.yaml": shop("app", "plugin: {name: vault}"), "app/b.yaml": settings("b", "")}, want: `unrendered \[it uses the plugin vault`},
+		"jsonnet":       {files: repository{"a.yaml": shop("app"), "app/a.jsonnet": "{}", "app/b.yaml": configMap("b", "")}, want: `partial \[app/a.jsonnet is Jsonnet`},
+		"broken":        {files: repository{"a.yaml": shop("app"), "app/b.yaml": configMap("b", "") + "---\n" + configMap("c", "") + "x: @\n"}, want: "syntax app/b.yaml:10"},
+		"no kind later": {files: repository{"a.yaml": shop("app"), "app/b.yaml": configMap("b", "") + "---\nport: 80\n"}, want: "missing-type app/b.yaml:6"},
+		"CRLF and BOM":  {files: repository{"a.yaml": shop("app"), "app/b.yaml": "\uFEFF" + strings.ReplaceAll(configMap("b", "k: v"), "\n", "\r\n")}, want: "data.k=v @app/b.yaml:4"},
+		"twice":         {files: repository{"a.yaml": shop("app"), "app/b.yaml": configMap("b", "k: first"), "app/c.yaml": configMap("b", "k: last")}, want: "warning build app/b.yaml:3.*=last", never: "=first"},
+		"plugin":        {files: repository{"a.yaml": shop("app", "plugin: {name: vault}"), "app/b.yaml": configMap("b", "")}, want: `unrendered \[it uses the plugin vault`},
 		"two tools":     {files: folder(shop("app", "directory: {recurse: true}", "helm: {releaseName: x}")), want: "error build a.yaml:9 .*both helm and directory"},
-		"app of apps":   {files: repository{"a.yaml": declare("root", "source: {repoURL: "+url+", path: apps}"), "apps/shop.yaml": shop("app"), "app/b.yaml": settings("b", "")}, want: "root rendered.*shop rendered.*name=b @app/b.yaml:3"},
+		"app of apps":   {files: repository{"a.yaml": declare("root", "source: {repoURL: "+url+", path: apps}"), "apps/shop.yaml": shop("app"), "app/b.yaml": configMap("b", "")}, want: "root rendered.*shop rendered.*name=b @app/b.yaml:3"},
 		"applies itself": {
-			files: repository{"apps/root.yaml": declare("root", "source: {repoURL: "+url+", path: apps}"), "apps/shop.yaml": shop("app"), "app/b.yaml": settings("b", "")},
+			files: repository{"apps/root.yaml": declare("root", "source: {repoURL: "+url+", path: apps}"), "apps/shop.yaml": shop("app"), "app/b.yaml": configMap("b", "")},
 			want:  "^Application root rendered.*Application shop rendered", never: "(?s)Application shop.*Application ",
 		},
 	})
@@ -45,9 +45,9 @@ func TestDirectory(t *testing.T) {
 
 func TestWhichRepository(t *testing.T) {
 	here := func(declaration string) repository {
-		return repository{"a.yaml": declaration, "app/b.yaml": settings("b", ""), "../outside/c.yaml": settings("hidden", ""), "out": "-> ../outside", "linked/c.yaml": "-> ../../outside/c.yaml"}
+		return repository{"a.yaml": declaration, "app/b.yaml": configMap("b", ""), "../outside/c.yaml": configMap("hidden", ""), "out": "-> ../outside", "linked/c.yaml": "-> ../../outside/c.yaml"}
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"assumed":         {files: here(shop("app")), want: "shop rendered"},
 		"assumed missing": {files: here(shop("apq")), want: "unrendered .crdkit cannot tell whether its source"},
 		"assumed top":     {files: here(shop(".")), want: "unrendered .crdkit cannot tell whether its source"},
@@ -64,7 +64,7 @@ func TestWhichRepository(t *testing.T) {
 		"linked file":     {files: here(shop("linked")), settings: known, want: "a.yaml:8 .*leads out", never: "hidden"},
 		"values outside":  {files: withChart(here(shop("chart", "helm: {valueFiles: [../../outside/c.yaml]}"))), want: "a.yaml:9 .*leads out", never: "hidden"},
 		"base outside": {
-			files: repository{"a.yaml": shop("app"), "app/kustomization.yaml": "resources: [../../outside]", "../outside/kustomization.yaml": "resources: [c.yaml]", "../outside/c.yaml": settings("hidden", "")},
+			files: repository{"a.yaml": shop("app"), "app/kustomization.yaml": "resources: [../../outside]", "../outside/kustomization.yaml": "resources: [c.yaml]", "../outside/c.yaml": configMap("hidden", "")},
 			want:  "error build app/kustomization.yaml:1", never: "hidden",
 		},
 		"no path":    {files: here(declare("shop", "source: {repoURL: "+url+"}")), want: "a.yaml:6 .*neither a path nor a chart"},
@@ -75,14 +75,12 @@ func TestWhichRepository(t *testing.T) {
 func TestFork(t *testing.T) {
 	fork := func(remote, path string) repository {
 		return repository{
-			"a.yaml": shop(path), "app/b.yaml": settings("b", ""),
+			"a.yaml": shop(path), "app/b.yaml": configMap("b", ""),
 			".git/HEAD": "ref: refs/heads/main\n", ".git/objects/x": "", ".git/refs/x": "", ".git/config": "[remote \"origin\"]\nurl = " + remote + "\n",
 		}
 	}
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip(err)
-	}
-	runSteps(t, map[string]step{
+	remotetest.NeedGit(t)
+	runCases(t, map[string]testCase{
 		"same name":  {files: fork("https://example.invalid/me/shop", "app"), want: "shop rendered"},
 		"missing":    {files: fork("https://example.invalid/me/shop", "apq"), want: "shop unrendered"},
 		"other name": {files: fork("https://example.invalid/me/fleet", "app"), want: "shop unrendered"},
@@ -90,19 +88,19 @@ func TestFork(t *testing.T) {
 	})
 }
 
-// shelf is a cache that holds one copy, and notes what it is asked for.
-type shelf struct {
+// fakeFetcher records what it is asked for. It has no chart, and gives one folder for any other source.
+type fakeFetcher struct {
 	path  string
 	asked []remote.Source
 }
 
-func (s *shelf) Folder() string { return s.path }
+func (f *fakeFetcher) Folder() string { return f.path }
 
-func (s *shelf) Fetch(_ context.Context, source remote.Source) (remote.Copy, error) {
-	if s.asked = append(s.asked, source); source.Kind == remote.Chart {
+func (f *fakeFetcher) Fetch(_ context.Context, source remote.Source) (remote.Copy, error) {
+	if f.asked = append(f.asked, source); source.Kind == remote.Chart {
 		return remote.Copy{}, fmt.Errorf("the version is %w", remote.ErrNotFound)
 	}
-	return remote.Copy{Path: s.path, Name: "far"}, nil
+	return remote.Copy{Path: f.path, Name: "far"}, nil
 }
 
 func TestWhatIsFetched(t *testing.T) {
@@ -114,11 +112,11 @@ func TestWhatIsFetched(t *testing.T) {
 		"path: app, repoURL: 'oci://example.invalid/a'":                  {Kind: remote.OCI, URL: "oci://example.invalid/a"},
 		"chart: c, repoURL: example.invalid/charts, targetRevision: 1.x": {Kind: remote.Chart, URL: "oci://example.invalid/charts", Name: "c", Version: "1.x"},
 	} {
-		root := repository{"a.yaml": declare("shop", "source: {"+source+"}"), "app/b.yaml": settings("near", ""), "../far/app/b.yaml": settings("far", "")}.write(t)
-		cache := &shelf{path: filepath.Join(root, "../far")}
-		got := describe(t, open(t, root, app.Settings{Repositories: known.Repositories, Fetcher: cache}))
-		if !reflect.DeepEqual(cache.asked, []remote.Source{want}) || !strings.Contains(got, "name=far @far/app/b.yaml:3") && !strings.Contains(got, "a.yaml:6 the version is not found") {
-			t.Errorf("%s: asked for %v, and got\n%s", source, cache.asked, got)
+		root := repository{"a.yaml": declare("shop", "source: {"+source+"}"), "app/b.yaml": configMap("near", ""), "../far/app/b.yaml": configMap("far", "")}.write(t)
+		fetcher := &fakeFetcher{path: filepath.Join(root, "../far")}
+		got := describe(t, open(t, root, app.Settings{Repositories: known.Repositories, Fetcher: fetcher}))
+		if !reflect.DeepEqual(fetcher.asked, []remote.Source{want}) || !strings.Contains(got, "name=far @far/app/b.yaml:3") && !strings.Contains(got, "a.yaml:6 the version is not found") {
+			t.Errorf("%s: asked for %v, and got\n%s", source, fetcher.asked, got)
 		}
 	}
 }
@@ -133,9 +131,9 @@ func TestKustomize(t *testing.T) {
 		}
 	}
 	outside := func(config string) repository {
-		return repository{"a.yaml": shop("app"), "app/kustomization.yaml": "resources: [../b.yaml]", "b.yaml": settings("b", ""), "argocd.yaml": config}
+		return repository{"a.yaml": shop("app"), "app/kustomization.yaml": "resources: [../b.yaml]", "b.yaml": configMap("b", ""), "argocd.yaml": config}
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"detected":       {files: overlay("directory: {recurse: false}"), want: "image=mirror/web:1 @app/kustomization.yaml:2"},
 		"names":          {files: overlay("kustomize: {namePrefix: a-, nameSuffix: -z, namespace: far}"), want: "name=a-web-z.*namespace=far @a.yaml:9"},
 		"image":          {files: overlay("kustomize: {images: ['web:2']}"), want: "image=web:2 @a.yaml:9"},
@@ -164,7 +162,7 @@ func TestHelm(t *testing.T) {
 	}
 	several := func(first, valueFile string) repository {
 		r := chart()
-		r["more/map.yaml"] = settings("shop", "k: last")
+		r["more/map.yaml"] = configMap("shop", "k: last")
 		r["a.yaml"] = declare("shop", "sources:", "- {"+first+", helm: {valueFiles: ["+valueFile+"]}}", "- {repoURL: "+url+", ref: values}")
 		return r
 	}
@@ -174,7 +172,7 @@ func TestHelm(t *testing.T) {
 	replaced := several("repoURL: "+url+", path: chart", "$values/env/two.yaml")
 	replaced["a.yaml"] = strings.Replace(replaced["a.yaml"], "ref: values", "ref: values, path: more", 1)
 	const far = "repoURL: 'https://example.invalid/charts', chart: c, targetRevision: 1.0.0"
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"detected": {files: chart(), want: "name=shop .*namespace=yard "},
 		"release":  {files: chart("helm: {releaseName: r, namespace: ns, kubeVersion: 1.20.1, apiVersions: [x.example/v1]}"), want: "name=r .*namespace=ns .*version=v1.20.1 .*has=true"},
 		"order": {
@@ -209,7 +207,7 @@ func TestValuesLeadToWhereTheyAreWritten(t *testing.T) {
 	}
 	inSet := chart()
 	inSet["a.yaml"] = strings.Replace(set("{list: {elements: [{v: given}]}}", "shop", ""), "apps/web", "chart, helm: {parameters: [{name: a, value: '{{v}}'}]}", 1)
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"object":    {files: chart("helm:", "  valuesObject:", "    a: given"), want: "data.a=given @a.yaml:11"},
 		"text":      {files: chart("helm:", "  values: |", "    # a", "    a: given"), want: "data.a=given @a.yaml:12"},
 		"file":      {files: chart("helm: {valueFiles: [../env/one.yaml]}"), want: "data.a=given @env/one.yaml:2"},
@@ -259,7 +257,7 @@ func TestClustersFollowDestinations(t *testing.T) {
 	}
 	apps := open(t, repository{
 		"a/a.yaml": to("a", "name: in-cluster"), "b/b.yaml": to("b", "server: 'https://kubernetes.default.svc'"),
-		"b/c.yaml": to("c", "name: edge"), "d/d.yaml": to("d", "name: edge"), "app/b.yaml": settings("b", ""),
+		"b/c.yaml": to("c", "name: edge"), "d/d.yaml": to("d", "name: edge"), "app/b.yaml": configMap("b", ""),
 	}.write(t), known).Apps
 	if len(apps) != 4 || apps[0].Cluster != apps[1].Cluster || apps[1].Cluster == apps[2].Cluster || apps[2].Cluster != apps[3].Cluster {
 		t.Errorf("got %+v", apps)

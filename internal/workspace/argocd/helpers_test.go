@@ -75,20 +75,20 @@ func describe(t *testing.T, w *workspace.Workspace) string {
 	return out.String()
 }
 
-// step is a repository, and what its apps must render to.
-type step struct {
+// testCase is a repository, and what its apps must render to.
+type testCase struct {
 	files    repository
 	settings app.Settings
 	// want must match the description, and never must not.
 	want, never string
 }
 
-func runSteps(t *testing.T, steps map[string]step) {
-	for name, s := range steps {
+func runCases(t *testing.T, cases map[string]testCase) {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			got := describe(t, open(t, s.files.write(t), s.settings))
-			if !regexp.MustCompile("(?s)"+s.want).MatchString(got) || s.never != "" && regexp.MustCompile(s.never).MatchString(got) {
-				t.Errorf("got\n%s\nwant %s\nnever %s", got, s.want, s.never)
+			got := describe(t, open(t, c.files.write(t), c.settings))
+			if !regexp.MustCompile("(?s)"+c.want).MatchString(got) || c.never != "" && regexp.MustCompile(c.never).MatchString(got) {
+				t.Errorf("got\n%s\nwant %s\nnever %s", got, c.want, c.never)
 			}
 		})
 	}
@@ -109,8 +109,8 @@ func shop(path string, source ...string) string {
 	return declare("shop", "source:", "  repoURL: "+url, "  path: "+path, "  "+strings.Join(source, "\n    "))
 }
 
-// settings returns a ConfigMap whose data is on line 4.
-func settings(name, data string) string {
+// configMap returns a ConfigMap whose data is on line 4.
+func configMap(name, data string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %q}\ndata: {%s}\n", name, data)
 }
 

@@ -14,7 +14,7 @@ func set(generators, name, labels string, spec ...string) string {
 
 func fleet(declaration string) repository {
 	return repository{
-		"a.yaml": declaration, "apps/web/b.yaml": settings("b", ""), "apps/My_DB/b.yaml": settings("b", ""), "apps/.hidden/b.yaml": settings("b", ""),
+		"a.yaml": declaration, "apps/web/b.yaml": configMap("b", ""), "apps/My_DB/b.yaml": configMap("b", ""), "apps/.hidden/b.yaml": configMap("b", ""),
 		"sites/north/config.json": `{"site": {"name": "north", "size": 2}}`, "sites/far/south/config.json": "[\n{\"site\": {\"name\": \"south\"}},\n{\"site\": {\"name\": \"pole\"}}]",
 	}
 }
@@ -28,7 +28,7 @@ const (
 
 func TestGenerators(t *testing.T) {
 	with := func(generator, more string) string { return strings.TrimSuffix(generator, "}") + ", " + more + "}" }
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"list":          {files: fleet(set(two, "{{ id }}", "a: 'x{{tier}}{{none}}'")), want: "labels.a=xa{{none}} @a.yaml:8.*name=north @a.yaml:5.*namespace=argocd.*Application south rendered.*name=b @apps/web"},
 		"no string":     {files: fleet(set("{list: {elements: [{id: 1}]}}", "{{id}}", "")), want: "a.yaml:5 without goTemplate, id must be a string"},
 		"values":        {files: fleet(set("{list: {elements: [{values: {id: x}}]}}", "{{values.id}}", "")), want: "Application x rendered"},
@@ -74,7 +74,7 @@ func TestTemplates(t *testing.T) {
 		return fleet(set("{list: {elements: [{id: x, more: {k: v}}]}}", "shop", "a: '"+text+"'", append(spec, goTemplate)...))
 	}
 	many := "{list: {elements: [" + strings.Repeat("{},", 200) + "]}}"
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"functions":   {files: one(`{{normalize "A_b."}} {{toYaml .more}} {{(fromYaml "k: w").k}} {{first (fromYamlArray "[z]")}} {{upper .id}}`), want: "a=a-b k: v w z X "},
 		"slugify":     {files: one(`{{slugify "A..b/c"}} {{slugify 7 "feat/long-name"}} {{slugify 7 false "feat/long-name"}}`), want: "a=a-b-c feat feat-lo "},
 		"environment": {files: one(`{{env "HOME"}}`), want: `error build a.yaml:8 the template fails: function "env" not defined`},

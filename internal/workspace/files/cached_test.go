@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
 func TestCachedAnswersAsTheDiskDoes(t *testing.T) {

@@ -120,13 +120,13 @@ func (e example) kustomization() unstructured.Unstructured {
 	}}
 }
 
-// configMap serves the one call that Flux's substitution makes.
-type configMap struct {
+// configMapClient serves the one call that Flux's substitution makes.
+type configMapClient struct {
 	client.Client
 	data map[string]string
 }
 
-func (c configMap) Get(_ context.Context, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+func (c configMapClient) Get(_ context.Context, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	into.(*corev1.ConfigMap).Data = c.data
 	return nil
 }
@@ -170,7 +170,7 @@ func (e example) buildAsFlux(ctx context.Context, artifact string) (string, erro
 		if !ok {
 			break
 		}
-		replaced, err := fluxkustomize.SubstituteVariables(ctx, configMap{data: e.stored}, e.kustomization(), object,
+		replaced, err := fluxkustomize.SubstituteVariables(ctx, configMapClient{data: e.stored}, e.kustomization(), object,
 			fluxkustomize.SubstituteWithStrict(!e.lenient), fluxkustomize.SubstituteWithAlways(postBuild["substituteStrategy"] == "Always"))
 		if err == nil && replaced != nil {
 			_, err = built.Replace(object)

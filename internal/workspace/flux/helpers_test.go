@@ -3,7 +3,6 @@ package flux_test
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,8 +21,7 @@ func (r repository) write(t *testing.T) (root string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
 	for name, text := range r {
-		Check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
-		Check(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
+		WriteFile(t, filepath.Join(root, name), text)
 	}
 	return root
 }
@@ -69,20 +67,20 @@ func describe(t *testing.T, a *app.App) string {
 	return strings.Join(lines, "\n") + "\n" + output(a)
 }
 
-// step is a repository, and what its Kustomization shop must render to.
-type step struct {
+// testCase is a repository, and what its Kustomization shop must render to.
+type testCase struct {
 	files    repository
 	settings app.Settings
 	// want must match the description, and never must not.
 	want, never string
 }
 
-func runSteps(t *testing.T, steps map[string]step) {
-	for name, s := range steps {
+func runCases(t *testing.T, cases map[string]testCase) {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			got := describe(t, appNamed(t, open(t, s.files.write(t), workspace.Options{Settings: s.settings}), "shop"))
-			if !regexp.MustCompile("(?s)"+s.want).MatchString(got) || s.never != "" && regexp.MustCompile(s.never).MatchString(got) {
-				t.Errorf("got\n%s\nwant %s\nnever %s", got, s.want, s.never)
+			got := describe(t, appNamed(t, open(t, c.files.write(t), workspace.Options{Settings: c.settings}), "shop"))
+			if !regexp.MustCompile("(?s)"+c.want).MatchString(got) || c.never != "" && regexp.MustCompile(c.never).MatchString(got) {
+				t.Errorf("got\n%s\nwant %s\nnever %s", got, c.want, c.never)
 			}
 		})
 	}
@@ -98,8 +96,8 @@ const bootstrap = "kind: GitRepository, name: flux-system"
 
 func shop(spec ...string) string { return declare("shop", "./app", bootstrap, spec...) }
 
-// settings returns a ConfigMap whose data is on line 4.
-func settings(name, data string) string {
+// configMap returns a ConfigMap whose data is on line 4.
+func configMap(name, data string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %q, namespace: flux-system}\ndata: {%s}\n---\n", name, data)
 }
 

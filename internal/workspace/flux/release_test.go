@@ -70,14 +70,14 @@ func TestHelmReleases(t *testing.T) {
 		patchAll     = `postRenderers: [{kustomize: {patches: [{target: {name: ".*"}, patch: '[{"op": "add", "path": "/patched", "value": 1}]'}]}}]`
 	)
 	only := func(spec ...string) repository { return repository{"r.yaml": helmRelease(spec...)} }
-	for name, s := range map[string]step{
+	for name, s := range map[string]testCase{
 		"defaults":         {files: only(), want: `^rendered\n.*name: shop}.*namespace: flux-system.*tone: plain.*server-side true`},
 		"target namespace": {files: only("targetNamespace: yard"), want: `name: yard-shop}.*namespace: yard`},
 		"long name":        {files: only("targetNamespace: " + strings.Repeat("a", 60)), want: `name: a{40}-[0-9a-f]{12}}`},
 		"client-side":      {files: only("install: {serverSideApply: false}"), want: `server-side false`},
 		"inline values":    {files: only("values:", "  tone: warm", "  size: 2000000"), want: `tone: warm.*size: "2e\+06".* at r.yaml:10`},
 		"inline values outrank a ConfigMap's": {
-			files: repository{"r.yaml": helmRelease(fromSettings, "values: {size: 3}"), "s.yaml": settings("settings", `values.yaml: "tone: warm\nsize: 2"`)},
+			files: repository{"r.yaml": helmRelease(fromSettings, "values: {size: 3}"), "s.yaml": configMap("settings", `values.yaml: "tone: warm\nsize: 2"`)},
 			want:  `^rendered\n.*tone: warm.*size: "3".* at s.yaml:4`,
 		},
 		"a generated ConfigMap leads to its file": {
@@ -88,7 +88,7 @@ func TestHelmReleases(t *testing.T) {
 			want: `^rendered\n.*tone: warm.* at app/prod.yaml:3`,
 		},
 		"target path": {
-			files: repository{"r.yaml": helmRelease("valuesFrom: [{kind: ConfigMap, name: settings, valuesKey: a, targetPath: tone}]"), "s.yaml": settings("settings", "a: warm")},
+			files: repository{"r.yaml": helmRelease("valuesFrom: [{kind: ConfigMap, name: settings, valuesKey: a, targetPath: tone}]"), "s.yaml": configMap("settings", "a: warm")},
 			want:  `tone: warm`,
 		},
 		"an unread value is no cause for an error": {
@@ -96,11 +96,11 @@ func TestHelmReleases(t *testing.T) {
 			want:  `^unrendered its values from Secret a were not read\n$`,
 		},
 		"missing key": {
-			files: repository{"r.yaml": helmRelease(fromSettings), "s.yaml": settings("settings", "values.yml: ''")},
+			files: repository{"r.yaml": helmRelease(fromSettings), "s.yaml": configMap("settings", "values.yml: ''")},
 			want:  `^failed\nerror r.yaml:9 ConfigMap settings has no key values.yaml .*values.yml`,
 		},
 		"values that are no map": {
-			files: repository{"r.yaml": helmRelease(fromSettings), "s.yaml": settings("settings", "values.yaml: '[tulip'")},
+			files: repository{"r.yaml": helmRelease(fromSettings), "s.yaml": configMap("settings", "values.yaml: '[tulip'")},
 			want:  `^failed\nerror r.yaml:9 Flux cannot read`, never: "tulip",
 		},
 		"optional and absent": {files: only("valuesFrom: [{kind: Secret, name: more, optional: true}]"), want: `^rendered\n`},

@@ -20,10 +20,10 @@ func TestRemoteSources(t *testing.T) {
 		chart[strings.TrimPrefix(name, "chart/")] = text
 	}
 	Check(t, server.AddChart(chart))
-	Must(server.Commit("other", remotetest.Files{"app/a.yaml": settings("tagged", "")}, "v1.0.0"))(t)
-	Must(server.Commit("other", remotetest.Files{"app/a.yaml": settings("newest", "")}))(t)
+	Must(server.Commit("other", remotetest.Files{"app/a.yaml": configMap("tagged", "")}, "v1.0.0"))(t)
+	Must(server.Commit("other", remotetest.Files{"app/a.yaml": configMap("newest", "")}))(t)
 	Must(server.Commit("other", remotetest.Files(chartFiles)))(t)
-	Must(server.AddArtifact("fleet", "latest", remotetest.Files{"a.yaml": settings("pushed", "")}))(t)
+	Must(server.AddArtifact("fleet", "latest", remotetest.Files{"a.yaml": configMap("pushed", "")}))(t)
 	cache := Must(remote.New(remote.Options{}))(t)
 	defer cache.CloseIdleConnections()
 

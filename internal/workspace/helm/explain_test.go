@@ -38,8 +38,8 @@ func TestFailuresHaveALine(t *testing.T) {
 			if c.body == "" {
 				chart["values.schema.json"] = schema
 			}
-			found := released(t, chart, c.values).Apps[0].Findings
-			if len(found) != 1 || placeOf(found[0].File, found[0].Line, found[0].Related) != c.want || !strings.Contains(found[0].Message+found[0].Hint, c.says) || len(found[0].Message) > 120 {
+			found := openChart(t, chart, c.values).Apps[0].Findings
+			if len(found) != 1 || positions(found[0].File, found[0].Line, found[0].Related) != c.want || !strings.Contains(found[0].Message+found[0].Hint, c.says) || len(found[0].Message) > 120 {
 				t.Errorf("got %+v, want %s: %s", found, c.want, c.says)
 			}
 		})
@@ -48,8 +48,8 @@ func TestFailuresHaveALine(t *testing.T) {
 
 func TestBrokenMetadataHasALine(t *testing.T) {
 	for _, last := range []string{"type: plugin", "keywords: word", "dependencies: [null]", "kubeVersion: <1.2", "home: a: b"} {
-		found := released(t, chartFiles{"Chart.yaml": chartNamed("shop") + last + "\n"}, "{}").Apps[0].Findings
-		if len(found) != 1 || placeOf(found[0].File, found[0].Line, found[0].Related) != "c/Chart.yaml:4" {
+		found := openChart(t, chartFiles{"Chart.yaml": chartNamed("shop") + last + "\n"}, "{}").Apps[0].Findings
+		if len(found) != 1 || positions(found[0].File, found[0].Line, found[0].Related) != "c/Chart.yaml:4" {
 			t.Errorf("%s: got %+v", last, found)
 		}
 	}
@@ -57,7 +57,7 @@ func TestBrokenMetadataHasALine(t *testing.T) {
 
 func TestAChartMayUseValuesThatItLacks(t *testing.T) {
 	for _, action := range []string{".Values.none.key", ".Values.none | b64enc", "len .Values.none", "index .Values.none 0"} {
-		a := released(t, chartFiles{"templates/t.yaml": thingHead + "  a: {{ " + action + " }}\n"}, "").Apps[0]
+		a := openChart(t, chartFiles{"templates/t.yaml": thingHead + "  a: {{ " + action + " }}\n"}, "").Apps[0]
 		if a.Status != report.Unrendered || len(a.Findings) > 0 {
 			t.Errorf("%s: got %s, %+v", action, a.Status, a.Findings)
 		}
@@ -102,7 +102,7 @@ func TestUnusedValues(t *testing.T) {
 		"text: '{{ if false }}{{ .Values.mine }}{{ end }}'\nmine: 1": "",
 	} {
 		var got []string
-		for _, f := range released(t, chart, values).Apps[0].Findings {
+		for _, f := range openChart(t, chart, values).Apps[0].Findings {
 			if got = append(got, fmt.Sprint(f.Line, " ", f.Field, " ", f.Hint)); f.Rule != "unused-value" || f.Severity != report.Warning || f.File != "mine.yaml" {
 				t.Errorf("%s: got %+v", values, f)
 			}
@@ -130,7 +130,7 @@ func TestValuesThatLandInASecretAreHidden(t *testing.T) {
 			if strings.Contains(motto, "'") {
 				written = `'it''s mine'`
 			}
-			a := released(t, chart, "db: {motto: "+written+", prot: 2}\n").Apps[0]
+			a := openChart(t, chart, "db: {motto: "+written+", prot: 2}\n").Apps[0]
 			shown := a.Reason
 			for _, f := range a.Findings {
 				shown += fmt.Sprintf(" %+v", a.Secrets.HideIn(f, report.WordLength))
@@ -143,7 +143,7 @@ func TestValuesThatLandInASecretAreHidden(t *testing.T) {
 }
 
 func TestOrdinaryWordsOfASecretStayElsewhere(t *testing.T) {
-	w := released(t, chartFiles{
+	w := openChart(t, chartFiles{
 		"templates/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  all: {{ toJson .Values | quote }}\n  release: {{ .Release.Name }}\n",
 		"templates/t.yaml": thingHead + "  a: [admin, 'true', release-name, 'route:', receiver, db-host, postgres:16]\n  b: {{ .Values.password }}\n  c: x-t0k3n4567abc\n",
 	}, "user: admin\ntls: true\nhost: db-host\npassword: swordfish\nrootPassword: postgres\nengine: postgres\nconfig: \"route:\\n  receiver: admin\\n  token: t0k3n4567abc\"\n")

@@ -172,7 +172,7 @@ func TestASchemaLoadsNothing(t *testing.T) {
 	refusing := filepath.Join(t.TempDir(), "false.json")
 	testkit.WriteFile(t, refusing, "false")
 	for _, schema := range []string{`{"$ref": "` + server.URL + `/a"}`, `{"$schema": "` + server.URL + `/a"}`, `{"$ref": "file://` + filepath.ToSlash(refusing) + `"}`} {
-		w := released(t, chartFiles{"values.schema.json": schema, "templates/t.yaml": mapNamed("a")}, "")
+		w := openChart(t, chartFiles{"values.schema.json": schema, "templates/t.yaml": mapNamed("a")}, "")
 		if reviews := w.Reviews(); outcome(t, w) != "c:a" || len(reviews) != 1 || !strings.Contains(reviews[0].Message, "was not checked") {
 			t.Errorf("%s: got %s, %v", schema, outcome(t, w), reviews)
 		}
@@ -180,9 +180,7 @@ func TestASchemaLoadsNothing(t *testing.T) {
 }
 
 func TestChartsEqualHelms(t *testing.T) {
-	if _, err := exec.LookPath("helm"); err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") == "" {
-		t.Skip("helm is not installed")
-	}
+	remotetest.Need(t, "helm")
 	dump := mapNamed("{{ .Release.Name }}-{{ .Chart.Name }}") + "data:\n  values: {{ toJson .Values | quote }}\n  from: {{ .Template.Name }} {{ .Release.Namespace }}\n"
 	inFolder(t, chartFiles{
 		"c/Chart.yaml": chartNamed("shop") + `dependencies:

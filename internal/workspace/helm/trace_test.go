@@ -1,68 +1,19 @@
 package helm_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"pgregory.net/rapid"
 
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace"
-	"github.com/crdkit/crdkit/internal/workspace/files"
 	"github.com/crdkit/crdkit/internal/workspace/manifest"
 )
-
-// chartFiles are those of a chart in the folder c.
-type chartFiles map[string]string
-
-func chartNamed(name string) string { return "apiVersion: v2\nname: " + name + "\nversion: 1.0.0\n" }
-
-// released opens a chart with the values of mine.yaml, or with its own sets if there are none.
-func released(t *testing.T, chart chartFiles, values string) *workspace.Workspace {
-	t.Helper()
-	fsys := fstest.MapFS{"c/Chart.yaml": {Data: []byte(chartNamed("shop"))}, "mine.yaml": {Data: []byte(values)}}
-	for name, text := range chart {
-		fsys["c/"+name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	options := workspace.Options{Files: files.FromFS(fsys)}
-	if values != "" {
-		options.ValuesFiles = []string{"mine.yaml"}
-	}
-	return testkit.Must(workspace.Open(t.Context(), []string{"c"}, options))(t)
-}
-
-func archiveOf(t *testing.T, name string, chart chartFiles) string {
-	t.Helper()
-	var buffer bytes.Buffer
-	zipped := gzip.NewWriter(&buffer)
-	archive := tar.NewWriter(zipped)
-	chart = maps.Clone(chart)
-	chart["Chart.yaml"] = chartNamed(name)
-	for file, text := range chart {
-		testkit.Check(t, archive.WriteHeader(&tar.Header{Name: name + "/" + file, Mode: 0o644, Size: int64(len(text))}))
-		testkit.Must(archive.Write([]byte(text)))(t)
-	}
-	testkit.Check(t, archive.Close())
-	testkit.Check(t, zipped.Close())
-	return buffer.String()
-}
-
-// placeOf writes a position, followed by those that are related.
-func placeOf(file string, line int, related report.Related) string {
-	text := fmt.Sprintf("%s:%d", file, line)
-	for _, other := range related.All() {
-		text += fmt.Sprintf(" < %s:%d", other.File, other.Line)
-	}
-	return text
-}
 
 // traced returns the position of a field in each object that has it.
 func traced(t *testing.T, w *workspace.Workspace, field, message string) (all []report.Position) {
@@ -83,7 +34,6 @@ func traced(t *testing.T, w *workspace.Workspace, field, message string) (all []
 }
 
 const (
-	thingHead     = "apiVersion: v1\nkind: Thing\nspec:\n"
 	invalidValue  = "Invalid value"
 	unknownField  = "unknown field"
 	stringWanted  = "cannot unmarshal number into Go struct field of type string"
@@ -138,9 +88,9 @@ func TestPositions(t *testing.T) {
 		"beside a checksum": {"  sum: {{ include \"labels\" . | sha256sum }}\n  a: 1\n", "", "spec.a", unknownField, "c/templates/t.yaml:5"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := released(t, chartFiles{"values.yaml": defaults, "templates/_h.tpl": helpers, "templates/t.yaml": thingHead + c.body}, c.values)
-			if p := traced(t, w, c.field, c.message)[0]; placeOf(p.File, p.Line, p.Related) != c.want {
-				t.Errorf("got %s, want %s", placeOf(p.File, p.Line, p.Related), c.want)
+			w := openChart(t, chartFiles{"values.yaml": defaults, "templates/_h.tpl": helpers, "templates/t.yaml": thingHead + c.body}, c.values)
+			if p := traced(t, w, c.field, c.message)[0]; positions(p.File, p.Line, p.Related) != c.want {
+				t.Errorf("got %s, want %s", positions(p.File, p.Line, p.Related), c.want)
 			}
 		})
 	}
@@ -166,15 +116,15 @@ func TestPositionsInSubcharts(t *testing.T) {
 		"fixed":   {folder + ":8", "c/Chart.yaml:1 < " + archive + ":8"},
 	} {
 		for i, chart := range []chartFiles{inFolder, packed} {
-			if p := traced(t, released(t, chart, values), "spec."+field, invalidValue)[0]; placeOf(p.File, p.Line, p.Related) != want[i] {
-				t.Errorf("%s: got %s, want %s", field, placeOf(p.File, p.Line, p.Related), want[i])
+			if p := traced(t, openChart(t, chart, values), "spec."+field, invalidValue)[0]; positions(p.File, p.Line, p.Related) != want[i] {
+				t.Errorf("%s: got %s, want %s", field, positions(p.File, p.Line, p.Related), want[i])
 			}
 		}
 	}
 }
 
 func TestSetsOfValuesShareAPosition(t *testing.T) {
-	w := released(t, chartFiles{
+	w := openChart(t, chartFiles{
 		"values.yaml": "port: 1\nextra: []\n", "ci/a-values.yaml": "port: 2\n", "ci/b-values.yaml": "extra: [x, z]\nport: 3\n",
 		"templates/t.yaml": thingHead + "  extra:\n  {{- toYaml .Values.extra | nindent 4 }}\n  port: {{ .Values.port }}\n",
 	}, "")
@@ -219,10 +169,10 @@ func TestEveryFieldIsTracedToItsLine(t *testing.T) {
 		if rapid.Bool().Draw(r, "CRLF") {
 			template = strings.ReplaceAll(template, "\n", "\r\n")
 		}
-		w := released(t, chartFiles{"values.yaml": defaults, "templates/t.yaml": template, "templates/_h.tpl": helpers}, values)
+		w := openChart(t, chartFiles{"values.yaml": defaults, "templates/t.yaml": template, "templates/_h.tpl": helpers}, values)
 		for key, want := range want {
-			if p := traced(t, w, "spec."+key+".inner", invalidValue)[0]; placeOf(p.File, p.Line, p.Related) != want {
-				r.Fatalf("%s: got %s, want %s, in\n%s", key, placeOf(p.File, p.Line, p.Related), want, template)
+			if p := traced(t, w, "spec."+key+".inner", invalidValue)[0]; positions(p.File, p.Line, p.Related) != want {
+				r.Fatalf("%s: got %s, want %s, in\n%s", key, positions(p.File, p.Line, p.Related), want, template)
 			}
 		}
 	})

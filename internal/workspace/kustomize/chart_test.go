@@ -3,7 +3,6 @@ package kustomize_test
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/kustomize"
@@ -45,9 +45,7 @@ metadata: {name: test, annotations: {helm.sh/hook: test}}
 }
 
 func TestChartsEqualKustomizesOwn(t *testing.T) {
-	if _, err := exec.LookPath("helm"); err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") == "" {
-		t.Skip("helm is not installed")
-	}
+	remotetest.Need(t, "helm")
 	enter(t, chartFiles)
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
@@ -87,8 +85,10 @@ func TestAChartsFieldsLeadToWhereTheyWereWritten(t *testing.T) {
 	} {
 		enter(t, chartFiles)
 		write(t, tree{top: "resources: [base]\nnamePrefix: a-", "base/" + top: "helmCharts:\n- name: shop" + entry + "\n  skipHooks: true"})
-		if _, objects := render(t); len(objects) != 1 || objects[0].Locate("data.tone").String() != want {
-			t.Errorf("got %s for %s, want %s", objects[0].Locate("data.tone"), kindsOf(objects), want)
+		if _, objects := render(t); len(objects) != 1 {
+			t.Errorf("%s: got %q, want one object", want, kindsOf(objects))
+		} else if got := objects[0].Locate("data.tone").String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -93,7 +93,7 @@ func TestTheRestIsBuilt(t *testing.T) {
 	}
 }
 
-func TestLinkedKustomizationIsScreenedToo(t *testing.T) {
+func TestALinkedKustomizationFetchesNothing(t *testing.T) {
 	enter(t, tree{"production.txt": "resources: [tug.yaml, " + forbiddenURL(t) + "/a.yaml]"})
 	if err := os.Symlink("production.txt", top); err != nil {
 		t.Skip(err)

@@ -13,6 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	. "github.com/crdkit/crdkit/internal/testkit"
 	_ "github.com/crdkit/crdkit/internal/testkit/seeded"
 )
 
@@ -22,20 +23,11 @@ const (
 	jsonNamespace = `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop"}}`
 )
 
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-func objectsOf(t failer, files ...*File) []*Object {
+func objectsOf(t T, files ...*File) []*Object {
 	t.Helper()
 	var objects []*Object
 	for _, file := range files {
-		documents, err := file.Documents()
-		if err != nil {
-			t.Fatalf("%v", err)
-		}
-		for _, d := range documents {
+		for _, d := range Must(file.Documents())(t) {
 			objects = append(objects, d.Objects()...)
 		}
 	}
@@ -43,12 +35,12 @@ func objectsOf(t failer, files ...*File) []*Object {
 }
 
 // read takes text as standard input.
-func read(t failer, text string) []*Object {
+func read(t T, text string) []*Object {
 	t.Helper()
 	return objectsOf(t, &File{Path: "-", Size: int64(len(text)), buffered: []byte(text), named: true})
 }
 
-func readOne(t failer, text string) *Object {
+func readOne(t T, text string) *Object {
 	t.Helper()
 	objects := read(t, text)
 	if len(objects) != 1 {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
+	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 )
 
 func chartFiles(version string) []member {
@@ -48,7 +49,7 @@ func chartServer(t *testing.T) string {
 }
 
 func TestCharts(t *testing.T) {
-	need(t, "helm")
+	remotetest.Need(t, "helm")
 	here := Options{Folder: t.TempDir(), KubernetesVersion: "1.35"}
 	for _, name := range []string{"HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG"} {
 		t.Setenv(name, t.TempDir())

@@ -12,12 +12,13 @@ import (
 
 	"github.com/crdkit/crdkit/internal/cli/config"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 )
 
 // upstreamRepository makes a repository with the tag v1.0.0, and returns a way to run git in it.
 func upstreamRepository(t *testing.T) (folder string, run func(args ...string) string) {
-	need(t, "git")
+	remotetest.NeedGit(t)
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	folder = t.TempDir()
@@ -34,6 +35,13 @@ func upstreamRepository(t *testing.T) (folder string, run func(args ...string) s
 	run("commit", "-m", "First")
 	run("tag", "-a", "v1.0.0", "-m", "First")
 	return folder, run
+}
+
+// serveRepository serves a repository over HTTP, and returns its address as a source.
+func serveRepository(t *testing.T, folder string) string {
+	backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
+	return "git+" + serve(t, backend.ServeHTTP) + "/.git"
 }
 
 func TestGitReadsTheTagAndSeesItMove(t *testing.T) {
@@ -60,11 +68,9 @@ func TestGitTakesTheRemotesHashFunction(t *testing.T) {
 		t.Setenv("GIT_DEFAULT_HASH", remote)
 		folder, run := upstreamRepository(t)
 		run("config", "uploadpack.allowFilter", "true")
-		backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
-			Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
 		for _, local := range []string{"sha1", "sha256"} {
 			t.Setenv("GIT_DEFAULT_HASH", local)
-			for _, from := range []string{"file://" + folder, "git+" + serve(t, backend.ServeHTTP) + "/.git"} {
+			for _, from := range []string{"file://" + folder, serveRepository(t, folder)} {
 				source := config.Source{From: from, Path: config.List{"other.yaml"}}
 				source.Version = Must(Latest(t.Context(), source, Options{}))(t)
 				if commit := wantFiles(t, source, Options{}, "other.yaml=other").Commit; len(commit) != digits {
@@ -78,9 +84,7 @@ func TestGitTakesTheRemotesHashFunction(t *testing.T) {
 func TestGitOverHTTP(t *testing.T) {
 	folder, run := upstreamRepository(t)
 	run("config", "uploadpack.allowFilter", "true")
-	backend := &cgi.Handler{Path: Must(exec.LookPath("git"))(t), Args: []string{"http-backend"},
-		Env: []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"}}
-	source := config.Source{From: "git+" + serve(t, backend.ServeHTTP) + "/.git", Version: "1.0.0", Tag: "v{bare}", Path: config.List{"crds"}}
+	source := config.Source{From: serveRepository(t, folder), Version: "1.0.0", Tag: "v{bare}", Path: config.List{"crds"}}
 	// As in a hook of the user's repository.
 	objects := t.TempDir()
 	t.Setenv("GIT_OBJECT_DIRECTORY", objects)

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,13 +15,6 @@ import (
 	"github.com/crdkit/crdkit/internal/cli/config"
 	. "github.com/crdkit/crdkit/internal/testkit"
 )
-
-func need(t *testing.T, program string) {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		t.Skipf("%s is not installed", program)
-	}
-}
 
 func write(t *testing.T, folder, name, content string) {
 	t.Helper()

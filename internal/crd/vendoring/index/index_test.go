@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func TestEachProjectIsWholeAndOwnsItsKinds(t *testing.T) {
+func TestEachProjectIsCompleteAndOwnsItsKinds(t *testing.T) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	var all map[string]project
@@ -20,7 +20,7 @@ func TestEachProjectIsWholeAndOwnsItsKinds(t *testing.T) {
 	wholeGroups, owners := map[string]string{}, map[string][]string{}
 	for name, p := range all {
 		if !repository.MatchString(p.From) || !strings.Contains(p.Tag, "{bare}") || len(p.Path) == 0 || len(p.Groups) == 0 {
-			t.Errorf("%s is not whole: %+v", name, p)
+			t.Errorf("%s is incomplete: %+v", name, p)
 		}
 		for _, group := range p.Groups {
 			if owners[group] = append(owners[group], name); len(p.Kinds) == 0 {

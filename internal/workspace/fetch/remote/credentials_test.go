@@ -29,8 +29,8 @@ func login(t *testing.T, path string, s *remotetest.Server, userAndPassword stri
 
 func dockerConfig() string { return filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json") }
 
-// stranger is another host, which must see no credentials.
-func stranger(t *testing.T) *remotetest.Server {
+// otherHost starts a server that fails the test if it sees credentials.
+func otherHost(t *testing.T) *remotetest.Server {
 	s := remotetest.Start(t.TempDir())
 	t.Cleanup(s.Close)
 	s.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -42,8 +42,8 @@ func stranger(t *testing.T) *remotetest.Server {
 	return s
 }
 
-// behind asks for the password, and then passes a request to another Interceptor.
-func behind(inner remotetest.Interceptor) remotetest.Interceptor {
+// behindPassword asks for the password, and then passes a request to another Interceptor.
+func behindPassword(inner remotetest.Interceptor) remotetest.Interceptor {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		remotetest.BasicAuth("me", password)(w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { inner(w, r, next) }))
 	}
@@ -55,14 +55,8 @@ func redirect(to *remotetest.Server) remotetest.Interceptor {
 	}
 }
 
-func emptyCache(t *testing.T) *remote.Cache {
-	cache := Must(remote.New(remote.Options{Folder: t.TempDir()}))(t)
-	t.Cleanup(cache.CloseIdleConnections)
-	return cache
-}
-
 func TestHelmCredentials(t *testing.T) {
-	s, other := remotetest.New(t), stranger(t)
+	s, other := remotetest.New(t), otherHost(t)
 	addCharts(t, s, "a", "1.0.0")
 	addCharts(t, other, "a", "1.0.0")
 	source := chart(s.Charts, "a", "1.0.0")
@@ -80,7 +74,7 @@ func TestHelmCredentials(t *testing.T) {
 	want(t, emptyCache(t), chart("@team", "a", ""), "1.0.0")
 	want(t, emptyCache(t), chart(other.Charts, "a", ""), "1.0.0")
 
-	s.Intercept(behind(onPath(".tgz", always, redirect(other))))
+	s.Intercept(behindPassword(onPath(".tgz", always, redirect(other))))
 	want(t, emptyCache(t), source, "1.0.0")
 	for _, url := range []string{other.Charts, strings.TrimPrefix(other.Charts, "http:")} {
 		s.AddFile("/charts/index.yaml", fmt.Appendf(nil, "apiVersion: v1\nentries:\n  a:\n  - {name: a, version: 1.0.0, urls: ['%s/a-1.0.0.tgz']}\n", url))
@@ -111,11 +105,11 @@ func TestHelmTrustsOneHost(t *testing.T) {
 }
 
 func TestRegistryCredentials(t *testing.T) {
-	s, other := remotetest.New(t), stranger(t)
+	s, other := remotetest.New(t), otherHost(t)
 	addCharts(t, s, "a", "1.0.0")
 	addCharts(t, other, "a", "1.0.0")
 	source := chart(s.Registry+"/charts", "a", "1.x")
-	s.Intercept(behind(onPath("/blobs/", always, redirect(other))))
+	s.Intercept(behindPassword(onPath("/blobs/", always, redirect(other))))
 	wantError(t, emptyCache(t), source, nil, "401 Unauthorized; check the name")
 	login(t, dockerConfig(), s, password)
 	wantError(t, emptyCache(t), source, nil, "could not be read")

@@ -30,6 +30,12 @@ func newRun(t *testing.T) *remote.Cache {
 	return cache
 }
 
+func emptyCache(t *testing.T) *remote.Cache {
+	cache := Must(remote.New(remote.Options{Folder: t.TempDir()}))(t)
+	t.Cleanup(cache.CloseIdleConnections)
+	return cache
+}
+
 func addCharts(t *testing.T, s *remotetest.Server, name string, versions ...string) {
 	for _, version := range versions {
 		Check(t, s.AddChart(files{"Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %q\n", name, version)}))

@@ -53,15 +53,12 @@ func TestCharts(t *testing.T) {
 }
 
 func TestHelmChoosesTheSame(t *testing.T) {
-	helm, err := exec.LookPath("helm")
-	if err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") == "" {
-		t.Skip("helm is not installed")
-	}
+	remotetest.Need(t, "helm")
 	s := remotetest.New(t)
 	addCharts(t, s, "podinfo", published...)
 	for wanted, version := range chosen {
 		for _, where := range [][]string{{"podinfo", "--repo=" + s.Charts}, {s.Registry + "/charts/podinfo", "--plain-http"}} {
-			output, err := exec.Command(helm, append([]string{"show", "chart", "--version=" + wanted}, where...)...).CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), "helm", append([]string{"show", "chart", "--version=" + wanted}, where...)...).CombinedOutput()
 			if !strings.Contains(string(output), "version: "+version+"\n") {
 				t.Errorf("%q in %v: want %s, but helm gives %v: %s", wanted, where, version, err, output)
 			}
@@ -186,7 +183,7 @@ func TestLocalAddressesAreRefused(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
+func TestFailedDownloads(t *testing.T) {
 	s := remotetest.New(t)
 	addCharts(t, s, "a", "1.0.0")
 	changed := func(change func(body []byte) []byte) remotetest.Interceptor {
@@ -200,13 +197,13 @@ func TestFaults(t *testing.T) {
 	cutOff := changed(func(body []byte) []byte { return body[:len(body)/2] })
 	altered := changed(func(body []byte) []byte { return append(body[1:], 0) })
 	for path, source := range map[string]remote.Source{".tgz": chart(s.Charts, "a", "1.0.0"), "/blobs/": chart(s.Registry+"/charts", "a", "1.0.0")} {
-		for message, fault := range map[string]remotetest.Interceptor{"429": status(429), "cut off": cutOff, "digest": altered, "403": status(403)} {
+		for message, failure := range map[string]remotetest.Interceptor{"429": status(429), "cut off": cutOff, "digest": altered, "403": status(403)} {
 			cache := emptyCache(t)
-			s.Intercept(onPath(path, always, fault))
+			s.Intercept(onPath(path, always, failure))
 			wantError(t, cache, source, nil, message)
-			// The failure left nothing behind, and a fault that passes is retried.
+			// The failure left nothing behind, and a temporary one is retried.
 			if s.Intercept(nil); message == "429" || message == "cut off" {
-				s.Intercept(onPath(path, 1, fault))
+				s.Intercept(onPath(path, 1, failure))
 			}
 			want(t, cache, source, "1.0.0")
 		}
@@ -256,7 +253,7 @@ func TestWarmCache(t *testing.T) {
 	}
 }
 
-// together holds requests for a path until there are some at once.
+// together holds the first count requests for a path until all of them have arrived.
 func together(path string, count int) remotetest.Interceptor {
 	var arrived sync.WaitGroup
 	arrived.Add(count)

@@ -12,7 +12,7 @@ import (
 	"github.com/crdkit/crdkit/internal/workspace/files"
 )
 
-var plain = settings("a", "")
+var plain = configMap("a", "")
 
 func TestSource(t *testing.T) {
 	const url = "url: 'https://git.example/team/fleet'"
@@ -24,7 +24,7 @@ func TestSource(t *testing.T) {
 		more["c/k.yaml"], more["app/a.yaml"] = shop()+source("GitRepository", "flux-system", spec), plain
 		return more
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"a typo in the bootstrap source": {files: repository{"c/k.yaml": declare("shop", "./apq", bootstrap), "app/a.yaml": plain}, want: `^failed\nerror c/k.yaml:6 path ./apq .*"app"`},
 		"a typo in our source":           {files: named("./apq", "GitRepository", url), settings: ours, want: `^failed\nerror c/k.yaml:6`},
 		"a typo in an unknown source":    {files: named("./apq", "GitRepository", url), want: `^unrendered its path`},
@@ -40,8 +40,8 @@ func TestSource(t *testing.T) {
 		"a path that is not checked out": {files: with("sparseCheckout: [c]", repository{}), want: `^failed.*not in the artifact`},
 		"a sparse .sourceignore":         {files: with("sparseCheckout: [./app]", repository{".sourceignore": "a.yaml"}), want: `^rendered.*name: a`},
 		"a missing sparse folder":        {files: with("sparseCheckout: [app, gone]", repository{}), want: `^failed\nerror c/k.yaml:12 the folder gone`},
-		"a submodule":                    {files: with(url, repository{"app/sub/.git": "", "app/sub/b.yaml": settings("b", "")}), want: `^rendered`, never: `name: b`},
-		"a submodule that is asked for":  {files: with("recurseSubmodules: true", repository{"app/sub/.git": "", "app/sub/b.yaml": settings("b", "")}), want: `name: b`},
+		"a submodule":                    {files: with(url, repository{"app/sub/.git": "", "app/sub/b.yaml": configMap("b", "")}), want: `^rendered`, never: `name: b`},
+		"a submodule that is asked for":  {files: with("recurseSubmodules: true", repository{"app/sub/.git": "", "app/sub/b.yaml": configMap("b", "")}), want: `name: b`},
 		"a file from an included source": {
 			files: with("include: [{repository: {name: base}}]", repository{"app/kustomization.yaml": "resources: [a.yaml, ../base]"}),
 			want:  `^partial .*includes other repositories\nwarning app/kustomization.yaml:1`,
@@ -73,17 +73,17 @@ func TestArtifactGenerator(t *testing.T) {
 		return repository{
 			"c/k.yaml": declare("shop", "./out", "kind: ExternalArtifact, name: made") + "apiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\n" +
 				"metadata: {name: g, namespace: flux-system}\nspec:\n  sources: [{alias: repo, " + from + "}]\n  artifacts:\n  - name: made\n    copy:\n    - {" + strings.Join(operations, "}\n    - {") + "}\n",
-			"app/a.yaml": plain, "app/deep/b.yaml": settings("b", ""), "other/a.yaml": settings("other", ""), "other/broken.yaml": "key: value\n", "other/ignore": "a.yaml",
+			"app/a.yaml": plain, "app/deep/b.yaml": configMap("b", ""), "other/a.yaml": configMap("other", ""), "other/broken.yaml": "key: value\n", "other/ignore": "a.yaml",
 		}
 	}
 	const all = "from: '@repo/app/**', to: '@artifact/out/'"
 	patterned := func(name string) repository {
 		r := copies(bootstrap, "from: '@repo/all/{app}/**', to: '@artifact/out/'")
 		r["c/k.yaml"] = strings.NewReplacer("- name: made", "- name: 'm{app}'", "  artifacts:", "  pathPattern: '@repo/all/{app}'\n  artifacts:").Replace(r["c/k.yaml"])
-		r["all/"+name+"/a.yaml"], r["all/Z/b.yaml"] = plain, settings("b", "")
+		r["all/"+name+"/a.yaml"], r["all/Z/b.yaml"] = plain, configMap("b", "")
 		return r
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"a pathPattern":          {files: patterned("Ade"), want: `^rendered.*name: a`, never: `name: b`},
 		"one with no such match": {files: patterned("other"), want: `^unrendered .*no ArtifactGenerator`},
 		"a folder's content":     {files: copies(bootstrap, all), want: `^rendered.*name: a\n.*name: b`},
@@ -92,7 +92,7 @@ func TestArtifactGenerator(t *testing.T) {
 		"an exclusion":           {files: copies(bootstrap, all+", exclude: ['deep/**']"), want: `^rendered.*name: a`, never: `name: b`},
 		"the later file wins":    {files: copies(bootstrap, all, "from: '@repo/other/a.yaml', to: '@artifact/out'"), want: `^rendered.*name: other`, never: `name: a\n`},
 		"no .sourceignore":       {files: copies(bootstrap, all, "from: '@repo/other/ignore', to: '@artifact/.sourceignore'"), want: `^rendered.*name: a\n`},
-		"the original's place":   {files: copies(bootstrap, "from: '@repo/other/**', to: '@artifact/out/'"), want: `error other/broken.yaml:1`},
+		"the original's line":    {files: copies(bootstrap, "from: '@repo/other/**', to: '@artifact/out/'"), want: `error other/broken.yaml:1`},
 		"no match":               {files: copies(bootstrap, "from: '@repo/apq/**', to: '@artifact/out/'"), want: `^failed\nerror c/k.yaml:17 nothing to copy`},
 		"no match elsewhere":     {files: copies("kind: Bucket, name: b", "from: '@repo/apq/**', to: '@artifact/out/'"), want: `^unrendered`},
 		"all of another":         {files: copies("kind: Bucket, name: b", "from: '@repo/**', to: '@artifact/out/'"), want: `^unrendered`},
@@ -114,7 +114,7 @@ func TestBuild(t *testing.T) {
 			"app/p.yaml": "apiVersion: " + encrypted + "\nkind: " + encrypted + "\nmetadata: {name: " + encrypted + "}\n" + sopsBlock,
 		}
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"null fields":            {files: repository{"c/k.yaml": shop("patches:", "components:", "targetNamespace:", "postBuild: {substituteFrom: null}"), "app/a.yaml": plain}, want: `^rendered.*name: a`},
 		"a field that v1 lacks":  {files: repository{"c/k.yaml": shop("patchesStrategicMerge: [{kind: Absent}]"), "app/a.yaml": plain}, want: `^rendered`},
 		"a malformed spec":       {files: repository{"c/k.yaml": shop("postBuild: {substitute: {A: 3}}")}, want: `^failed\nerror c/k.yaml:7 spec.postBuild.substitute .*quotes`},
@@ -150,12 +150,12 @@ func TestSubstitution(t *testing.T) {
 		secret     = "apiVersion: v1\nkind: Secret\nmetadata: {name: vars, namespace: flux-system}\nstringData: {KEY: hunter2}\n"
 	)
 	uses := func(cluster, data string) repository {
-		return repository{"c/k.yaml": cluster, "app/a.yaml": settings("a", data)}
+		return repository{"c/k.yaml": cluster, "app/a.yaml": configMap("a", data)}
 	}
 	child := func(data string, spec ...string) repository {
-		return repository{"c/k.yaml": declare("top", "./apps", bootstrap, fromSecret), "apps/k.yaml": shop(spec...), "app/a.yaml": settings("a", data)}
+		return repository{"c/k.yaml": declare("top", "./apps", bootstrap, fromSecret), "apps/k.yaml": shop(spec...), "app/a.yaml": configMap("a", data)}
 	}
-	runSteps(t, map[string]step{
+	runCases(t, map[string]testCase{
 		"unset":                  {files: uses(shop(inline), "k: '${TONF}'"), want: `error app/a.yaml:4 variable \$\{TONF\} is not set .*"TONE"`},
 		"unset, beside defaults": {files: uses(shop(inline), "j: '${X:=a}',\n k: '${X}'"), want: `^partial\nerror app/a.yaml:5 [^\n]*\napiVersion`},
 		"unset, in a key":        {files: uses(shop(inline), "'${X}': v"), want: `error app/a.yaml:4 variable`},
@@ -165,21 +165,21 @@ func TestSubstitution(t *testing.T) {
 		"lenient":                {files: uses(shop(inline), "k: 'a${X}b'"), settings: app.Settings{LenientVariables: true}, want: `^rendered.*k: ab`},
 		"no variables":           {files: uses(shop("postBuild: {}"), "k: '${X:=a}'"), want: `^rendered.*k: \$\{X:=a\}`},
 		"always":                 {files: uses(shop("postBuild: {substituteStrategy: Always}"), "k: '${X:=a}'"), want: `^rendered.*k: a`},
-		"the order":              {files: uses(shop("postBuild: {substitute: {B: inline, C: inline}, substituteFrom: [{kind: ConfigMap, name: vars}]}")+settings("vars", "A: map, B: map, D: null"), "k: '${A} ${B} ${C}${D}'"), settings: app.Settings{Variables: map[string]string{"C": "set"}}, want: `k: map inline set\n`},
-		"a known ConfigMap":      {files: uses(shop(fromMap)+settings("vars", "A: a"), "k: '${X}'"), want: `error .*not set`},
+		"the order":              {files: uses(shop("postBuild: {substitute: {B: inline, C: inline}, substituteFrom: [{kind: ConfigMap, name: vars}]}")+configMap("vars", "A: map, B: map, D: null"), "k: '${A} ${B} ${C}${D}'"), settings: app.Settings{Variables: map[string]string{"C": "set"}}, want: `k: map inline set\n`},
+		"a known ConfigMap":      {files: uses(shop(fromMap)+configMap("vars", "A: a"), "k: '${X}'"), want: `error .*not set`},
 		"an absent ConfigMap":    {files: uses(shop(fromMap), "k: '${X}'"), want: `^rendered\nunknown data.k X`},
 		"it may beat a default":  {files: uses(shop(fromMap), "k: '${X:=a}'"), want: `^rendered\nunknown data.k X.*k: a`},
 		"it cannot have ${1}":    {files: uses(shop(fromMap), "k: '${1}'"), want: `error app/a.yaml:4 variable \$\{1\}`},
 		"a Secret's key":         {files: uses(shop(fromSecret)+secret, "k: '${KEY}'"), want: `^rendered\nunknown data.k KEY`, never: `hunter2`},
 		"a part of its value":    {files: uses(shop(fromSecret)+secret, "k: '${KEY:1:2}'"), want: `^rendered\nunknown data.k KEY`},
 		"a key that it lacks":    {files: uses(shop(fromSecret)+secret, "k: '${X}'"), want: `error .*not set`},
-		"a bad name":             {files: uses(shop(fromMap)+settings("vars", "a.b: c"), ""), want: `error c/k.yaml:12 .*"a.b"`},
+		"a bad name":             {files: uses(shop(fromMap)+configMap("vars", "a.b: c"), ""), want: `error c/k.yaml:12 .*"a.b"`},
 		"a bad name, unused":     {files: repository{"c/k.yaml": shop("postBuild: {substitute: {a.b: c}}"), "app/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}}\n"}, want: `^rendered`},
 		"a bad expression":       {files: uses(shop(inline), "j: a,\n k: '${a.b}'"), want: `error app/a.yaml:5 Flux cannot substitute the variables here: missing closing brace`},
 		"a crash":                {files: uses(shop(inline), "k: '${TONE:1:9223372036854775807}'"), want: `error app/a.yaml:4 .*crashes`},
 		"past the limit":         {files: uses(shop("postBuild: {substitute: {A: aaaaaaaaaa}}"), "k: '"+strings.Repeat("${A//a/", 12)+"b"+strings.Repeat("}", 12)+"'"), want: `error app/a.yaml:4 .*limit`},
 		"a value breaks YAML":    {files: repository{"c/k.yaml": shop("postBuild: {substitute: {A: 'a: b'}}"), "app/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  k: ${A}\n"}, want: `error app/a.yaml:5 [^\n]*here: mapping values`},
-		"names collide":          {files: repository{"c/k.yaml": shop(inline), "app/a.yaml": settings("warm", ""), "app/b.yaml": settings("${TONE}", "")}, want: `error app/b.yaml:3 .*two objects are ConfigMap warm`},
+		"names collide":          {files: repository{"c/k.yaml": shop(inline), "app/a.yaml": configMap("warm", ""), "app/b.yaml": configMap("${TONE}", "")}, want: `error app/b.yaml:3 .*two objects are ConfigMap warm`},
 		"a parent's value":       {files: child("k: '${HOST}'", "postBuild: {substitute: {HOST: 'a.${ZONE}'}}"), want: `^rendered\nunknown data.k ZONE`},
 		"a parent's namespace":   {files: child("", "targetNamespace: ${NS}", inline), want: `^rendered\nunknown metadata.namespace NS`},
 		"the same, no postBuild": {files: child("", "targetNamespace: ${NS}"), want: `^rendered\nunknown metadata.namespace NS`},
