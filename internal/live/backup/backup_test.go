@@ -51,7 +51,7 @@ metadata:
 	return c, path
 }
 
-// state is the objects, with the parent's UID as a word.
+// state returns the Kilns as JSON, without the fields that a restore changes, and with PARENT for the parent's UID.
 func state(c livetest.Cluster) (all []string) {
 	parent := string(c.Get("yard", "parent").GetUID())
 	for _, object := range Must(c.Kilns("").List(c.T.Context(), metav1.ListOptions{}))(c.T).Items {

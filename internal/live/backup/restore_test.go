@@ -72,10 +72,6 @@ func TestAStreamThatDoesNotEnd(t *testing.T) {
 	}
 }
 
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 // requiringOverlap connects so that no create of a kiln is sent until count of them are under way.
 func requiringOverlap(c livetest.Cluster, count int32) *live.Cluster {
 	var started atomic.Int32
@@ -83,7 +79,7 @@ func requiringOverlap(c livetest.Cluster, count int32) *live.Cluster {
 	release := sync.OnceFunc(func() { close(enough) })
 	config := rest.CopyConfig(c.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
 			if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/kilns") {
 				if started.Add(1) == count {
 					release()

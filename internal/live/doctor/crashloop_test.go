@@ -3,13 +3,13 @@ package doctor
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/crdkit/crdkit/internal/live/livetest"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/text/shell"
 	"github.com/crdkit/crdkit/server"
 )
 
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 
 func TestACrashLoopShowsTheEndOfTheLog(t *testing.T) {
 	t.Parallel()
-	c := livetest.Start(t, server.Options{Nodes: 1, Images: map[string]string{"stoker": fmt.Sprintf("%q crash", filepath.ToSlash(Must(os.Executable())(t)))}})
+	c := livetest.Start(t, server.Options{Nodes: 1, Images: map[string]string{"stoker": shell.Quote(Must(os.Executable())(t)) + " crash"}})
 	c.Apply(stoker)
 	Eventually(t, "it is diagnosed", func() error {
 		d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -202,9 +203,16 @@ func TestAProgramThatOnlyReadsNeedsNoStatus(t *testing.T) {
 
 func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 	t.Parallel()
+	const stokerAccount = "system:serviceaccount:default:stoker"
 	c := healthy(t)
 	c.Webhook("kilns", c.Refusing(""))
 	version := c.Get("default", "big").GetResourceVersion()
+	Eventually(t, "the role takes effect", func() error {
+		access := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: stokerAccount, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: "example.com", Resource: "kilns"},
+		}}
+		return Holds(Must(c.Kube.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), access, metav1.CreateOptions{}))(t).Status.Allowed)
+	})
 	d := Must(Run(t.Context(), c.Cluster, Options{}))(t)[0]
 	if len(d.Errors)+len(d.Reviews) > 0 || !strings.Contains(fmt.Sprint(d.Infos), "view cannot read") {
 		t.Errorf("got %+v", d)
@@ -215,7 +223,7 @@ func TestHealthyIsQuietAndUnreadableIsNotHealthy(t *testing.T) {
 
 	c.Patch(role, "{rules: [{apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list]}]}")
 	config := rest.CopyConfig(c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:default:stoker"
+	config.Impersonate.UserName = stokerAccount
 	Eventually(t, "each layer is named as not examined", func() error {
 		all, err := Run(t.Context(), Must(live.Connect(config))(t), Options{})
 		for _, what := range []string{"validating webhooks:", "the controller and its RBAC:", "its objects:"} {

@@ -37,12 +37,16 @@ spec:
 
 var ovenCRD = strings.NewReplacer("kilns", "ovens", "Kiln", "Oven").Replace(livetest.CRD)
 
+func markAvailable(c livetest.Cluster) {
+	c.Patch("/apis/apps/v1/namespaces/default/deployments/stoker/status", `{status: {observedGeneration: 1, conditions: [{type: Available, status: "True"}]}}`)
+}
+
 // apply installs a bundle and returns its progress messages. It plays the operator: the Deployment
 // becomes Available when it is waited for, and onMessage can act on any message.
 func apply(c livetest.Cluster, bundle string, options install.Options, onMessage func(string)) (messages []string, err error) {
 	options.Say = func(object *manifest.Object, outcome string) {
 		if object.Kind == "Deployment" && outcome != "applied" {
-			c.Patch("/apis/apps/v1/namespaces/default/deployments/stoker/status", `{status: {observedGeneration: 1, conditions: [{type: Available, status: "True"}]}}`)
+			markAvailable(c)
 		}
 		message := fmt.Sprint(object.Kind, " ", outcome)
 		if messages = append(messages, message); onMessage != nil {
@@ -105,19 +109,6 @@ func TestAnUnknownKindIsOnlyWaitedForWithAnOperator(t *testing.T) {
 	}
 }
 
-// lookingForNodes calls onLook after each request for the list of nodes.
-type lookingForNodes struct {
-	next   http.RoundTripper
-	onLook func()
-}
-
-func (l lookingForNodes) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Path == "/api/v1/nodes" {
-		defer l.onLook()
-	}
-	return l.next.RoundTrip(request)
-}
-
 func TestOnlyABareServerIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
 	const kiln = "{apiVersion: example.com/v1, kind: Kiln, metadata: {name: big}}"
@@ -141,9 +132,12 @@ func TestOnlyABareServerIsNotWaitedFor(t *testing.T) {
 				return err
 			})
 			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-				return lookingForNodes{next, func() {
-					c.Patch("/apis/apps/v1/namespaces/default/deployments/stoker/status", `{status: {observedGeneration: 1, conditions: [{type: Available, status: "True"}]}}`)
-				}}
+				return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+					if r.URL.Path == "/api/v1/nodes" {
+						defer markAvailable(c)
+					}
+					return next.RoundTrip(r)
+				})
 			})
 			var messages []string
 			objects := Must(install.Read(t.Context(), []string{"-"}, strings.NewReader(operator+kiln)))(t)

@@ -71,6 +71,12 @@ func Start(t *testing.T, options server.Options) Cluster {
 	return c
 }
 
+// RoundTripFunc makes a function an http.RoundTripper, for tests that intercept requests.
+type RoundTripFunc func(*http.Request) (*http.Response, error)
+
+// RoundTrip calls f.
+func (f RoundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
 // Etcd runs a member that the test can read, until the test ends.
 func Etcd(t *testing.T) (*clientv3.Client, server.Etcd) {
 	t.Helper()

@@ -114,16 +114,12 @@ func TestADryRunAndAnInterruptedRunLeaveStoredVersions(t *testing.T) {
 	}
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func TestAnExpiredListGoesOn(t *testing.T) {
 	f := start(t)
 	var expired atomic.Int32
 	config := rest.CopyConfig(f.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) {
+		return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
 			response, err := next.RoundTrip(r)
 			if err == nil && response.StatusCode == http.StatusGone {
 				expired.Add(1)
