@@ -62,7 +62,7 @@ type user struct {
 	*testing.T
 	client    client.Client
 	namespace *corev1.Namespace
-	// whileWaiting runs at each look.
+	// whileWaiting runs each time that await polls.
 	whileWaiting func()
 }
 

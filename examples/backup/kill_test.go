@@ -13,7 +13,7 @@ import (
 	backupv1 "github.com/crdkit/crdkit/examples/backup/api/v1"
 )
 
-// fuse cuts an operator off when its nth write is stored, before it hears so.
+// fuse simulates a kill: the operator's nth write is stored, but its response is lost and all later requests fail.
 type fuse struct {
 	n            int32
 	writes, jobs atomic.Int32

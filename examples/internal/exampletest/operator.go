@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/text/shell"
 	"github.com/crdkit/crdkit/server"
 	"github.com/crdkit/crdkit/server/servertest"
 )
@@ -40,7 +41,7 @@ func Deploy(t *testing.T, image string, manifests ...string) *rest.Config {
 	reservePorts(t)
 	config := servertest.StartWith(t, server.Options{
 		Nodes:  1,
-		Images: map[string]string{image: fmt.Sprintf("%q %s", filepath.ToSlash(Must(os.Executable())(t)), asOperator)},
+		Images: map[string]string{image: shell.Quote(Must(os.Executable())(t)) + " " + asOperator},
 		Apply:  manifests,
 	}).Config()
 	client := kubernetes.NewForConfigOrDie(config)
