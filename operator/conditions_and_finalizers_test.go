@@ -42,5 +42,3 @@ func TestConditionsAndFinalizers(t *testing.T) {
 		t.Errorf("it should be gone: %v", err)
 	}
 }
-
-type hidden struct{ Tags []string }

@@ -11,6 +11,9 @@ import (
 	"github.com/crdkit/crdkit/operator"
 )
 
+// hidden is unexported, but embedding it promotes its exported field.
+type hidden struct{ Tags []string }
+
 type tangle struct {
 	metav1.ObjectMeta
 	hidden

@@ -81,9 +81,9 @@ func TestInstallerRetriesOnlyTransientErrors(t *testing.T) {
 	if _, err := (operator.Installer{}).Install(ctx, rest.AnonymousClientConfig(config), crds...); !apierrors.IsForbidden(err) {
 		t.Errorf("with no rights: %v", err)
 	}
-	unsteady, requests := rest.CopyConfig(config), new(atomic.Int32)
-	unsteady.Wrap(func(next http.RoundTripper) http.RoundTripper { return flaky{next, requests} })
-	Must(operator.Installer{}.Install(ctx, unsteady, crds...))(t)
+	overloaded, requests := rest.CopyConfig(config), new(atomic.Int32)
+	overloaded.Wrap(func(next http.RoundTripper) http.RoundTripper { return flaky{next, requests} })
+	Must(operator.Installer{}.Install(ctx, overloaded, crds...))(t)
 	Check(t, newClient(t, config).Create(ctx, plant("fern")))
 
 	rival := crds[0].DeepCopy()

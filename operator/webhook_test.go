@@ -52,8 +52,8 @@ func gardener() operator.Options {
 	}
 }
 
-// guarded says whether all three webhooks act, also on the old version.
-func guarded(t *testing.T, c client.Client) error {
+// webhooksAct returns nil if all three webhooks act, also on the old version.
+func webhooksAct(t *testing.T, c client.Client) error {
 	weed := &OldPlant{ObjectMeta: plant("bindweed").ObjectMeta, Sort: "bindweed"}
 	if err := c.Create(t.Context(), weed, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "no weeds") {
 		return fmt.Errorf("a weed got %w", err)
@@ -89,7 +89,7 @@ func TestLocalWebhooksComeAndGo(t *testing.T) {
 	}})
 	for range 2 { // the second time on another port, with the CRD in place
 		_, stop := run(t, config, gardener())
-		Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
+		Eventually(t, "the webhooks act", func() error { return webhooksAct(t, c) })
 		stop()
 		if got := fmt.Sprint(configurations(t, c)); got != "[librarian-local]" {
 			t.Errorf("after shutdown there are %s", got)
@@ -127,7 +127,7 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	// The Service leads only to the first replica, whichever of them renews.
 	options.Endpoint.Listen = "127.0.0.1:0"
 	_, stopSecond := run(t, config, options)
-	Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
+	Eventually(t, "the webhooks act", func() error { return webhooksAct(t, c) })
 
 	provider.lifetime.Store(int64(24 * time.Hour))
 	Eventually(t, "the shared certificate is renewed, registered and served", func() error {
@@ -143,7 +143,7 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 		Check(t, conn.Close())
 		return Holds(served.Equal(shared) && shared.NotAfter.Sub(shared.NotBefore) >= 24*time.Hour)
 	})
-	Eventually(t, "the webhooks still act", func() error { return guarded(t, c) })
+	Eventually(t, "the webhooks still act", func() error { return webhooksAct(t, c) })
 
 	// A developer's copy takes over the conversion, and hands it back.
 	_, stopLocal := run(t, config, gardener())
@@ -198,7 +198,7 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 	options.Endpoint = operator.Endpoint{URL: fmt.Sprint("https://localhost:", port), Listen: fmt.Sprint("127.0.0.1:", port)}
 	options.CertificateProvider = operator.FileCertificateProvider{Folder: folder}
 	run(t, config, options)
-	Eventually(t, "the webhooks act", func() error { return guarded(t, c) })
+	Eventually(t, "the webhooks act", func() error { return webhooksAct(t, c) })
 
 	renewed := issue(2 * time.Minute)
 	Eventually(t, "the new pair is served", func() error {
@@ -208,7 +208,7 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 		}
 		return conn.Close()
 	})
-	Eventually(t, "the webhooks still act", func() error { return guarded(t, c) })
+	Eventually(t, "the webhooks still act", func() error { return webhooksAct(t, c) })
 }
 
 func TestTunnelWithItsOwnTLSGetsPlainHTTP(t *testing.T) {

@@ -40,7 +40,7 @@ func withToken(config *rest.Config, token string) *rest.Config {
 
 func withPair(t *testing.T, config *rest.Config, pair pki.Pair) *rest.Config {
 	config = rest.AnonymousClientConfig(config)
-	// Go would keep to itself a certificate from an authority that the server does not name.
+	// By default Go does not send a certificate whose authority the server did not ask for.
 	config.Transport, config.TLSClientConfig = &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{
 		RootCAs: Must(cert.NewPoolFromBytes(config.CAData))(t),
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {

@@ -80,7 +80,7 @@ func (w *writers) verify(t *testing.T, client dynamic.ResourceInterface) {
 func TestAcknowledgedWritesSurviveKills(t *testing.T) {
 	options := server.Options{DataDir: t.TempDir(), CRDs: []string{noteCRD}}
 	p := spawn(t, options)
-	// The first credentials and address serve throughout, with no CRD given again.
+	// The first server's credentials, address and CRD must survive every restart.
 	client := notes(p.config, "default")
 	token, _ := newToken(t, p.config)
 	reader := withToken(p.config, token)
@@ -99,7 +99,7 @@ func TestAcknowledgedWritesSurviveKills(t *testing.T) {
 	}
 }
 
-func TestRestartMendsDefaultRoles(t *testing.T) {
+func TestRestartRepairsDefaultRoles(t *testing.T) {
 	t.Parallel()
 	options := server.Options{DataDir: t.TempDir()}
 	first := servertest.StartWith(t, options)
@@ -168,7 +168,7 @@ func TestRefusesDamagedFoldersUntouched(t *testing.T) {
 		}
 	}
 
-	// The way out that the message names.
+	// The fix that the error suggests works.
 	remove("keys.json")(intact)
 	remove("address")(intact)
 	again := servertest.StartWith(t, server.Options{DataDir: intact})

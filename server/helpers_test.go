@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -125,10 +126,13 @@ func installNotes(t *testing.T, config *rest.Config, first *unstructured.Unstruc
 	return created
 }
 
-// gone is for Eventually.
+// gone takes the results of a Get, and returns nil if the object was not found.
 func gone[T any](_ T, err error) error {
+	if err == nil {
+		return errors.New("it is still there")
+	}
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	return fmt.Errorf("it is still there (%w)", err)
+	return err
 }

@@ -44,7 +44,7 @@ func (p podTester) patch(name, patch string, subresources ...string) {
 	Must(p.pods.Patch(p.t.Context(), name, types.StrategicMergePatchType, Must(yaml.YAMLToJSON([]byte(patch)))(p.t), metav1.PatchOptions{}, subresources...))(p.t)
 }
 
-// await waits until want is "Ready" and the Pod is, or is its phase, its reason or why its container waits.
+// await waits for a state: "Ready", the Pod's phase or reason, or the reason why its container is waiting.
 func (p podTester) await(name, want string) (pod *corev1.Pod) {
 	p.t.Helper()
 	Eventually(p.t, name+" is "+want, func() error {

@@ -80,7 +80,7 @@ func TestReplicasSurviveTheLossOfOneAndOfAMember(t *testing.T) {
 		_, err := kubernetes.NewForConfigOrDie(doomed.config).CoordinationV1().Leases("kube-system").Get(t.Context(), "crdkit-controllers", metav1.GetOptions{})
 		return err
 	})
-	// The keys are shared: the first one's credentials serve for the second.
+	// Replicas share their keys, so the first one's credentials work on the second.
 	survivor := rest.CopyConfig(doomed.config)
 	survivor.Host = spawn(t, server.Options{Etcd: access}).config.Host
 	client := notes(survivor, "default")

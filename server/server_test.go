@@ -51,7 +51,7 @@ func TestFiftyServersLeaveNothing(t *testing.T) {
 			for range 10 {
 				t.Run("server", func(t *testing.T) {
 					s := Must(server.Start(t.Context(), server.Options{CRDs: []string{noteCRD}}))(t)
-					// At once, since addresses are the last thing that a server can give.
+					// This comes first because allocating Service IPs is the last thing to become ready.
 					Must(kubernetes.NewForConfigOrDie(s.Config()).CoreV1().Services("default").Create(t.Context(), &corev1.Service{
 						ObjectMeta: metav1.ObjectMeta{Name: "only"},
 						Spec:       corev1.ServiceSpec{IPFamilyPolicy: new(corev1.IPFamilyPolicyRequireDualStack), Ports: []corev1.ServicePort{{Port: 80}}},

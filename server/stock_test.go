@@ -25,8 +25,8 @@ func get(t *testing.T, config *rest.Config, path string) (status int, body []byt
 	return response.StatusCode, Must(io.ReadAll(response.Body))(t)
 }
 
-// essence is a JSON document without what differs between any two servers.
-func essence(t *testing.T, body []byte) any {
+// normalize decodes a JSON document and drops the fields that differ between any two servers.
+func normalize(t *testing.T, body []byte) any {
 	var document any
 	Check(t, json.Unmarshal(body, &document))
 	var strip func(value any)
@@ -59,7 +59,7 @@ func essence(t *testing.T, body []byte) any {
 	return document
 }
 
-// TestLooksLikeStock holds the shortcuts of the start against an unmodified server.
+// The shortcuts that speed up the start must not change what a client sees.
 func TestLooksLikeStock(t *testing.T) {
 	ours, theirs := servertest.Start(t), stock.Start(t)
 	for _, config := range []*rest.Config{ours, theirs} {
@@ -80,13 +80,13 @@ func TestLooksLikeStock(t *testing.T) {
 		"/openapi/v3", "/openapi/v3/apis/apps/v1", "/openapi/v3/apis/desk.example/v1", "/openapi/v3/apis/apiregistration.k8s.io/v1",
 		"/openapi/v2",
 	} {
-		Eventually(t, path+" is the same", func() error { // stock takes a moment over a new CRD
+		Eventually(t, path+" is the same", func() error { // stock needs a moment to serve a new CRD
 			wantStatus, want := get(t, theirs, path)
 			gotStatus, got := get(t, ours, path)
 			if wantStatus != http.StatusOK || gotStatus != http.StatusOK {
 				return fmt.Errorf("stock says %d, and we say %d", wantStatus, gotStatus)
 			}
-			if want, got := essence(t, want), essence(t, got); !reflect.DeepEqual(want, got) {
+			if want, got := normalize(t, want), normalize(t, got); !reflect.DeepEqual(want, got) {
 				return fmt.Errorf("-stock +ours:\n%.3000s", cmp.Diff(want, got))
 			}
 			return nil

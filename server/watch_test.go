@@ -22,10 +22,10 @@ import (
 	"github.com/crdkit/crdkit/server/servertest"
 )
 
-// pastEtcd is more watches than etcd serves of one resource.
-const pastEtcd = 8
+// manyWatches is enough watches of one resource that some are served by the watch cache.
+const manyWatches = 8
 
-// The first few watches are served by etcd and the others by the cache. None may be able to tell.
+// The first few watches are served by etcd and the others by the cache. All must get the same events.
 func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 	leavesNothing(t)
 	config := servertest.Start(t, noteCRD)
@@ -35,13 +35,13 @@ func TestManyWatchersSeeTheSameEvents(t *testing.T) {
 		selector := fmt.Sprint("round=", round)
 		type watcher struct {
 			watch.Interface
-			// from indexes the first event that it is owed.
+			// from is the index of the first event that it must get.
 			from int
 		}
 		var watchers []watcher
 		var events []string
 		revisions := []string{Must(client.List(t.Context(), metav1.ListOptions{}))(rt).GetResourceVersion()}
-		for step := range pastEtcd {
+		for step := range manyWatches {
 			from := rapid.IntRange(0, step).Draw(rt, "from")
 			options := metav1.ListOptions{LabelSelector: selector, ResourceVersion: revisions[from]}
 			if from == 0 {
@@ -80,7 +80,7 @@ func TestNewCacheKeepsItsWatchersThroughABurst(t *testing.T) {
 	client, crds := notes(config, "default"), dynamic.NewForConfigOrDie(config).Resource(crdResource)
 	for round := range 10 {
 		from := Must(client.List(t.Context(), metav1.ListOptions{}))(t).GetResourceVersion()
-		selector, watches := fmt.Sprint("round=", round), make([]watch.Interface, pastEtcd)
+		selector, watches := fmt.Sprint("round=", round), make([]watch.Interface, manyWatches)
 		for i := range watches {
 			watches[i] = Must(client.Watch(t.Context(), metav1.ListOptions{LabelSelector: selector, ResourceVersion: []string{from, "", "0"}[i%3]}))(t)
 			defer watches[i].Stop()
@@ -116,7 +116,7 @@ func TestCacheKeepsUpBesideAnIdleWatch(t *testing.T) {
 	config := servertest.Start(t, noteCRD)
 	client := notes(config, "default")
 	Must(client.Create(t.Context(), note("first", ""), metav1.CreateOptions{}))(t)
-	for range pastEtcd {
+	for range manyWatches {
 		defer Must(client.Watch(t.Context(), metav1.ListOptions{}))(t).Stop()
 	}
 	secrets := kubernetes.NewForConfigOrDie(config).CoreV1().Secrets("default")
@@ -138,15 +138,16 @@ func TestWatchFromLongAgoGetsEveryEvent(t *testing.T) {
 	for i := range 500 {
 		events = append(events, "ADDED "+Must(client.Create(t.Context(), note(fmt.Sprint("n", i), ""), metav1.CreateOptions{}))(t).GetName())
 	}
-	for i := range pastEtcd {
+	for i := range manyWatches {
 		w := Must(client.Watch(t.Context(), metav1.ListOptions{ResourceVersion: from}))(t)
 		defer w.Stop()
 		if got := next(w, len(events)); !slices.Equal(got, events) {
-			t.Fatalf("watcher %d got %d events, the last %q, want %d", i, len(got), got[len(got)-1], len(events))
+			t.Fatalf("watcher %d got %d events, ending in %q, want %d", i, len(got), got[max(0, len(got)-1):], len(events))
 		}
 	}
 }
 
+// next reads count events, or fewer if the watch fails or stalls.
 func next(w watch.Interface, count int) (events []string) {
 	for range count {
 		select {
@@ -168,7 +169,7 @@ func TestWatchesEndWhenTheirCRDChanges(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t, noteCRD)
 	var watches []watch.Interface
-	for range pastEtcd {
+	for range manyWatches {
 		watches = append(watches, Must(notes(config, "default").Watch(t.Context(), metav1.ListOptions{}))(t))
 	}
 	Must(dynamic.NewForConfigOrDie(config).Resource(crdResource).Patch(t.Context(), "notes.desk.example", types.JSONPatchType,

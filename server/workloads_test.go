@@ -88,9 +88,8 @@ func TestRunsWorkloadsAndLeavesNothing(t *testing.T) {
 		awaitField(t, client, quota, used, "0")
 	})
 	t.Run("a Secret's token works", func(t *testing.T) {
-		holder := rest.AnonymousClientConfig(config)
-		holder.BearerToken = string(Must(client.CoreV1().Secrets("default").Get(ctx, "token", metav1.GetOptions{}))(t).Data["token"])
-		if user := userOf(t, holder); user != "system:serviceaccount:default:default" {
+		token := Must(client.CoreV1().Secrets("default").Get(ctx, "token", metav1.GetOptions{}))(t).Data["token"]
+		if user := userOf(t, withToken(config, string(token))); user != "system:serviceaccount:default:default" {
 			t.Errorf("it is %s's", user)
 		}
 	})

@@ -149,7 +149,7 @@ func (s store) update(change func(*bbolt.Tx) error) {
 }
 
 func TestDamagedFolders(t *testing.T) {
-	// etcd takes a snapshot each 120 entries, so only recent is after the last one.
+	// etcd takes a snapshot every 120 entries, so the copy "old" is from before the last snapshot, and "recent" from after it.
 	const keys, logDamaged, dbDamaged = 160, "the log (member/wal) is damaged", "the database (member/snap/db) is damaged"
 	intact := newStore(t)
 	intact.put(0, 20)
@@ -242,7 +242,7 @@ func TestDamagedLogOfSeveralFiles(t *testing.T) {
 	old := intact.copy(t)
 	intact.fillSegment()
 	intact.put(5, 10)
-	intact.copyFile(intact.db(), old.db()) // so that only the log can tell
+	intact.copyFile(intact.db(), old.db()) // the later keys are now only in the log
 	for name, damage := range map[string]func(first, last string) error{
 		"first missing":   func(first, _ string) error { return os.Remove(first) },
 		"first truncated": func(first, _ string) error { return os.Truncate(first, 4<<20) },

@@ -17,7 +17,7 @@ import (
 )
 
 // A request that a shutdown cuts short must not end up on standard error.
-func TestTakesInUpstreamsEtcdClient(t *testing.T) {
+func TestCapturesTheLogOfUpstreamsEtcdClient(t *testing.T) {
 	log := Must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	logs.To(log)
 	at := url.URL{Scheme: "http", Host: FreeAddress(t).String()}

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,6 +25,7 @@ import (
 	"github.com/crdkit/crdkit/internal/controlplane/pki"
 	"github.com/crdkit/crdkit/internal/live/livetest"
 	. "github.com/crdkit/crdkit/internal/testkit"
+	"github.com/crdkit/crdkit/internal/text/shell"
 	"github.com/crdkit/crdkit/server"
 )
 
@@ -121,7 +121,7 @@ func startWithProcesses(t *testing.T) cluster {
 }
 
 func images(t *testing.T) map[string]string {
-	return map[string]string{"backend": fmt.Sprintf("%q", filepath.ToSlash(Must(os.Executable())(t)))}
+	return map[string]string{"backend": shell.Quote(Must(os.Executable())(t))}
 }
 
 func container(name, image string, port int, pair pki.Pair) string {

@@ -20,7 +20,7 @@ import (
 	. "github.com/crdkit/crdkit/internal/testkit"
 )
 
-// scene steps one Pod on a clock of its own, and is its host. The image "local" is a process.
+// scene runs one Pod's lifecycle on a fake clock, and implements host. The image "local" counts as a local process.
 type scene struct {
 	podState
 	pod        *corev1.Pod
@@ -62,7 +62,7 @@ func (s *scene) processState(name string) (process.State, bool) {
 	return state, ok
 }
 
-// run takes each step that is asked for in the given time.
+// run moves the clock on by length, and advances the Pod each time that it asks to be woken.
 func (s *scene) run(length time.Duration) {
 	for end := s.now.Add(length); ; {
 		result := s.advance(s.pod, nodeAddress(1), s, s.now)

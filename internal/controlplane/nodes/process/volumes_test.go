@@ -37,7 +37,7 @@ func TestMountsAreReadAndRefreshed(t *testing.T) {
 func TestEmptyDirLastsAsLongAsItsPod(t *testing.T) {
 	inBothWays(t, func(t *testing.T, f *fixture) {
 		f.setSecret(t, "nested")
-		// /tmp lies over the test binary, and the volumes themselves.
+		// A mount at /tmp hides the test binary and the volumes' own folders.
 		run := func(steps ...string) string {
 			return f.run(t, mount(newPod("a", steps...), corev1.VolumeMount{Name: "secret", MountPath: "/tmp/a/certs"}, corev1.VolumeMount{Name: "empty", MountPath: "/tmp"}))
 		}
