@@ -4,10 +4,14 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/crdkit/crdkit/internal/report"
 )
 
 // repository returns a copy of one of the clones, which a benchmark may change.
@@ -20,10 +24,30 @@ func (b *bench) repository(ctx context.Context, name string) (string, error) {
 	return folder, err
 }
 
+// requireRenderedCharts keeps crdkit from seeming fast because it gave up on a chart.
+func (b *bench) requireRenderedCharts(ctx context.Context, folder string) error {
+	check := b.check(folder, "-o", "json", "charts")
+	check.mayFindErrors = true
+	printed, _, err := b.output(ctx, check)
+	if err != nil {
+		return err
+	}
+	var result struct{ Apps []report.App }
+	if err := json.Unmarshal(printed, &result); err != nil {
+		return err
+	}
+	for _, a := range result.Apps {
+		if a.Kind == "Chart" && a.Status != report.Rendered {
+			return fmt.Errorf("%s was not rendered: %s", a.Name, a.Reason)
+		}
+	}
+	return nil
+}
+
 func (b *bench) charts(ctx context.Context) ([]row, error) {
 	folder, err := b.repository(ctx, "argo-helm")
 	if err == nil {
-		err = b.writeBuiltInSchemas(ctx)
+		err = errors.Join(b.writeBuiltInSchemas(ctx), b.requireRenderedCharts(ctx, folder))
 	}
 	if err != nil {
 		return nil, err
