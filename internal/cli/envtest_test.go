@@ -24,6 +24,7 @@ import (
 // useAssets points envtest at crdkit, whatever the environment had.
 func useAssets(t *testing.T, flags ...string) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("TMPDIR", t.TempDir()) // envtest leaves its folders behind if it is not stopped
 	t.Setenv("USE_EXISTING_CLUSTER", "false")
 	for line := range strings.Lines(string(Must(exec.Command("crdkit", append([]string{"envtest", "-p", "env"}, flags...)...).Output())(t))) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
@@ -132,7 +133,6 @@ func abandon() error {
 
 func TestEnvtestEndsWithItsParent(t *testing.T) {
 	useAssets(t)
-	t.Setenv("TMPDIR", t.TempDir())
 	urls := bufio.NewScanner(strings.NewReader(string(Must(exec.Command("abandon").Output())(t))))
 	for range 2 {
 		urls.Scan()

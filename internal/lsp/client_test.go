@@ -57,9 +57,7 @@ type editor struct {
 func writeTree(t *testing.T, tree map[string]string) string {
 	t.Helper()
 	root := files.Real(files.Disk, t.TempDir())
-	for name, content := range tree {
-		WriteFile(t, filepath.Join(root, name), content)
-	}
+	WriteTree(t, root, tree)
 	return root
 }
 

@@ -4,6 +4,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
+	"testing"
 )
 
 // FreeAddress is a port on loopback that nothing listens on.
@@ -19,4 +21,22 @@ func WriteFile(t T, path, text string) {
 	t.Helper()
 	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	Check(t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+// WriteTree writes files beneath a folder, by their slash-separated names. A text of "-> TARGET" makes
+// a symbolic link, and skips the test on a system that does not allow one.
+func WriteTree(t testing.TB, folder string, texts map[string]string) {
+	t.Helper()
+	for name, text := range texts {
+		path := filepath.Join(folder, name)
+		target, isLink := strings.CutPrefix(text, "-> ")
+		if !isLink {
+			WriteFile(t, path, text)
+			continue
+		}
+		Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		if err := os.Symlink(target, path); err != nil {
+			t.Skip(err)
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package schemastore
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,9 +13,7 @@ const needsSpec = `{"required": ["spec"]}`
 func writeFiles(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
-	for name, content := range files {
-		testkit.WriteFile(t, filepath.Join(dir, name), content)
-	}
+	testkit.WriteTree(t, dir, files)
 	return dir
 }
 

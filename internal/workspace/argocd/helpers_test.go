@@ -2,7 +2,6 @@ package argocd_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -21,15 +20,7 @@ func (r repository) write(t *testing.T) (root string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
 	root = filepath.Join(root, "checkout")
-	for name, text := range r {
-		name = filepath.Join(root, name)
-		Check(t, os.MkdirAll(filepath.Dir(name), 0o700))
-		if target, isLink := strings.CutPrefix(text, "-> "); !isLink {
-			Check(t, os.WriteFile(name, []byte(text), 0o600))
-		} else if err := os.Symlink(target, name); err != nil {
-			t.Skip(err)
-		}
-	}
+	WriteTree(t, root, r)
 	return root
 }
 

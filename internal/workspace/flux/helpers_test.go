@@ -20,9 +20,7 @@ type repository map[string]string
 func (r repository) write(t *testing.T) (root string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
-	for name, text := range r {
-		WriteFile(t, filepath.Join(root, name), text)
-	}
+	WriteTree(t, root, r)
 	return root
 }
 

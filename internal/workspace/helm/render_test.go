@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
@@ -36,14 +35,7 @@ spec: {group: pottery.example, names: {kind: Kiln, plural: kilns}, versions: [{n
 func inFolder(t *testing.T, contents chartFiles) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	for name, text := range contents {
-		testkit.Check(t, os.MkdirAll(filepath.Dir(name), 0o755))
-		if target, ok := strings.CutPrefix(text, "-> "); ok {
-			testkit.Check(t, os.Symlink(target, name))
-		} else {
-			testkit.WriteFile(t, name, text)
-		}
-	}
+	testkit.WriteTree(t, ".", contents)
 }
 
 func objectsOf(t *testing.T, w *workspace.Workspace) (objects []*manifest.Object) {

@@ -6,30 +6,20 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/crdkit/crdkit/internal/testkit"
 )
 
-// enter makes a folder of files and moves into it. A text of "-> target" makes a symbolic link.
+// enter makes a folder of files and moves into it.
 func enter(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	for name, text := range files {
-		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
-			if err := os.Symlink(target, name); err != nil {
-				t.Skip(err)
-			}
-		} else if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
+	testkit.WriteTree(t, ".", files)
 }
 
 func list(t *testing.T, opts Options, paths ...string) []*File {
