@@ -87,8 +87,8 @@ func TestChangedFindsAllThatAChangeCauses(t *testing.T) {
 				Must(exec.Command("git", append([]string{"-c", "user.name=a", "-c", "user.email=a@example.com"}, arguments...)...).CombinedOutput())(t)
 			}
 		}
-		if _, err := exec.LookPath("git"); err != nil && options.Previous == "git:HEAD" {
-			t.Skip("git is not installed")
+		if options.Previous == "git:HEAD" {
+			NeedProgram(t, "git")
 		}
 		git(t, "init")
 		onlyChanged, leftOut := options, 0

@@ -25,9 +25,7 @@ import (
 type kubectlUpdate struct{ previous, wanted *unstructured.Unstructured }
 
 func TestPreviousAgreesWithKubectlApply(t *testing.T) {
-	if _, err := exec.LookPath("kubectl"); err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") == "" {
-		t.Skip("kubectl is not installed")
-	}
+	NeedProgram(t, "kubectl")
 	config := stock.Start(t, "--disable-admission-plugins=ServiceAccount")
 	newOracle(t, config)
 	home := t.TempDir()

@@ -11,9 +11,7 @@ import (
 
 // TestNeovim gives a real editor the set-up from the docs, and has it work on a copy of an example.
 func TestNeovim(t *testing.T) {
-	if _, err := exec.LookPath("nvim"); err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") == "" {
-		t.Skip("nvim is not installed")
-	}
+	NeedProgram(t, "nvim")
 	t.Parallel()
 	home, project := t.TempDir(), t.TempDir()
 	for _, match := range block.FindAllStringSubmatch(string(Must(os.ReadFile(root+"/docs/editors.md"))(t)), -1) {

@@ -3,6 +3,7 @@ package testkit
 import (
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,6 +15,16 @@ func FreeAddress(t T) *net.TCPAddr {
 	listener := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	Check(t, listener.Close())
 	return listener.Addr().(*net.TCPAddr)
+}
+
+// NeedProgram skips a test if a program is not installed. With CRDKIT_TEST_ALL_TOOLS set, as in CI, the test fails instead.
+func NeedProgram(t testing.TB, name string) {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil && os.Getenv("CRDKIT_TEST_ALL_TOOLS") != "" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
 }
 
 // WriteFile also makes the folders on the way.

@@ -17,7 +17,7 @@ const shopChart = "apiVersion: v2\nname: shop\nversion: 1.0.0\n"
 // commit makes a new working folder, with the files in git. It returns that revision of the folder shop.
 func commit(t *testing.T, contents tree) *workspace.Previous {
 	t.Helper()
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	// The user's own settings could sign the commit, or run hooks.
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -130,7 +130,7 @@ func TestNoFixUnlessTheTextIsWhatTheFindingIsAbout(t *testing.T) {
 }
 
 func TestEachFixRemovesAMisspeltDownload(t *testing.T) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	s := remotetest.New(t)
 	content := remotetest.Files{"kustomization.yaml": "configMapGenerator: [{name: a, namespace: a}]\n"}
 	Check(t, s.AddChart(remotetest.Files{"Chart.yaml": "{apiVersion: v2, name: nginx, version: 1.0.0}"}))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdkit/crdkit/internal/testkit/remotetest"
+	"github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/remote"
 )
@@ -79,7 +79,7 @@ func TestFork(t *testing.T) {
 			".git/HEAD": "ref: refs/heads/main\n", ".git/objects/x": "", ".git/refs/x": "", ".git/config": "[remote \"origin\"]\nurl = " + remote + "\n",
 		}
 	}
-	remotetest.NeedGit(t)
+	testkit.NeedProgram(t, "git")
 	runCases(t, map[string]testCase{
 		"same name":  {files: fork("https://example.invalid/me/shop", "app"), want: "shop rendered"},
 		"missing":    {files: fork("https://example.invalid/me/shop", "apq"), want: "shop unrendered"},

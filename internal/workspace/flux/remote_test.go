@@ -13,7 +13,7 @@ import (
 )
 
 func TestRemoteSources(t *testing.T) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	server := remotetest.New(t)
 	chart := remotetest.Files{"prod.yaml": "tone: prod\n"}
 	for name, text := range chartFiles {

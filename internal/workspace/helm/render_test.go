@@ -172,7 +172,7 @@ func TestASchemaLoadsNothing(t *testing.T) {
 }
 
 func TestChartsEqualHelms(t *testing.T) {
-	remotetest.Need(t, "helm")
+	testkit.NeedProgram(t, "helm")
 	dump := mapNamed("{{ .Release.Name }}-{{ .Chart.Name }}") + "data:\n  values: {{ toJson .Values | quote }}\n  from: {{ .Template.Name }} {{ .Release.Namespace }}\n"
 	inFolder(t, chartFiles{
 		"c/Chart.yaml": chartNamed("shop") + `dependencies:

@@ -13,7 +13,6 @@ import (
 
 	"github.com/crdkit/crdkit/internal/report"
 	. "github.com/crdkit/crdkit/internal/testkit"
-	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 	"github.com/crdkit/crdkit/internal/workspace"
 	"github.com/crdkit/crdkit/internal/workspace/app"
 	"github.com/crdkit/crdkit/internal/workspace/kustomize"
@@ -45,7 +44,7 @@ metadata: {name: test, annotations: {helm.sh/hook: test}}
 }
 
 func TestChartsEqualKustomizesOwn(t *testing.T) {
-	remotetest.Need(t, "helm")
+	NeedProgram(t, "helm")
 	enter(t, chartFiles)
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified

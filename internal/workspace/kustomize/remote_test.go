@@ -14,7 +14,7 @@ import (
 )
 
 func TestRemoteParts(t *testing.T) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	server := remotetest.New(t)
 	file, repository := server.AddFile("/mill.yaml", []byte(deployment)), server.Repository("bases")
 	patch := server.AddFile("/patch.yaml", []byte("apiVersion: v1\nkind: Service\nmetadata: {name: tug}\nspec: {type: NodePort}\n"))

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
-	"github.com/crdkit/crdkit/internal/testkit/remotetest"
+	"github.com/crdkit/crdkit/internal/testkit"
 )
 
 func chartFiles(version string) []member {
@@ -49,7 +49,7 @@ func chartServer(t *testing.T) string {
 }
 
 func TestCharts(t *testing.T) {
-	remotetest.Need(t, "helm")
+	testkit.NeedProgram(t, "helm")
 	here := Options{Folder: t.TempDir(), KubernetesVersion: "1.35"}
 	for _, name := range []string{"HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG"} {
 		t.Setenv(name, t.TempDir())

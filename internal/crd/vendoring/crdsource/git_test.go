@@ -12,13 +12,12 @@ import (
 
 	"github.com/crdkit/crdkit/internal/cli/config"
 	. "github.com/crdkit/crdkit/internal/testkit"
-	"github.com/crdkit/crdkit/internal/testkit/remotetest"
 	"github.com/crdkit/crdkit/internal/workspace/fetch/git"
 )
 
 // upstreamRepository makes a repository with the tag v1.0.0, and returns a way to run git in it.
 func upstreamRepository(t *testing.T) (folder string, run func(args ...string) string) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	folder = t.TempDir()

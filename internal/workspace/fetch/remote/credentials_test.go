@@ -159,7 +159,7 @@ func TestTokenFromADockerHelper(t *testing.T) {
 }
 
 func TestGitCredentials(t *testing.T) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	s := remotetest.New(t)
 	Must(s.Commit("app", files{"mark": "x"}))(t)
 	s.Intercept(remotetest.BasicAuth("me", password))

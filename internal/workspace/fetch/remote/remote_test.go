@@ -53,7 +53,7 @@ func TestCharts(t *testing.T) {
 }
 
 func TestHelmChoosesTheSame(t *testing.T) {
-	remotetest.Need(t, "helm")
+	NeedProgram(t, "helm")
 	s := remotetest.New(t)
 	addCharts(t, s, "podinfo", published...)
 	for wanted, version := range chosen {
@@ -138,7 +138,7 @@ func TestUnpackingStaysInside(t *testing.T) {
 }
 
 func TestGit(t *testing.T) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	s := remotetest.New(t)
 	first := Must(s.Commit("app", files{"mark": "first", ".gitattributes": "* export-ignore text eol=crlf\n", "lines": "a\n", "up": remotetest.Link + ".."}))(t)
 	Must(s.Commit("app", files{"mark": "1.0"}, "v1.0.0"))(t)
@@ -212,7 +212,7 @@ func TestFailedDownloads(t *testing.T) {
 }
 
 func TestWarmCache(t *testing.T) {
-	remotetest.NeedGit(t)
+	NeedProgram(t, "git")
 	s := remotetest.New(t)
 	addCharts(t, s, "a", "v1.0.0")
 	addCharts(t, s, "b", "1.0.0")
