@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +31,7 @@ fails it is named, and storedVersions is left alone. It is safe to run again.`,
 		}
 		var failures []error
 		var outcome error
-		options.Progress = r.progress.Set
+		options.ReadAt, options.Progress = time.Now(), r.progress.Set
 		for _, crd := range crds {
 			options.Failed = func(object string, cause error) { r.say(fmt.Sprintf("error: %s %s: %v", crd.Name, object, cause)) }
 			result, err := migrate.Run(ctx, r.Cluster, crd, options)

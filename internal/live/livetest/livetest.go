@@ -121,10 +121,17 @@ func (c Cluster) Get(namespace, name string) *unstructured.Unstructured {
 	return Must(c.Kilns(namespace).Get(c.T.Context(), name, metav1.GetOptions{}))(c.T)
 }
 
-// StoreV1 changes the storage version.
+// StoreV1 changes the storage version, and waits until the server writes it. No response shows that,
+// so the same change adds a selectable field, which the server starts to accept at the same moment.
 func (c Cluster) StoreV1() {
 	c.T.Helper()
-	c.Patch(Path, `[{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true}]`)
+	c.Patch(Path, `[{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true},
+  {op: add, path: /spec/versions/0/selectableFields, value: [{jsonPath: .spec.heat}]},
+  {op: add, path: /spec/versions/1/selectableFields, value: [{jsonPath: .spec.heat}]}]`)
+	Eventually(c.T, "the server uses the changed CRD", func() error {
+		_, err := c.Kilns("").List(c.T.Context(), metav1.ListOptions{FieldSelector: "spec.heat=1"})
+		return err
+	})
 }
 
 // Webhook registers a validating webhook for resources.

@@ -22,12 +22,19 @@ import (
 	"github.com/crdkit/crdkit/internal/live"
 )
 
+// settleTime is how long API servers get to start writing a new storage version. Until one has, a
+// rewrite succeeds and changes nothing, and no response shows it: even its own discovery can be ahead.
+// kube-apiserver waits as long for the other servers to see a new CRD.
+const settleTime = 2 * time.Second
+
 // Options tune a migration. The rate is that of the cluster's client.
 type Options struct {
 	// Workers is how many writes are under way at once. The default is one.
 	Workers int
 	// DryRun has the server try each write, and keep none.
 	DryRun bool
+	// ReadAt is when the CRD was read, so that CRDs that were read together settle together. The default is now.
+	ReadAt time.Time
 	// Progress and Failed are optional, and are called one at a time.
 	Progress func(done, total int64)
 	Failed   func(object string, err error)
@@ -52,8 +59,16 @@ func Run(ctx context.Context, cluster *live.Cluster, crd *live.CRD, options Opti
 	if version == nil {
 		return result, errors.New("it serves no version, so its objects cannot be reached")
 	}
+	pause := time.Until(cmp.Or(options.ReadAt, time.Now()).Add(settleTime))
 	if err := awaitStorageVersion(ctx, cluster, crd, version.Name, result.Storage); err != nil {
 		return result, err
+	}
+	if !options.DryRun && !slices.Equal(crd.Status.StoredVersions, []string{result.Storage}) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
 	}
 	w := rewriter{crd: crd, resource: cluster.Resource(crd, version.Name), hasStatus: live.HasStatus(version)}
 	if options.DryRun {

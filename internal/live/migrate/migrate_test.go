@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,9 @@ import (
 )
 
 const count = 12
+
+// settled spares a test the pause, since StoreV1 has waited for the server.
+var settled = time.Now().Add(-settleTime)
 
 type fixture struct {
 	livetest.Cluster
@@ -56,6 +60,7 @@ func (f fixture) expect(old int, stored ...string) {
 
 func (f fixture) run(options Options) Result {
 	f.T.Helper()
+	options.ReadAt = settled
 	return Must(Run(f.T.Context(), f.Cluster.Cluster, f.Current(), options))(f.T)
 }
 
@@ -66,7 +71,7 @@ func (f fixture) runPaused(cluster *live.Cluster, after int64, meanwhile func())
 	defer resume()
 	go func() {
 		defer close(ended)
-		result, err = Run(f.T.Context(), cluster, crd, Options{Progress: func(done, _ int64) {
+		result, err = Run(f.T.Context(), cluster, crd, Options{ReadAt: settled, Progress: func(done, _ int64) {
 			if done == after {
 				close(paused)
 				<-resumed.Done()
@@ -91,7 +96,7 @@ func TestADryRunAndAnInterruptedRunLeaveStoredVersions(t *testing.T) {
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	_, err := Run(ctx, f.Cluster.Cluster, f.Current(), Options{Progress: func(done, _ int64) {
+	_, err := Run(ctx, f.Cluster.Cluster, f.Current(), Options{ReadAt: settled, Progress: func(done, _ int64) {
 		if done == 7 {
 			interrupt()
 		}
@@ -112,6 +117,26 @@ func TestADryRunAndAnInterruptedRunLeaveStoredVersions(t *testing.T) {
 	if entries := f.Get("default", "k0").GetManagedFields(); len(entries) > 0 {
 		t.Errorf("these remain: %v", entries)
 	}
+}
+
+// A busy server can show a storage version in discovery before it writes it. Until then a rewrite stores nothing, as in a dry run.
+func TestAServerThatWritesTheStorageVersionLateMissesNoObject(t *testing.T) {
+	f := start(t)
+	var switchesAt time.Time
+	config := rest.CopyConfig(f.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodPatch && time.Now().Before(switchesAt) {
+				r = r.Clone(r.Context())
+				r.URL.RawQuery += "&dryRun=All"
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	cluster, crd := Must(live.Connect(config))(t), f.Current()
+	switchesAt = time.Now().Add(time.Second)
+	Must(Run(t.Context(), cluster, crd, Options{}))(t)
+	f.expect(0, "v1")
 }
 
 func TestAnExpiredListGoesOn(t *testing.T) {
