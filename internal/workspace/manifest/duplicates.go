@@ -47,7 +47,7 @@ func (f *repeatFinder) walk(node *yaml.Node, owner *Object, steps []string) {
 		}
 		return
 	}
-	var seen map[string]*yaml.Node
+	seen := map[string]*yaml.Node{}
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if isMergeKey(key) {
@@ -58,8 +58,6 @@ func (f *repeatFinder) walk(node *yaml.Node, owner *Object, steps []string) {
 		steps := append(steps, "."+name)
 		if first := seen[name]; first != nil {
 			f.report(owner, steps, first, key)
-		} else if seen == nil {
-			seen = map[string]*yaml.Node{name: key}
 		} else {
 			seen[name] = key
 		}

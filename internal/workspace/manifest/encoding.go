@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -31,25 +32,14 @@ func (s *source) checkEncoding() *report.Finding {
 		return finding(i, "text holds NUL bytes: it is binary, UTF-32, or UTF-16 without a byte order mark", "save the file as UTF-8")
 	}
 	if !utf8.Valid(s.text) {
-		return finding(firstInvalidByte(s.text), "text is not valid UTF-8: it may be in a legacy encoding such as Windows-1252", "save the file as UTF-8")
+		_, validBytes, _ := transform.Bytes(encoding.UTF8Validator, s.text)
+		return finding(validBytes, "text is not valid UTF-8: it may be in a legacy encoding such as Windows-1252", "save the file as UTF-8")
 	}
 	// The parser would take the mark for part of a key, or miss the separator behind it.
 	if i := bytes.Index(s.text, []byte("\n"+byteOrderMark)); i >= 0 {
 		return finding(i+1, "a byte order mark stands in the middle of a document", "files were probably joined: save them as UTF-8 without the mark")
 	}
 	return nil
-}
-
-func firstInvalidByte(text []byte) int {
-	offset := 0
-	for offset < len(text) {
-		r, size := utf8.DecodeRune(text[offset:])
-		if r == utf8.RuneError && size == 1 {
-			break
-		}
-		offset += size
-	}
-	return offset
 }
 
 // withoutNULs lets a manifest be recognised in an encoding that is then refused, instead of skipped.

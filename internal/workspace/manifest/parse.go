@@ -118,7 +118,7 @@ func CheckText(content []byte, needsType bool) *report.Finding {
 
 // CheckSyntax returns the first reason why YAML of any shape does not parse or is past a limit, or nil.
 func CheckSyntax(content []byte) *report.Finding {
-	for _, document := range split(&File{buffered: content, named: true}, DecodeText(content)) {
+	for _, document := range Split("", content) {
 		if _, _, fatal := newSource(document).parse(); fatal != nil {
 			return fatal
 		}

@@ -1,8 +1,6 @@
 package manifest
 
-import (
-	"bytes"
-)
+import "bytes"
 
 // Stub returns an object that has only this one's type, name and text, and so takes little memory.
 // An object whose text is kept anyway, or holds others too, is returned as it is.
