@@ -16,11 +16,7 @@ func (e TooLargeError) Error() string {
 
 // ReadAtMost is io.ReadAll, but fails with a TooLargeError past maxBytes.
 func ReadAtMost(reader io.Reader, maxBytes int64) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(reader, maxBytes+1))
-	if int64(len(content)) > maxBytes {
-		return nil, TooLargeError(maxBytes)
-	}
-	return content, err
+	return io.ReadAll(LimitReader(reader, maxBytes, TooLargeError(maxBytes)))
 }
 
 func (c *Client) readBody(response *http.Response) ([]byte, error) {

@@ -30,7 +30,7 @@ func NewRecorder(source Source) *Recorder { return &Recorder{source, Record{}} }
 
 const absent = "absent"
 
-func answerOf(err error, answer string) string {
+func answerOf(answer string, err error) string {
 	if err != nil {
 		return absent
 	}
@@ -39,18 +39,16 @@ func answerOf(err error, answer string) string {
 
 func openAnswer(content []byte, err error) string {
 	key := memo.KeyOf(content)
-	return answerOf(err, string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, key[0]), key[1])))
+	return answerOf(string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, key[0]), key[1])), err)
 }
 
 func statAnswer(info fs.FileInfo, err error) string {
-	return answerOf(err, strconv.FormatBool(err == nil && info.IsDir()))
+	return answerOf(strconv.FormatBool(err == nil && info.IsDir()), err)
 }
 
 func readDirAnswer(entries []fs.DirEntry, err error) string {
-	return answerOf(err, fmt.Sprintf("%q", entries))
+	return answerOf(fmt.Sprintf("%q", entries), err)
 }
-
-func resolveAnswer(resolved string, err error) string { return answerOf(err, resolved) }
 
 // Open implements Source. It reads the whole file.
 func (r *Recorder) Open(name string) (io.ReadCloser, error) {
@@ -76,7 +74,7 @@ func (r *Recorder) ReadDir(name string) ([]fs.DirEntry, error) {
 // Resolve implements Source.
 func (r *Recorder) Resolve(name string) (string, error) {
 	resolved, err := r.Source.Resolve(name)
-	r.Record["r"+name] = resolveAnswer(resolved, err)
+	r.Record["r"+name] = answerOf(resolved, err)
 	return resolved, err
 }
 
@@ -92,7 +90,7 @@ func (r Record) Holds(source Source) bool {
 		case 'd':
 			now = readDirAnswer(source.ReadDir(name))
 		case 'r':
-			now = resolveAnswer(source.Resolve(name))
+			now = answerOf(source.Resolve(name))
 		}
 		if now != answer {
 			return false

@@ -195,8 +195,6 @@ func OnDisk(source Source) bool {
 		return OnDisk(s.Source)
 	case inFolder:
 		return OnDisk(s.Source)
-	}
-	switch source.(type) {
 	case disk, *cachedDisk:
 		return true
 	}
