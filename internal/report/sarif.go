@@ -90,7 +90,6 @@ type sarifWriter struct {
 
 	toolVersion string
 	rules       []sarifRule
-	ruleIndexes map[string]int
 }
 
 func newSARIFWriter(out io.Writer, toolVersion string) *sarifWriter {
@@ -98,7 +97,6 @@ func newSARIFWriter(out io.Writer, toolVersion string) *sarifWriter {
 		results:     jsonStream{out: out, opening: sarifOpening},
 		toolVersion: toolVersion,
 		rules:       []sarifRule{},
-		ruleIndexes: map[string]int{},
 	}
 }
 
@@ -168,10 +166,9 @@ func (w *sarifWriter) Close(outcome Outcome) error {
 // ruleIndex lists a rule when it is first used. Rule names are plain words, so
 // they describe themselves.
 func (w *sarifWriter) ruleIndex(id string) int {
-	index, listed := w.ruleIndexes[id]
-	if !listed {
+	index := slices.IndexFunc(w.rules, func(rule sarifRule) bool { return rule.ID == id })
+	if index < 0 {
 		index = len(w.rules)
-		w.ruleIndexes[id] = index
 		title := strings.ReplaceAll(id, "-", " ")
 		w.rules = append(w.rules, sarifRule{
 			ID:               id,

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/crdkit/crdkit/internal/text/upstream"
-	"unicode"
 )
 
 // Redacted is what the API server prints in place of a Secret's value.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -153,11 +154,6 @@ func level(severity Severity, info string) string {
 }
 
 func joinPresent(separator string, parts ...string) string {
-	var present []string
-	for _, part := range parts {
-		if part != "" {
-			present = append(present, part)
-		}
-	}
+	present := slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	return strings.Join(present, separator)
 }

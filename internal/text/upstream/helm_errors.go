@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -73,10 +74,7 @@ func HelmDecoding(message string) (field, cause string) {
 	cause = helmDecoding().ReplaceAllString(message, "")
 	if match := helmGoType().FindStringSubmatch(cause); match != nil {
 		wanted := map[string]string{"": match[3], "[]": "list"}[match[2]]
-		if wanted == "" {
-			wanted = "map"
-		}
-		cause = "must be a " + wanted + ", and is of type " + match[1]
+		cause = "must be a " + cmp.Or(wanted, "map") + ", and is of type " + match[1]
 	}
 	return firstGroup(helmStructField(), message), cause
 }

@@ -19,9 +19,8 @@ const SecretRedacted = "<secret contents redacted>"
 
 // InvalidString returns the string that an "Invalid value" error quotes.
 func InvalidString(message string) (value string, ok bool) {
-	quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(message, "Invalid value: "))
-	value, err := strconv.Unquote(quoted)
-	return value, err == nil
+	value, _, ok = cutQuoted(strings.TrimPrefix(message, "Invalid value: "))
+	return value, ok
 }
 
 // SupportedValues returns the string that an "Unsupported value" error quotes, and those that it lists.
@@ -212,9 +211,8 @@ var (
 func KustomizeCause(message string) string {
 	for {
 		_, quoted, _ := strings.Cut(message, "accumulateDirectory: ")
-		quoted, _ = strconv.QuotedPrefix(quoted)
-		inner, err := strconv.Unquote(quoted)
-		if err != nil {
+		inner, _, ok := cutQuoted(quoted)
+		if !ok {
 			break
 		}
 		message = inner
