@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -98,7 +97,7 @@ func (c *clusterFlags) run(command func(context.Context, clusterRun, []string) e
 // say prints one line, whatever the cluster's text in it holds.
 func (r clusterRun) say(line string) {
 	r.progress.Clear()
-	fmt.Println(report.Printable(strings.ReplaceAll(line, "\n", `\n`)))
+	fmt.Println(report.Printable(line))
 }
 
 func (r clusterRun) find(ctx context.Context, names []string, all bool) ([]*live.CRD, error) {

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"os"
-	"reflect"
 
 	"github.com/spf13/cobra"
 	cliflag "k8s.io/component-base/cli/flag"
@@ -11,9 +11,9 @@ import (
 )
 
 // defaultFromConfig gives a flag that was not set its value from crdkit.yaml, if that has one.
-func defaultFromConfig[T any](cmd *cobra.Command, flag string, value *T, configured T) {
-	if !cmd.Flags().Changed(flag) && !reflect.ValueOf(configured).IsZero() {
-		*value = configured
+func defaultFromConfig[T comparable](cmd *cobra.Command, flag string, value *T, configured T) {
+	if !cmd.Flags().Changed(flag) {
+		*value = cmp.Or(configured, *value)
 	}
 }
 
