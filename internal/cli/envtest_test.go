@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,6 +25,9 @@ func useAssets(t *testing.T, flags ...string) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("TMPDIR", t.TempDir()) // envtest leaves its folders behind if it is not stopped
 	t.Setenv("USE_EXISTING_CLUSTER", "false")
+	// A busy machine can take longer than envtest's 20 s.
+	t.Setenv("KUBEBUILDER_CONTROLPLANE_START_TIMEOUT", "1m")
+	t.Setenv("KUBEBUILDER_CONTROLPLANE_STOP_TIMEOUT", "1m")
 	for line := range strings.Lines(string(Must(exec.Command("crdkit", append([]string{"envtest", "-p", "env"}, flags...)...).Output())(t))) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 		t.Setenv(name, value)
@@ -106,7 +108,7 @@ func TestEnvtestStopsWithoutItsEtcd(t *testing.T) {
 	folder := t.TempDir()
 	policy, log := filepath.Join(folder, "policy.yaml"), filepath.Join(folder, "audit.log")
 	WriteFile(t, policy, "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [update], resources: [{group: coordination.k8s.io}]}]")
-	env := &envtest.Environment{ControlPlaneStopTimeout: time.Minute}
+	env := new(envtest.Environment)
 	env.ControlPlane.GetAPIServer().Configure().Set("audit-policy-file", policy).Set("audit-log-path", log)
 	startEnvtest(t, env)
 	Eventually(t, "the lease is being renewed", func() error { return Holds(len(Must(os.ReadFile(log))(t)) > 0) })
