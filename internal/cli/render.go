@@ -64,11 +64,11 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	} else if c.format == "markdown" && c.Previous == "" {
 		return errors.New("markdown shows what changes, so it needs --previous")
 	}
-	stderr := cmd.ErrOrStderr()
+	stderr, progress := cmd.ErrOrStderr(), newProgress() // before standard error is muted
 	defer muteKustomize()()
 	var fetcher remote.Fetcher
 	if c.Fetch {
-		cache, err := remote.New(remote.Options{Progress: showDownloads(newProgress())})
+		cache, err := remote.New(remote.Options{Progress: showDownloads(progress)})
 		if err != nil {
 			return err
 		}

@@ -175,9 +175,15 @@ func fetch() error {
 	return err
 }
 
-// httpd FOLDER serves a folder on loopback, at $URL.
+// httpd FOLDER [slowly] serves a folder on loopback, at $URL. A slow answer takes long enough for a progress bar.
 func serveFolder(ts *testscript.TestScript, _ bool, args []string) {
-	server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
+	folder := http.FileServer(http.Dir(ts.MkAbs(args[0])))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(args) > 1 {
+			time.Sleep(time.Second)
+		}
+		folder.ServeHTTP(w, r)
+	}))
 	ts.Defer(server.Close)
 	ts.Setenv("URL", server.URL)
 }
