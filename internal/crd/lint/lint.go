@@ -10,6 +10,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/release"
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/system/parallel"
 	"github.com/crdkit/crdkit/internal/verdict/dryrun"
 	"github.com/crdkit/crdkit/internal/verdict/finding"
@@ -31,15 +32,33 @@ type Options struct {
 	Levels report.Levels
 }
 
+// Linter judges CRDs as one release. It is not safe for concurrent use.
+type Linter struct {
+	options Options
+	release release.Settings
+	server  *dryrun.Server
+	// cache holds a verdict for each CRD's digest. Run has none.
+	cache *memo.Table
+}
+
+// NewLinter returns a Linter that judges as the given release.
+func NewLinter(settings release.Settings) (*Linter, error) {
+	server, err := dryrun.New(settings)
+	if err != nil {
+		return nil, err
+	}
+	return &Linter{release: settings, server: server}, nil
+}
+
 // Run lints the CRDs in paths, and returns one Object for each, in input order.
 // Text that may be a CRD and cannot be read is an invalid Object too. Input with
 // neither is workspace.ErrNoCRD.
 func Run(ctx context.Context, paths []string, options Options) ([]report.Object, []report.Review, error) {
-	settings := release.Settings{Version: options.KubernetesVersion}
-	server, err := dryrun.New(settings)
+	l, err := NewLinter(release.Settings{Version: options.KubernetesVersion})
 	if err != nil {
 		return nil, nil, err
 	}
+	l.options = options
 	w, err := workspace.Open(ctx, paths, workspace.Options{Stdin: options.Stdin, Exclude: options.Exclude})
 	if err == nil {
 		err = w.RequireCRDApps()
@@ -68,11 +87,11 @@ func Run(ctx context.Context, paths []string, options Options) ([]report.Object,
 	if len(sources) == 0 {
 		return nil, nil, workspace.ErrNoCRD
 	}
-	objects, err := linter{options: options, release: settings, server: server}.lintAll(ctx, w, sources)
+	objects, err := l.lintAll(ctx, w, sources)
 	return objects, reviews, err
 }
 
-func (l linter) lintAll(ctx context.Context, w *workspace.Workspace, sources []indexedObject) (objects []report.Object, err error) {
+func (l *Linter) lintAll(ctx context.Context, w *workspace.Workspace, sources []indexedObject) (objects []report.Object, err error) {
 	// Work is spread by CRD, not by document: one List may hold a whole cluster's.
 	err = parallel.Ordered(ctx, parallel.Each(sources), l.lint, func(object report.Object) error {
 		objects = append(objects, object)
@@ -97,16 +116,8 @@ type indexedObject struct {
 	index int
 }
 
-type linter struct {
-	options Options
-	release release.Settings
-	server  *dryrun.Server
-	// cache is nil unless a Linter will lint again.
-	cache *cache
-}
-
-func (l linter) lint(ctx context.Context, source indexedObject) (report.Object, error) {
-	s := &subject{linter: l, source: source.Object, result: source.Report()}
+func (l *Linter) lint(ctx context.Context, source indexedObject) (report.Object, error) {
+	s := &subject{Linter: l, source: source.Object, result: source.Report()}
 	s.result.Index = source.index
 	if err := s.runRulesOnce(ctx); err != nil {
 		return report.Object{}, fmt.Errorf("%s: %w", source.Position(), err)

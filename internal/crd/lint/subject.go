@@ -17,7 +17,7 @@ import (
 
 // subject is the CRD that is being linted, with its result so far.
 type subject struct {
-	linter
+	*Linter
 	source *manifest.Object
 	result report.Object
 	// recorded rebuilds each finding for the cache, with its position in another copy of the CRD.
