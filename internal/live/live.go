@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/crdkit/crdkit/internal/crd/crdfile"
 	"github.com/crdkit/crdkit/internal/text/spelling"
@@ -89,13 +91,12 @@ func (c *Cluster) find(ctx context.Context, name string) (*CRD, error) {
 		return nil, err
 	}
 	var match *CRD
-	var aliases []string
 	owners := map[string]string{}
 	for _, crd := range all {
 		names := crd.Spec.Names
 		for _, short := range append([]string{names.Plural, names.Singular, strings.ToLower(names.Kind)}, names.ShortNames...) {
 			for _, alias := range []string{short, short + "." + crd.Spec.Group} {
-				aliases, owners[alias] = append(aliases, alias), crd.Name
+				owners[alias] = crd.Name
 				if !strings.EqualFold(alias, name) {
 					continue
 				}
@@ -107,7 +108,7 @@ func (c *Cluster) find(ctx context.Context, name string) (*CRD, error) {
 		}
 	}
 	if match == nil {
-		return nil, &NoMatchError{name, owners[spelling.Nearest(strings.ToLower(name), slices.Compact(slices.Sorted(slices.Values(aliases))))]}
+		return nil, &NoMatchError{name, owners[spelling.Nearest(strings.ToLower(name), slices.Sorted(maps.Keys(owners)))]}
 	}
 	return match, nil
 }
@@ -147,11 +148,7 @@ func (c *Cluster) Pages(ctx context.Context, resource dynamic.ResourceInterface,
 		if err != nil {
 			return err
 		}
-		var left int64
-		if count := page.GetRemainingItemCount(); count != nil {
-			left = *count
-		}
-		if err := use(page.Items, left); err != nil {
+		if err := use(page.Items, ptr.Deref(page.GetRemainingItemCount(), 0)); err != nil {
 			return err
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {

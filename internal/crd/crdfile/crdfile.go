@@ -2,6 +2,7 @@
 package crdfile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,11 +33,7 @@ func Read(ctx context.Context, w *workspace.Workspace) ([]CRD, error) {
 			return nil, err
 		}
 	}
-	crds := make([]CRD, 0, len(byName))
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		crds = append(crds, byName[name])
-	}
-	return crds, nil
+	return slices.SortedFunc(maps.Values(byName), func(a, b CRD) int { return cmp.Compare(a.Source.Name, b.Source.Name) }), nil
 }
 
 // ReadFiles is Read for files that are already in memory.

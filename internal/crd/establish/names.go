@@ -2,10 +2,10 @@ package establish
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/crdkit/crdkit/internal/report"
 )
@@ -72,14 +72,12 @@ func (g *group) reconcile(crd *storedCRD) (freed bool) {
 		before := claimsOf(crd.accepted)
 		g.acceptNames(crd)
 		after := claimsOf(crd.accepted)
-		if maps.Equal(before, after) {
+		if before.Equal(after) {
 			return freed
 		}
-		for old := range before {
-			if !after[old] {
-				delete(g.owners, old)
-				freed = true
-			}
+		for old := range before.Difference(after) {
+			delete(g.owners, old)
+			freed = true
 		}
 		for current := range after {
 			g.owners[current] = crd
@@ -87,14 +85,12 @@ func (g *group) reconcile(crd *storedCRD) (freed bool) {
 	}
 }
 
-func claimsOf(n names) map[claim]bool {
-	claims := map[claim]bool{}
-	for _, name := range append([]string{n.Plural, n.Singular}, n.ShortNames...) {
-		claims[claim{name, false}] = true
+func claimsOf(n names) sets.Set[claim] {
+	claims := sets.New(claim{n.Kind, true}, claim{n.ListKind, true}, claim{n.Plural, false}, claim{n.Singular, false})
+	for _, name := range n.ShortNames {
+		claims.Insert(claim{name, false})
 	}
-	claims[claim{n.Kind, true}], claims[claim{n.ListKind, true}] = true, true
-	maps.DeleteFunc(claims, func(c claim, _ bool) bool { return c.name == "" })
-	return claims
+	return claims.Delete(claim{"", true}, claim{"", false})
 }
 
 // acceptNames follows upstream's calculateNamesAndConditions. A CRD keeps the names

@@ -90,7 +90,7 @@ func (b builtIn) convert(s *spec.Schema) (n *node, err error) {
 		n.Description = cmp.Or(s.Description, n.Description)
 		return n, nil
 	}
-	n = &node{Description: s.Description, Type: types(slices.Clone(s.Type))}
+	n = &node{Description: s.Description, Type: slices.Clone(s.Type)}
 	for _, alternative := range s.OneOf { // Quantities and int-or-string.
 		n.Type = append(n.Type, alternative.Type...)
 	}

@@ -1,8 +1,9 @@
 package jsonschema
 
 import (
-	"encoding/json"
 	"slices"
+
+	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
 // draft7 is the newest dialect that editors support in full.
@@ -50,15 +51,8 @@ type node struct {
 	Definitions map[string]*node `json:"definitions,omitempty"`
 }
 
-type types []string
-
-// MarshalJSON writes a lone type without its list.
-func (t types) MarshalJSON() ([]byte, error) {
-	if len(t) == 1 {
-		return json.Marshal(t[0])
-	}
-	return json.Marshal([]string(t))
-}
+// types writes a lone type without its list.
+type types = spec.StringOrArray
 
 func notNull() *node { return &node{Not: &node{Type: types{"null"}}} }
 

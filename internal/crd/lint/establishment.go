@@ -25,12 +25,10 @@ func checkEstablishment(sources []indexedObject, results []report.Object, member
 	}
 	for n, findings := range establish.Check(crds) {
 		i := indexes[n]
-		s := subject{source: sources[i].Object, result: results[i]}
 		for _, f := range findings {
-			s.add(f.Severity, ruleFinding{f.Rule, f.Field, f.Message, f.Hint})
+			results[i].Findings = append(results[i].Findings, f.At(sources[i].Locate(f.Field)))
 		}
-		finding.Settle(&s.result)
-		results[i] = s.result
+		finding.Settle(&results[i])
 	}
 	return nil
 }

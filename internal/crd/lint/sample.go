@@ -9,6 +9,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 )
 
 // anyKey stands for a key or value of the user's choosing.
@@ -18,7 +19,7 @@ const anyKey = "anything"
 func objectWithValue(n *node, value any) (object any, path string) {
 	for ; n.parent != nil; n = n.parent {
 		if n == n.parent.items {
-			list := sampleList(n, max(1, orZero(n.parent.MinItems)))
+			list := sampleList(n, max(1, ptr.Deref(n.parent.MinItems, 0)))
 			list[0] = value
 			value, path = list, "[0]"+path
 		} else {
@@ -46,7 +47,7 @@ func sample(n *node) any {
 	case n.Default != nil:
 		return valueOf(*n.Default)
 	case n.Type == "array" && n.items != nil:
-		return sampleList(n.items, orZero(n.MinItems))
+		return sampleList(n.items, ptr.Deref(n.MinItems, 0))
 	case n.Type == "boolean":
 		return true
 	case n.Type == "integer" || n.Type == "number" || n.XIntOrString:
@@ -70,7 +71,7 @@ func sampleObject(n *node, wanted string) map[string]any {
 			object[name] = sample(field)
 		}
 	}
-	if orZero(n.MinProperties) > int64(len(object)) && wanted == "" {
+	if ptr.Deref(n.MinProperties, 0) > int64(len(object)) && wanted == "" {
 		if fields := n.children; len(fields) > 0 {
 			object[cmp.Or(fields[0].name, anyKey)] = sample(fields[0])
 		}
@@ -120,7 +121,7 @@ func sampleString(n *node) string {
 	if pattern, err := syntax.Parse(n.Pattern, syntax.Perl); err == nil && n.Pattern != "" {
 		text = shortMatch(pattern.Simplify())
 	}
-	return text + strings.Repeat("a", max(0, int(min(orZero(n.MinLength), maxProofBytes))-len(text)))
+	return text + strings.Repeat("a", max(0, int(min(ptr.Deref(n.MinLength, 0), maxProofBytes))-len(text)))
 }
 
 func shortMatch(pattern *syntax.Regexp) string {
@@ -161,5 +162,3 @@ func valueOf(text apiextensionsv1.JSON) (value any) {
 	_ = json.Unmarshal(text.Raw, &value) // It was cut from valid JSON, and is empty for null.
 	return value
 }
-
-func orZero(limit *int64) int64 { return *cmp.Or(limit, new(int64)) }

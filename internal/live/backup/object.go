@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
@@ -84,12 +85,7 @@ func put(ctx context.Context, resource dynamic.ResourceInterface, saved, existin
 		object.Object["status"] = statusAt(saved, max(oldGeneration, 1))
 	}
 	if mark {
-		annotations := object.GetAnnotations()
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		annotations[unfinishedAnnotation] = strconv.FormatInt(oldGeneration+1, 10)
-		object.SetAnnotations(annotations)
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{unfinishedAnnotation: strconv.FormatInt(oldGeneration+1, 10)}))
 	}
 	// Strict, since a CRD that has changed would silently drop fields.
 	_, err := retryWithoutZeros(object, func() (*unstructured.Unstructured, error) {

@@ -3,7 +3,6 @@ package crdsource
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func pick(names, patterns []string, top string) ([]string, error) {
 		}
 		patterns = []string{"."}
 	}
-	picked := map[string]bool{}
+	var picked []string
 	for _, pattern := range patterns {
 		found := matching(names, pattern, top)
 		if len(found) == 0 && top != "" {
@@ -36,11 +35,10 @@ func pick(names, patterns []string, top string) ([]string, error) {
 		if len(found) == 0 {
 			return nil, fmt.Errorf("path %q matches no .yaml, .yml or .json file", pattern)
 		}
-		for _, name := range found {
-			picked[name] = true
-		}
+		picked = append(picked, found...)
 	}
-	return slices.Sorted(maps.Keys(picked)), nil
+	slices.Sort(picked)
+	return slices.Compact(picked), nil
 }
 
 // matching returns the names that match after prefix, or lie in a folder that does.
