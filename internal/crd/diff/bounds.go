@@ -2,7 +2,6 @@ package diff
 
 import (
 	"math"
-	"slices"
 	"unicode/utf8"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -113,8 +112,8 @@ func (c *comparison) sizes(n *node, of, typeName string, old, current size) {
 
 // oldEnumSatisfies reports whether the old schema has an enum, and each of its values meets a new constraint.
 func (n *node) oldEnumSatisfies(constraint func(any) bool) bool {
-	return len(n.old.Enum) > 0 && !slices.ContainsFunc(n.old.Enum, func(member apiextensionsv1.JSON) bool {
+	return len(n.old.Enum) > 0 && all(n.old.Enum, func(member apiextensionsv1.JSON) bool {
 		var value any
-		return json.Unmarshal(member.Raw, &value) != nil || !constraint(value)
+		return json.Unmarshal(member.Raw, &value) == nil && constraint(value)
 	})
 }

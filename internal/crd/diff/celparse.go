@@ -26,27 +26,18 @@ type celRule struct {
 	index     int
 }
 
-func parseRule(validation apiextensionsv1.ValidationRule) celRule {
-	r := celRule{ValidationRule: validation, canonical: "unparsed " + validation.Rule}
-	if p, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true)); err == nil {
-		if parsed, issues := p.Parse(common.NewTextSource(validation.Rule)); len(issues.GetErrors()) == 0 {
-			r.tree = parsed.Expr()
-			r.canonical = canonicalForm(r.tree, nil, 0)
-		}
-	}
-	if r.optionalOldSelf() {
-		r.canonical += " optionalOldSelf"
-	}
-	return r
-}
-
 func parseRules(s *schema) (rules []celRule) {
-	if s == nil {
-		return nil
-	}
 	for i, validation := range s.XValidations {
-		r := parseRule(validation)
-		r.index = i
+		r := celRule{ValidationRule: validation, canonical: "unparsed " + validation.Rule, index: i}
+		if p, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true)); err == nil {
+			if parsed, issues := p.Parse(common.NewTextSource(validation.Rule)); len(issues.GetErrors()) == 0 {
+				r.tree = parsed.Expr()
+				r.canonical = canonicalForm(r.tree, nil, 0)
+			}
+		}
+		if r.optionalOldSelf() {
+			r.canonical += " optionalOldSelf"
+		}
 		rules = append(rules, r)
 	}
 	return rules
@@ -54,9 +45,9 @@ func parseRules(s *schema) (rules []celRule) {
 
 func (r celRule) optionalOldSelf() bool { return ptr.Deref(r.OptionalOldSelf, false) }
 
-func showRule(validation apiextensionsv1.ValidationRule) string {
-	shown := showText(strings.Join(strings.Fields(validation.Rule), " "))
-	if ptr.Deref(validation.OptionalOldSelf, false) {
+func showRule(r celRule) string {
+	shown := showText(strings.Join(strings.Fields(r.Rule), " "))
+	if r.optionalOldSelf() {
 		shown += " (optionalOldSelf)"
 	}
 	return shown

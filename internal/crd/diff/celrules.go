@@ -28,7 +28,7 @@ func (c *comparison) celRules(n *node) {
 		})
 	}
 	changed := func(was, is celRule) {
-		c.add(celRuleChanged, at(is), "%s", change("rule", showRule(was.ValidationRule), showRule(is.ValidationRule)))
+		c.add(celRuleChanged, at(is), "%s", change("rule", showRule(was), showRule(is)))
 	}
 
 	pair(func(was, is celRule) bool { return show(was.ValidationRule) == show(is.ValidationRule) }, func(_, _ celRule) {})
@@ -38,7 +38,7 @@ func (c *comparison) celRules(n *node) {
 	current = slices.DeleteFunc(current, func(is celRule) bool {
 		from := n.movedFrom(is)
 		if from != "" {
-			c.add(celRuleMoved, at(is), "rule %s is equivalent to an old rule of %s", showRule(is.ValidationRule), from)
+			c.add(celRuleMoved, at(is), "rule %s is equivalent to an old rule of %s", showRule(is), from)
 		}
 		return from != ""
 	})
@@ -46,7 +46,7 @@ func (c *comparison) celRules(n *node) {
 	current = slices.DeleteFunc(current, func(is celRule) bool {
 		holds := n.holdsWithoutNewFields(is)
 		if holds {
-			c.add(celRuleForNewField, at(is), "rule %s was added; objects that do not use the new fields or enum values always pass it", showRule(is.ValidationRule))
+			c.add(celRuleForNewField, at(is), "rule %s was added; objects that do not use the new fields or enum values always pass it", showRule(is))
 		}
 		return holds
 	})
@@ -57,20 +57,20 @@ func (c *comparison) celRules(n *node) {
 	}, changed)
 
 	for _, is := range current {
-		c.add(celRuleAdded, at(is), "rule %s was added", showRule(is.ValidationRule))
+		c.add(celRuleAdded, at(is), "rule %s was added", showRule(is))
 	}
 	for _, was := range old {
 		what := "rule"
 		if slices.ContainsFunc(parseRules(n.current), func(is celRule) bool { return is.canonical == was.canonical }) {
 			what = "a repeat of the rule"
 		}
-		c.add(celRuleRemoved, n.key("x-kubernetes-validations"), "%s %s was removed", what, showRule(was.ValidationRule))
+		c.add(celRuleRemoved, n.key("x-kubernetes-validations"), "%s %s was removed", what, showRule(was))
 	}
 }
 
 func (c *comparison) reworded(at fieldRef, was, is celRule) {
 	if was.Rule != is.Rule {
-		c.add(celRuleReworded, at.key("rule"), "rule %s was only reformatted", showRule(is.ValidationRule))
+		c.add(celRuleReworded, at.key("rule"), "rule %s was only reformatted", showRule(is))
 	}
 	was.Rule, was.OptionalOldSelf = is.Rule, is.OptionalOldSelf
 	c.diffKeys(celRuleReworded, at, was.ValidationRule, is.ValidationRule)

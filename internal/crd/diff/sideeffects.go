@@ -31,7 +31,7 @@ func (n *node) presenceConstraint() string {
 		// Only through dyn can a rule count fields, or read one that it does not name.
 		for _, r := range parseRules(above.current) {
 			if strings.Contains(r.canonical, "dyn(") {
-				return fmt.Sprintf("the rule %s of %s", showRule(r.ValidationRule), above.field)
+				return fmt.Sprintf("the rule %s of %s", showRule(r), above.field)
 			}
 		}
 	}
@@ -71,9 +71,9 @@ func (n *node) ruleReadingField() string { return n.ruleReadingProperty("") }
 // ruleReadingProperty is ruleReadingField for one of this field's properties.
 func (n *node) ruleReadingProperty(name string) string {
 	for path := []string{name}; n != nil; n, path = n.parent, append([]string{n.name}, path...) {
-		for _, validation := range n.current.XValidations {
-			if parseRule(validation).mayRead(path) {
-				return fmt.Sprintf("the rule %s of %s", showRule(validation), n.field)
+		for _, r := range parseRules(n.current) {
+			if r.mayRead(path) {
+				return fmt.Sprintf("the rule %s of %s", showRule(r), n.field)
 			}
 		}
 	}

@@ -66,8 +66,8 @@ func change(keyword, old, current string) string {
 }
 
 // without returns the items of all that are not in some.
-func without(all, some []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return slices.Contains(some, item) })
+func without[T comparable](all, some []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(some, item) })
 }
 
 // diffKeys reports the keys in which two structs or maps differ. It is also

@@ -115,15 +115,11 @@ func (c *comparison) subresources(at fieldRef, old, current *apiextensionsv1.Cus
 }
 
 func (c *comparison) selectableFields(at fieldRef, old, current []apiextensionsv1.SelectableField) {
-	for _, field := range old {
-		if !slices.Contains(current, field) {
-			c.add(selectableFieldRemoved, at, "%s can no longer be used in a field selector", field.JSONPath)
-		}
+	for _, field := range without(old, current) {
+		c.add(selectableFieldRemoved, at, "%s can no longer be used in a field selector", field.JSONPath)
 	}
-	for _, field := range current {
-		if !slices.Contains(old, field) {
-			c.add(selectableFieldAdded, at, "%s can now be used in a field selector", field.JSONPath)
-		}
+	for _, field := range without(current, old) {
+		c.add(selectableFieldAdded, at, "%s can now be used in a field selector", field.JSONPath)
 	}
 }
 
