@@ -80,9 +80,6 @@ func (p *Project) Add(ctx context.Context, name string, source config.Source, op
 		}
 	}()
 	options.Folder = p.config.Path(".")
-	if err := crdsource.Validate(source); err != nil {
-		return Added{}, err
-	}
 	if source.Version == "" {
 		if source.Version, err = crdsource.Latest(ctx, source, options); err != nil && !errors.Is(err, crdsource.ErrNoReleases) {
 			return Added{}, err
@@ -92,7 +89,7 @@ func (p *Project) Add(ctx context.Context, name string, source config.Source, op
 	if err != nil {
 		return Added{}, err
 	}
-	return Added{source.Version, len(fetched.crds), fetched.reviews}, p.store(ctx, name, source, fetched.Fetched, fetched.crds)
+	return Added{source.Version, len(fetched.crds), fetched.reviews}, p.store(ctx, name, source, fetched)
 }
 
 // snapshot is a source at one version: upstream's files, and the CRDs to vendor from them.

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/crdkit/crdkit/internal/cli/config"
-	"github.com/crdkit/crdkit/internal/crd/vendoring/crdsource"
 	"github.com/crdkit/crdkit/internal/system/atomicfile"
 	"github.com/crdkit/crdkit/internal/system/tempdir"
 	"github.com/crdkit/crdkit/internal/text/lazyregexp"
@@ -31,8 +30,8 @@ var (
 // store replaces a source's files. Everything that can fail on a full disk comes
 // first. The renames that follow are quick, so they ignore ctx.
 // If it is killed at any point, storing the source again repairs the project.
-func (p *Project) store(ctx context.Context, name string, source config.Source, fetched crdsource.Fetched, files tree) error {
-	if err := p.checkOwnership(name, files); err != nil {
+func (p *Project) store(ctx context.Context, name string, source config.Source, fetched snapshot) error {
+	if err := p.checkOwnership(name, fetched.crds); err != nil {
 		return err
 	}
 	schemas, err := atomicfile.OpenFolder(p.config.Path(schemasFolder))
@@ -44,7 +43,7 @@ func (p *Project) store(ctx context.Context, name string, source config.Source, 
 
 	pinned := config.Pin{Version: source.Version, Commit: fetched.Commit, Files: map[string]string{}}
 	var staged []*atomicfile.Staged
-	for file, content := range files {
+	for file, content := range fetched.crds {
 		pinned.Files[file] = digest(content)
 		next, err := schemas.Stage(ctx, withinSchemas(file), content)
 		if err != nil {
@@ -67,7 +66,7 @@ func (p *Project) store(ctx context.Context, name string, source config.Source, 
 		}
 	}
 	for file := range p.lock.Sources[name].Files {
-		if _, stays := files[file]; !stays && !atomicfile.IsStream(p.config.Path(file)) {
+		if _, stays := fetched.crds[file]; !stays && !atomicfile.IsStream(p.config.Path(file)) {
 			if err := schemas.Root().Remove(withinSchemas(file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}

@@ -108,7 +108,7 @@ func (p *Project) Update(ctx context.Context, name string, options UpdateOptions
 			return result, err
 		}
 	}
-	return result, p.store(ctx, name, source, fetched.Fetched, fetched.crds)
+	return result, p.store(ctx, name, source, fetched)
 }
 
 // newestVersion is the newest release, or the source's own version if that is ahead, as a pre-release may be.
