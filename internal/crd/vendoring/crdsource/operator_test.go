@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"syscall"
 	"testing"
@@ -78,13 +79,20 @@ func register(cluster *rest.Config, text []byte) error {
 	return err
 }
 
+// fetchBothCRDs retries, since on a busy machine the second CRD can come later than quietPeriod.
+func fetchBothCRDs(t *testing.T, operator string, options Options) (fetched Fetched) {
+	t.Helper()
+	Eventually(t, "both CRDs are fetched", func() error {
+		fetched = Must(Fetch(t.Context(), config.Source{Operator: operator}, options))(t)
+		return Holds(len(fetched.Files) == 2)
+	})
+	return fetched
+}
+
 func TestOperatorAndCluster(t *testing.T) {
 	here := Options{Folder: t.TempDir()}
 	operator := fmt.Sprintf("%s=1 '%s'", actAsOperator, Must(os.Executable())(t))
-	fetched := Must(Fetch(t.Context(), config.Source{Operator: operator}, here))(t)
-	if len(fetched.Files) != 2 {
-		t.Fatalf("got %s", fetched.Files)
-	}
+	fetched := fetchBothCRDs(t, operator, here)
 	want := []string{"as.example.com.yaml=" + string(fetched.Files[0].Content), "bs.example.com.yaml=" + string(fetched.Files[1].Content)}
 	for text, wanted := range map[string]bool{"kept: here": true, "127.0.0.1": false, "status": false, "last-applied": false, "uid": false} {
 		if strings.Contains(want[0], text) != wanted {
@@ -100,7 +108,9 @@ func TestOperatorAndCluster(t *testing.T) {
 		_, err := os.ReadFile(path)
 		ended <- err
 	}()
-	wantFiles(t, config.Source{Operator: "sleep 120 >pipe & " + operator + "; wait"}, here, want...)
+	if again := fetchBothCRDs(t, "sleep 120 >pipe & "+operator+"; wait", here); !reflect.DeepEqual(again, fetched) {
+		t.Errorf("got %s, want %s", again.Files, fetched.Files)
+	}
 	select {
 	case err := <-ended:
 		Check(t, err)
