@@ -81,6 +81,8 @@ type Result struct {
 	// Missing names the parts that are not available, and Hint says how to get them.
 	Missing []string
 	Hint    string
+	// NeedsFetch is set if a missing part is remote, and would have been fetched if that were allowed.
+	NeedsFetch bool
 	// Notes name checks that were left out, although the app is rendered.
 	Notes []string
 	// Unchecked makes missing parts count as an unchecked object.

@@ -35,5 +35,5 @@ func (e *Env) Fetch(ctx context.Context, source remote.Source, field manifest.No
 
 // NotFetched is the Result of an app that needs something remote, when nothing may be fetched.
 func NotFetched(kind remote.Kind) Result {
-	return Result{Missing: []string{fmt.Sprintf("its %s is remote", kind)}, Hint: "add --fetch"}
+	return Result{Missing: []string{fmt.Sprintf("its %s is remote", kind)}, Hint: "add --fetch", NeedsFetch: true}
 }

@@ -95,7 +95,7 @@ func (r *reader) locate(ctx context.Context, source files.Source, folder string,
 		return nil, "", stop{app.Unavailable(fmt.Sprintf("its dependency %s is not at %s", dependency.Name, dependency.Repository))}
 	case scheme == "oci" || scheme == "https" || scheme == "http":
 		if r.env.Fetcher == nil {
-			return nil, "", stop{app.Result{Missing: []string{"a dependency is not in charts/"}, Hint: "add --fetch, or run helm dependency build"}}
+			return nil, "", stop{app.Result{Missing: []string{"a dependency is not in charts/"}, Hint: "add --fetch, or run helm dependency build", NeedsFetch: true}}
 		}
 		at, result, err := r.env.Fetch(ctx, remote.Source{Kind: remote.Chart, URL: dependency.Repository, Name: dependency.Name, Version: version}, field)
 		if at == "" && err == nil {

@@ -78,7 +78,7 @@ func (o *origin) result(s *standInSet) app.Result {
 	t, request, out := o.tree, o.request, o.built
 	result := app.Result{
 		Origin: o, Findings: s.findings, Patches: o.selectors(), Secrets: report.JoinSecrets(append(s.secrets, out.secrets)...),
-		Notes: s.notes, Unchecked: true, Uncertain: func(i int) bool {
+		Notes: s.notes, NeedsFetch: out.needsFetch || s.needsFetch, Unchecked: true, Uncertain: func(i int) bool {
 			object := out.objects[i]
 			return object.uncertain || s.incomplete[object.origin] || object.origin == "" && len(s.incomplete) > 0
 		},
@@ -106,12 +106,11 @@ func (o *origin) result(s *standInSet) app.Result {
 			result.Missing = append(result.Missing, p.message)
 		}
 	}
-	needsFetch := o.env.Fetcher == nil && !o.env.NoCharts && strings.Contains(strings.Join(result.Missing, " "), "remote")
-	result.Missing = append(result.Missing, s.missing...) // --fetch does not get these
+	result.Missing = append(result.Missing, s.missing...)
 	if len(result.Missing) > 0 && !request.AsFlux {
 		result.Hint = fmt.Sprintf("if you trust it: kustomize build %s%s | crdkit check -", flagsFor(result.Missing), shell.Quote(t.display(request.Folder)))
 	}
-	if needsFetch {
+	if result.NeedsFetch && !o.env.NoCharts { // the commands that take no charts have no --fetch
 		result.Hint = strings.TrimSuffix("add --fetch, or "+result.Hint, ", or ")
 	}
 	return result

@@ -48,6 +48,8 @@ type builder struct {
 	rendersCharts, fetches bool
 	standIns               map[string]standIn
 	wanted                 []*entry
+	// needsFetch is set once an entry is left out only because nothing may be fetched.
+	needsFetch bool
 }
 
 // built is the outcome of a build. It is cached, so it holds no position.
@@ -57,9 +59,10 @@ type built struct {
 	chain    []*kustomization
 	problems []problem
 	// mentioned are the real paths in the problems' messages, which each workspace shows in its own way.
-	mentioned []string
-	secrets   *report.Secrets
-	unused    map[*entry]unusedEntry
+	mentioned  []string
+	secrets    *report.Secrets
+	unused     map[*entry]unusedEntry
+	needsFetch bool
 	// wanted are the entries that need a stand-in. If there are any, nothing was built.
 	wanted []*entry
 }
@@ -115,7 +118,7 @@ func (b *builder) build(ctx context.Context) (*built, error) {
 		}
 		if err == nil || !b.leaveOutCause(ctx, err) {
 			b.markUncertain(objects)
-			out := &built{objects: objects, chain: b.chain(folder), problems: b.problems, mentioned: b.mentioned, secrets: b.strayLines()}
+			out := &built{objects: objects, chain: b.chain(folder), problems: b.problems, mentioned: b.mentioned, secrets: b.strayLines(), needsFetch: b.needsFetch}
 			// With no objects at all, the files are yet to be filled in, as flux bootstrap does.
 			if len(b.problems) == 0 && len(objects) > 0 {
 				out.unused = b.findUnused(ctx, objects)

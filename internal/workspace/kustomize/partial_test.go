@@ -1,6 +1,7 @@
 package kustomize_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -88,6 +89,28 @@ func TestTheRestIsBuilt(t *testing.T) {
 				if got := built.Uncertain(i); got != strings.Contains(c.uncertain, object.Kind) {
 					t.Errorf("%s: uncertain is %t", object.Kind, got)
 				}
+			}
+		})
+	}
+}
+
+func TestFetchIsSuggestedOnlyWhereItWouldHelp(t *testing.T) {
+	url := forbiddenURL(t)
+	const chart = "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: %q}]}"
+	for name, c := range map[string]struct {
+		files tree
+		helps bool
+	}{
+		"base":             {tree{top: "resources: [tug.yaml, " + url + "/a.yaml]"}, true},
+		"chart":            {tree{top: "helmCharts: [{name: shop, repo: " + url + "}]"}, true},
+		"chart dependency": {tree{top: "helmCharts: [{name: shop}]", "charts/shop/Chart.yaml": fmt.Sprintf(chart, url)}, true},
+		"generator's data": {tree{top: "configMapGenerator: [{name: a, files: [k=" + url + "/k]}]"}, false},
+		"plugin":           {tree{top: "generators: [g.yaml]", "g.yaml": strings.Replace(plugin, "Stamp", "remoteStamp", 1)}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			enter(t, c.files)
+			if built, _ := render(t); len(built.Missing) == 0 || strings.Contains(built.Hint, "--fetch") != c.helps {
+				t.Errorf("%q is missing, and the hint is %q", built.Missing, built.Hint)
 			}
 		})
 	}

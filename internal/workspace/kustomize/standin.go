@@ -50,10 +50,11 @@ func (b *builder) useStandIn(e *entry) error {
 type standInSet struct {
 	standIns map[string]standIn
 	// nodes holds the documents of each in-memory file, by its path.
-	nodes    map[string][]manifest.Node
-	findings []report.Finding
-	secrets  []*report.Secrets
-	notes    []string
+	nodes      map[string][]manifest.Node
+	findings   []report.Finding
+	secrets    []*report.Secrets
+	notes      []string
+	needsFetch bool
 	// missing names the values that were not available for charts that rendered anyway.
 	// incomplete marks the files that hold those charts' output.
 	missing    []string
@@ -79,7 +80,7 @@ func (s *standInSet) add(ctx context.Context, o *origin, e *entry) (err error) {
 	} else if len(result.Missing) > 0 {
 		s.missing, s.incomplete[made.Path] = append(s.missing, result.Missing...), true
 	}
-	s.notes = append(s.notes, result.Notes...)
+	s.notes, s.needsFetch = append(s.notes, result.Notes...), s.needsFetch || result.NeedsFetch
 	s.standIns[e.id()], s.findings = made, append(s.findings, result.Findings...)
 	return err
 }

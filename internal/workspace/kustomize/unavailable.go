@@ -56,6 +56,7 @@ func (b *builder) checkEntry(e *entry) error {
 			if b.fetches && !e.isGenerator() {
 				return b.useStandIn(e)
 			}
+			b.needsFetch = b.needsFetch || !e.isGenerator()
 			return unavailableRemote(path)
 		}
 		if b.leavesCopy(e, e.resolve(path)) {
