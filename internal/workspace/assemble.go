@@ -71,12 +71,15 @@ func (p *planner) assemble() {
 
 // asLoose returns a listed file as it counts beside the apps, or nil if it is part of one.
 func (p *planner) asLoose(file *manifest.File, unfinished map[string]bool) *manifest.File {
-	switch {
-	case file == nil || file.Real == "" || file.Excluded:
+	if file == nil || file.Real == "" || file.Excluded {
 		return file
-	case file.Named() && len(p.tops[file.Real]) == 0, file.Named() && p.tops[file.Real][0].Declaration != nil:
+	}
+	// A build knows its kustomization file by this path, even if it is a link.
+	unresolved := filepath.Join(file.Folder, file.Name())
+	switch tops := slices.Concat(p.tops[file.Real], p.tops[unresolved]); {
+	case file.Named() && (len(tops) == 0 || tops[0].Declaration != nil):
 		return file // what the user names is always judged
-	case p.readers[file.Real] > 0, p.AsHelmTemplate && p.inNamedChart(file.Real):
+	case p.readers[file.Real] > 0, p.readers[unresolved] > 0, p.AsHelmTemplate && p.inNamedChart(file.Real):
 		return nil
 	}
 	folder := p.kustomizationAbove(file.Real)

@@ -170,6 +170,9 @@ func (b *builder) describe(p problem, failure error, inner *kustomization) probl
 	}
 	_, p.missing = errors.AsType[unavailableError](failure)
 	p.rule, p.message = app.RuleBuild, b.secrets().Hide(upstream.KustomizeCause(failure.Error()), report.WordLength)
+	if inner != nil && !b.request.AsFlux && !b.request.Unrestricted && !files.Within(inner.folder(), files.Real(b.source, inner.path)) {
+		p.hint = "the kustomization file is a symbolic link, and kustomize does not follow one out of its folder"
+	}
 	suspect := ""
 	if inner != nil && (inner.fields == nil || p.entry == nil) {
 		suspect, p.file, p.line, p.invalid = inner.path, inner.path, 1, inner.invalidEntry()

@@ -151,7 +151,7 @@ func (o *origin) finding(p problem) report.Finding {
 		}
 		at = inFile
 	}
-	finding := app.BuildError(at, o.withShortPaths(p.message), "")
+	finding := app.BuildError(at, o.withShortPaths(p.message), p.hint)
 	finding.Rule = p.rule
 	if e := cmp.Or(p.invalid, p.entry); MayHoldSecret(finding.Excerpt) || e != nil && (e.inline() != "" || e.key == "secretGenerator" && p.missingFile == "") {
 		finding.Excerpt = ""

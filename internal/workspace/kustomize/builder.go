@@ -80,9 +80,9 @@ type object struct {
 type problem struct {
 	entry *entry
 	// file and line are set if the cause is in the text of a file.
-	file          string
-	line          int
-	rule, message string
+	file                string
+	line                int
+	rule, message, hint string
 	// invalid is the part of that file, a kustomization, that kustomize cannot read.
 	invalid *entry
 	// missing is set if the deployer would not have this problem.

@@ -54,12 +54,11 @@ func (Renderer) FromFiles(env *app.Env, listed []*manifest.File) (apps []*app.Ap
 func Folders(env *app.Env, listed []*manifest.File) (folders []string) {
 	t, seen := tree{env: env, source: env.Files}, map[string]bool{}
 	for _, file := range listed {
-		if file.Excluded || file.Real == "" || !slices.Contains(FileNames, file.Name()) {
+		if file.Folder == "" || !slices.Contains(FileNames, file.Name()) {
 			continue
 		}
-		folder := filepath.Dir(file.Real)
-		if _, top := t.kustomization(folder); !seen[folder] && top.Exists() {
-			seen[folder], folders = true, append(folders, folder)
+		if _, top := t.kustomization(file.Folder); !seen[file.Folder] && top.Exists() {
+			seen[file.Folder], folders = true, append(folders, file.Folder)
 		}
 	}
 	return folders

@@ -20,6 +20,8 @@ type File struct {
 	Relative string
 	// Real is the absolute path, with links resolved. It is empty unless the file is in a files.Source.
 	Real string
+	// Folder is the real path of the folder that the file was found in. A link's target may be in another.
+	Folder string
 	// Skip, when not empty, says why the file is not read.
 	Skip string
 	// Excluded tells that Options.Exclude is the reason.

@@ -103,7 +103,7 @@ func (l *lister) addArgument(ctx context.Context, argument string) error {
 	}
 	switch {
 	case !info.IsDir():
-		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), Real: at.real, source: l.source, named: true})
+		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), Real: at.real, Folder: files.Real(l.source, filepath.Dir(absolute)), source: l.source, named: true})
 	case filepath.Base(at.real) == "templates" && files.Exists(l.source, filepath.Join(filepath.Dir(at.real), ChartFile)):
 		l.skip(at, skipChart)
 	default:
@@ -186,7 +186,7 @@ func (l *lister) addEntry(ctx context.Context, at visit, entry fs.DirEntry, root
 	case l.ByExtension && !info.IsDir() && !slices.Contains(manifestExtensions, path.Ext(at.path)) && entry.Name() != "Kustomization":
 		l.skip(at, "not a .yaml, .yml or .json file")
 	case info.Mode().IsRegular():
-		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), Real: at.real, source: l.source, linked: at.linked})
+		l.add(&File{Path: at.path, Relative: at.relative, Size: info.Size(), Real: at.real, Folder: parent, source: l.source, linked: at.linked})
 	case !info.IsDir():
 		l.skip(at, "not a regular file")
 	case strings.HasPrefix(entry.Name(), "."):
