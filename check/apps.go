@@ -68,7 +68,7 @@ func (v *verdict) asTemplate(output *manifest.File, isFirst bool) {
 		v.Status, v.Reason, v.Findings = Skipped, "its kustomization builds templates", []Finding{}
 		return
 	}
-	first := v.Findings[slices.IndexFunc(v.Findings, func(f Finding) bool { return f.Severity == Error })]
+	first := v.Findings[slices.IndexFunc(v.Findings, isError)]
 	first.Hint = "this kustomization builds templates; if another tool fills them in, add --exclude " + shell.Quote(manifest.QuoteGlob(path.Dir(output.Path)))
 	v.Findings = []Finding{first}
 }
@@ -77,7 +77,7 @@ var fixtureFolder = lazyregexp.New(`(?i)^(.*?/)??_*(tests?|test-?data|fixtures?|
 
 // hintAtFixture tells how to leave out a folder whose manifests may be wrong on purpose.
 func (v *verdict) hintAtFixture(relative string) {
-	first := slices.IndexFunc(v.Findings, func(f Finding) bool { return f.Severity == Error })
+	first := slices.IndexFunc(v.Findings, isError)
 	if first < 0 {
 		return
 	}
@@ -86,5 +86,7 @@ func (v *verdict) hintAtFixture(relative string) {
 		v.Findings[first].Hint = joinHints(v.Findings[first].Hint, "if this is a test fixture, add --exclude "+glob)
 	}
 }
+
+func isError(f Finding) bool { return f.Severity == Error }
 
 func joinHints(first, second string) string { return strings.TrimPrefix(first+"; "+second, "; ") }

@@ -26,10 +26,6 @@ type cache struct {
 	fetchProgress func(done, total int64)
 }
 
-func newCache(options Options) *cache { return &cache{options: optionsKey(options)} }
-
-func (c *cache) isFor(options Options) bool { return c != nil && c.options == optionsKey(options) }
-
 func optionsKey(options Options) string {
 	options.Stdin, options.Progress, options.FetchProgress = nil, nil, nil
 	return fmt.Sprintf("%#v", options)

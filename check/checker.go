@@ -48,8 +48,8 @@ func (c *Checker) Check(ctx context.Context, paths ...string) (*Report, error) {
 	if err := ctx.Err(); err != nil { // it may have waited for another
 		return nil, err
 	}
-	if !c.cache.isFor(c.Options) {
-		c.cache = newCache(c.Options)
+	if options := optionsKey(c.Options); c.cache == nil || c.cache.options != options {
+		c.cache = &cache{options: options}
 	}
 	c.unsavedMutex.Lock()
 	unsaved := maps.Clone(c.unsaved)

@@ -38,9 +38,8 @@ func (j *judge) crdChanges() (breaking []Finding) {
 
 // addCRDChanges adds those that the server has not already refused.
 func (j *judge) addCRDChanges(changes []Finding) {
-	refused := slices.DeleteFunc(slices.Clone(j.Findings), func(f Finding) bool { return f.Severity != Error })
 	for _, change := range changes {
-		if !slices.ContainsFunc(refused, func(f Finding) bool { return isSameError(f, change) }) {
+		if !slices.ContainsFunc(j.Findings, func(f Finding) bool { return isError(f) && isSameError(f, change) }) {
 			j.Findings = append(j.Findings, change)
 		}
 	}

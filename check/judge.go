@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/crdkit/crdkit/internal/report"
 	"github.com/crdkit/crdkit/internal/system/memo"
 	"github.com/crdkit/crdkit/internal/text/spelling"
@@ -76,7 +78,7 @@ func (j *judge) judge(ctx context.Context) error {
 	switch {
 	case object.Unreadable:
 		j.Status = Unchecked
-		j.addReview(unreadable(object.Skip), object.File.Path)
+		j.addReview(notChecked(object.Skip), object.File.Path)
 		return nil
 	case object.Skip != "":
 		if j.Status, j.Reason = Skipped, object.Skip; object.Skip == manifest.SkipTemplate {
@@ -146,7 +148,7 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 	var previous map[string]any
 	if !j.write.NeverUpdated {
 		var ambiguous bool
-		if previous, ambiguous = j.previous.pair(object, j.namespaceOf(j.app), resource.Namespaced()); ambiguous {
+		if previous, ambiguous = j.previous.find(object, j.namespaceOf(j.app), resource.Namespaced()); ambiguous {
 			j.add(Warning, dryrun.Cause{
 				Rule: "ambiguous-previous", Field: "metadata.name",
 				Message: "judged as a create: this name occurs more than once, and the file's path does not tell which previous object this is",
@@ -158,7 +160,7 @@ func (j *judge) askServer(ctx context.Context, resource *dryrun.Resource) error 
 	answer, err := j.ask(ctx, resource, dryrun.Request{
 		Content:     object.Content,
 		Namespace:   j.namespaceOf(j.app),
-		Previous:    previous,
+		Previous:    runtime.DeepCopyJSON(previous),
 		ServerSide:  j.options.ServerSide || j.write.ServerSide,
 		LastApplied: j.write.LastApplied,
 		Force:       j.write.Force || j.write.ForcedBy != nil && j.write.ForcedBy(previous),
@@ -220,7 +222,7 @@ func (j *judge) judgeUndefined(ctx context.Context, undefined *dryrun.UndefinedE
 		j.Status = Unchecked
 		switch {
 		case undefined.Cause != nil:
-			j.addReview(unusableCRD(undefined.Cause), object.APIVersion)
+			j.addReview(notChecked(undefined.Cause.Error()), object.APIVersion)
 			return nil
 		case slices.ContainsFunc(j.options.SchemaLocations, func(location string) bool { return location != "default" }):
 			j.addReview(noCRDOrSchema, object.APIVersion)

@@ -17,7 +17,7 @@ func (j *judge) judgesPods() bool {
 
 // warnOfPods says nothing of a workload that has an error itself.
 func (j *judge) warnOfPods(causes []dryrun.Cause, secrets *report.Secrets) {
-	if slices.ContainsFunc(j.Findings, func(f Finding) bool { return f.Severity == Error }) {
+	if slices.ContainsFunc(j.Findings, isError) {
 		return
 	}
 	for _, cause := range causes {

@@ -142,16 +142,8 @@ func identityOf(object *manifest.Object, defaultNamespace string, namespaced boo
 	return id
 }
 
-// pair returns a copy of an object's previous form, or nil if it has none.
+// find returns an object's previous form, which is shared, or nil if it has none.
 // ambiguous is set if there are candidates and the path does not pick one.
-func (h *history) pair(object *manifest.Object, defaultNamespace string, namespaced bool) (previous map[string]any, ambiguous bool) {
-	if previous, ambiguous = h.find(object, defaultNamespace, namespaced); previous != nil {
-		previous = runtime.DeepCopyJSON(previous)
-	}
-	return previous, ambiguous
-}
-
-// find is pair without the copy.
 func (h *history) find(object *manifest.Object, defaultNamespace string, namespaced bool) (previous map[string]any, ambiguous bool) {
 	if h == nil {
 		return nil, false

@@ -33,11 +33,7 @@ var (
 	unrenderedTemplate = reviewCause{}
 )
 
-func unusableCRD(cause error) reviewCause {
-	return reviewCause{cause.Error(), "was not checked, since " + cause.Error()}
-}
-
-func unreadable(reason string) reviewCause {
+func notChecked(reason string) reviewCause {
 	return reviewCause{reason, "was not checked, since " + reason}
 }
 
