@@ -5,6 +5,7 @@
 package release
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,10 +37,7 @@ var chosen struct {
 
 // Parse reads a release written as 1.36, v1.36 or 1.36.2. Empty means Newest.
 func Parse(text string) (*version.Version, error) {
-	if text == "" {
-		text = Newest
-	}
-	v, err := version.ParseMajorMinor(text)
+	v, err := version.ParseMajorMinor(cmp.Or(text, Newest))
 	if err != nil || v.LessThan(version.MustParse(Oldest)) || v.GreaterThan(version.MustParse(Newest)) {
 		return nil, fmt.Errorf("unsupported Kubernetes version %q: choose one from %s to %s", text, Oldest, Newest)
 	}

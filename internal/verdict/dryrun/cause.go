@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,11 +55,7 @@ var rules = map[field.ErrorType]string{
 }
 
 func fieldCause(kind field.ErrorType, path, message string) Cause {
-	rule, ok := rules[kind]
-	if !ok {
-		rule = InvalidValue
-	}
-	return Cause{Rule: rule, Field: path, Message: message}
+	return Cause{Rule: cmp.Or(rules[kind], InvalidValue), Field: path, Message: message}
 }
 
 // causesOf splits the server's error into its causes.

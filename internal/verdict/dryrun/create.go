@@ -41,7 +41,8 @@ func (w *write) post(ctx context.Context, object runtime.Object) error {
 // manifest's managedFields. The entries that it adds itself are always valid, so
 // this slow step is skipped for a manifest that has none.
 func (w *write) adoptManagedFields(object runtime.Object) (runtime.Object, error) {
-	if metadata, err := meta.Accessor(object); err != nil || len(metadata.GetManagedFields()) == 0 {
+	metadata, err := meta.Accessor(object)
+	if err != nil || len(metadata.GetManagedFields()) == 0 {
 		return object, err
 	}
 	manager, err := w.fieldManager()
@@ -56,9 +57,6 @@ func (w *write) adoptManagedFields(object runtime.Object) (runtime.Object, error
 		return managed, nil
 	}
 	// As UpdateNoErrors does, without its log line.
-	metadata, err := meta.Accessor(object)
-	if err == nil {
-		metadata.SetManagedFields(nil)
-	}
-	return object, err
+	metadata.SetManagedFields(nil)
+	return object, nil
 }

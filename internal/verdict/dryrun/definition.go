@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -103,11 +104,7 @@ func (d *Definition) unusable(err error) error {
 }
 
 func (d *Definition) notServed(wanted schema.GroupVersionKind) error {
-	var served []string
-	for name := range d.versions {
-		served = append(served, name)
-	}
-	slices.SortFunc(served, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
+	served := slices.SortedFunc(maps.Keys(d.versions), func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
 	for i, name := range served {
 		served[i] = wanted.Group + "/" + name
 	}

@@ -146,13 +146,6 @@ var brackets = strings.NewReplacer("[", ".", "]", "")
 // for any one index or key.
 func Within(field, parent string) bool {
 	fields, parents := strings.Split(dotted(field), "."), strings.Split(dotted(parent), ".")
-	if len(fields) < len(parents) {
-		return false
-	}
-	for i, name := range parents {
-		if name != "*" && name != fields[i] {
-			return false
-		}
-	}
-	return true
+	matches := func(name, pattern string) bool { return pattern == "*" || pattern == name }
+	return len(fields) >= len(parents) && slices.EqualFunc(fields[:len(parents)], parents, matches)
 }

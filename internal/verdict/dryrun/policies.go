@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -82,9 +83,7 @@ func (w *write) runValidatingPolicies(ctx context.Context, attributes admission.
 		if err == nil {
 			continue
 		}
-		if w.firstErr == nil {
-			w.firstErr = err
-		}
+		w.firstErr = cmp.Or(w.firstErr, err)
 		messages := []string{causesOf(err)[0].Message}
 		if slices.Contains(hook.Bindings[0].Spec.ValidationActions, admissionv1.Deny) {
 			for _, denial := range recorder.denials {

@@ -37,11 +37,6 @@ func (e *UndefinedError) Error() string {
 	return "no CRD defines its kind"
 }
 
-// retired says what replaced the kinds that no supported release serves.
-var retired = map[string]string{
-	"PodSecurityPolicy": "use Pod Security labels on the Namespace",
-}
-
 func noMatches(apiVersion, kind string) string {
 	return fmt.Sprintf("no matches for kind %q in version %q", kind, apiVersion)
 }
@@ -52,8 +47,8 @@ func (s *Server) notBuiltIn(apiVersion string, wanted schema.GroupVersionKind, g
 		err.Message += ": " + hint.ReleaseServes(fmt.Sprint(s.release), replacement)
 		return err
 	}
-	if advice, ok := retired[wanted.Kind]; ok {
-		err.Message += ": it was removed; " + advice
+	if wanted.Kind == "PodSecurityPolicy" {
+		err.Message += ": it was removed; use Pod Security labels on the Namespace"
 		return err
 	}
 	if legacyscheme.Scheme.Recognizes(wanted) {

@@ -149,9 +149,7 @@ func (w *write) warn(cause Cause) {
 }
 
 func (w *write) refuse(err error) {
-	if w.firstErr == nil {
-		w.firstErr = err
-	}
+	w.firstErr = cmp.Or(w.firstErr, err)
 	w.causes = append(w.causes, causesOf(err)...)
 }
 
