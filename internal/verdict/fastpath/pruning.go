@@ -1,6 +1,10 @@
 package fastpath
 
-import "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+import (
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
+)
 
 // NothingToPrune is true only if upstream's pruning would leave a custom resource as
 // it is. Unlike pruning, it neither changes the object nor allocates.
@@ -27,7 +31,7 @@ func isDeclared(value any, level schema.Structural, preservesUnknown bool) bool 
 		for name, field := range value {
 			child, isProperty := level.Properties[name]
 			switch {
-			case level.XEmbeddedResource && isResourceField(name):
+			case level.XEmbeddedResource && schemawalk.IsResourceField(name):
 				continue
 			case isProperty:
 			case level.AdditionalProperties != nil:
@@ -45,9 +49,4 @@ func isDeclared(value any, level schema.Structural, preservesUnknown bool) bool 
 		}
 	}
 	return true
-}
-
-// isResourceField says whether every resource has a field, whatever its schema.
-func isResourceField(name string) bool {
-	return name == "apiVersion" || name == "kind" || name == "metadata"
 }

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/crdkit/crdkit/internal/crd/schemawalk"
 )
 
 // Rules are a schema's CEL rules. Each level's are compiled when an object first reaches it.
@@ -50,7 +52,7 @@ func (r *Rules) newNode(level schema.Structural, isResource bool) *ruleNode {
 				n.properties = map[string]*ruleNode{}
 			}
 			n.properties[name] = child
-			r.needsUpstream = r.needsUpstream || isResource && isResourceField(name)
+			r.needsUpstream = r.needsUpstream || isResource && schemawalk.IsResourceField(name)
 		}
 	}
 	r.needsUpstream = r.needsUpstream || level.ValueValidation != nil && slices.ContainsFunc(level.ValueValidation.AllOf, hasRules)

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -186,7 +187,7 @@ func structDecoder(t reflect.Type) decoder {
 // addFields adds the fields that a JSON tag names, also those of inlined structs.
 func addFields(known map[string]structField, t reflect.Type, parent []int) {
 	for field := range t.Fields() {
-		index := append(parent[:len(parent):len(parent)], field.Index...)
+		index := slices.Concat(parent, field.Index)
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch _, taken := known[name]; {
 		case !field.IsExported() || name == "-":
