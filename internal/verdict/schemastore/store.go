@@ -16,8 +16,7 @@ type Options struct {
 	// Locations are path or URL templates, tried in order. "default" is
 	// accepted and does nothing: built-in kinds need no schema.
 	Locations []string
-	// KubernetesVersion, such as "1.37", gives NormalizedKubernetesVersion,
-	// "v1.37.0". Empty means "master".
+	// KubernetesVersion is a release such as "1.37". It gives NormalizedKubernetesVersion, "v1.37.0".
 	KubernetesVersion string
 	// CacheDir keeps what was downloaded. Empty means crdkit/schemas in the
 	// user's cache folder.
@@ -35,7 +34,7 @@ type Store struct {
 // New checks the templates. It touches neither disk nor network.
 func New(opts Options) (*Store, error) {
 	store := &Store{
-		kubernetesVersion: normalizeVersion(opts.KubernetesVersion),
+		kubernetesVersion: "v" + opts.KubernetesVersion + ".0",
 		downloader:        &downloader{client: fetch.NewClient(downloadLimits), cache: newDiskCache(opts.CacheDir)},
 	}
 	for _, text := range opts.Locations {

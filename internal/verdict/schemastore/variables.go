@@ -52,14 +52,3 @@ func newVariables(name kindName, kubernetesVersion, strictSuffix string) variabl
 		KindSuffix:                  "-" + strings.ToLower(suffix),
 	}
 }
-
-// normalizeVersion spells a version as the folders of schema collections do.
-func normalizeVersion(version string) string {
-	if version == "" || version == "master" {
-		return "master"
-	}
-	if strings.Count(version, ".") == 1 {
-		version += ".0"
-	}
-	return "v" + strings.TrimPrefix(version, "v")
-}
