@@ -110,7 +110,7 @@ func (d *differ) allowedAlone(ctx context.Context, cause Cause, path []step) boo
 	}
 	content := runtime.DeepCopyJSON(d.before)
 	setAt(content, path, runtime.DeepCopyJSONValue(valueAt(d.after, path)))
-	trial := &write{Resource: d.Resource, plugins: d.plugins, name: d.name, namespace: d.namespace, live: d.live, validated: true}
+	trial := &write{Resource: d.Resource, plugins: d.plugins, caller: d.caller, name: d.name, namespace: d.namespace, live: d.live, validated: true}
 	trial.update(ctx, func(runtime.Object) (runtime.Object, error) {
 		object, _, err := d.codec.decode(content)
 		return object, err

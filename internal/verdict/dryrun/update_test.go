@@ -101,6 +101,19 @@ func TestImmutableErrorsNameTheChange(t *testing.T) {
 	}
 }
 
+func TestImmutableHintLeavesOutAllowedChangesUnderAPolicyThatReadsTheUser(t *testing.T) {
+	manifests := mutation("author", "", "{'author': request.userInfo.username}")
+	manifests[0] = strings.Replace(manifests[0], "[CREATE]", "[CREATE, UPDATE]", 1)
+	s := newServer(t)
+	Check(t, s.Enforce(t.Context(), sourceOf(t, manifests...), ""))
+	previous := manifest("v1", "Pod", "spec: {restartPolicy: Never, containers: [{name: a, image: one}]}")
+	wanted := manifest("v1", "Pod", "spec: {restartPolicy: Always, containers: [{name: a, image: two}]}")
+	const hint = `spec.restartPolicy changed from "Never" to "Always"`
+	if got := judge(t, s, previous, wanted, dryrun.Request{}).Causes; len(got) != 1 || got[0].Hint != hint {
+		t.Errorf("got %+v, want the hint %q", got, hint)
+	}
+}
+
 func TestOneTypoGivesOneError(t *testing.T) {
 	s := withKilns(t, `{type: object, required: [owner], x-kubernetes-validations: [{rule: has(self.fan)}], properties: {owner: {type: string},
   fan: {type: object, properties: {speed: {type: integer, x-kubernetes-validations: [{rule: self == oldSelf}]}}}}}`)
