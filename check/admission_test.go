@@ -56,6 +56,9 @@ func TestAdmissionAgreesWithStockServer(t *testing.T) {
 			return Holds(!o.dryCreate(t, podOf(t, append([]string{"sidecar: b"}, plain[1:]...))).accepted())
 		})
 	}
+	// The classes have a cache of their own, which gets this one last.
+	patient := podOf(t, []string{"", "", "priorityClassName: patient,", "", ""})
+	Eventually(t, "the PriorityClasses are known", func() error { return Holds(o.dryCreate(t, patient).accepted()) })
 	ours := func(t failer, object *unstructured.Unstructured, options check.Options) check.Object {
 		options.Policies = true
 		got := judge(t, object, options, admissionObjects)

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	extensionsscheme "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -109,6 +112,9 @@ func (o *oracle) testUpdate(t *testing.T) {
 		if a := o.apply(t, validObject, strict); a.code != http.StatusCreated {
 			t.Fatalf("storing the sample: %s", a.body)
 		}
+		if validObject.GetKind() == "CustomResourceDefinition" {
+			o.waitUntilEstablished(t, validObject)
+		}
 		previous := filepath.Join(t.TempDir(), "previous.json")
 		if err := os.WriteFile(previous, encode(t, validObject), 0o600); err != nil {
 			t.Fatal(err)
@@ -121,6 +127,15 @@ func (o *oracle) testUpdate(t *testing.T) {
 			o.agree(t, o.dryApply, validObject, object, judge(t, object, check.Options{Previous: previous, ServerSide: true}))
 			o.agree(t, kubectlApply, validObject, object, judge(t, object, check.Options{Previous: previous}))
 		}
+	})
+}
+
+// waitUntilEstablished is for an update of a CRD, whose kind and scope may change until then.
+func (o *oracle) waitUntilEstablished(t *testing.T, crd *unstructured.Unstructured) {
+	Eventually(t, "the CRD is established", func() error {
+		var live apiextensionsv1.CustomResourceDefinition
+		Check(t, json.Unmarshal(o.send(t, http.MethodGet, o.collection(t, crd)+"/"+crd.GetName(), "", nil).body, &live))
+		return Holds(apihelpers.IsCRDConditionTrue(&live, apiextensionsv1.Established))
 	})
 }
 
@@ -158,7 +173,13 @@ func (o *oracle) testPolicies(t *testing.T) {
 	}
 	unlabelled := readObjects(t, "testdata/valid.yaml")[1]
 	unlabelled.SetNamespace("strict")
-	Eventually(t, "the policy is in force", func() error { return Holds(!o.create(t, unlabelled, dry).accepted()) })
+	// Until the server has cached the policy's parameters and the Namespace, it refuses for other reasons.
+	Eventually(t, "the policy is in force", func() error {
+		if a := o.dryCreate(t, unlabelled); !strings.Contains(a.status.Message, "strict wants 1 labels") {
+			return fmt.Errorf("got %s", a.body)
+		}
+		return nil
+	})
 
 	t.Run("two denials", func(t *testing.T) {
 		validObject := readObjects(t, "testdata/valid.yaml")[0]
