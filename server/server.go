@@ -166,7 +166,11 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	s.onClose(api.Close)
 	s.failOn(api.Stopped(), func() error { return errors.New("the API server stopped") })
 
-	s.runControllers(api.Loopback, controllerOptions(keys, nodes.Options{Count: options.Nodes, Processes: runner}), len(options.Etcd.URLs) > 0)
+	workloads := controllers.Options{
+		Nodes:  nodes.Options{Count: options.Nodes, Processes: runner},
+		RootCA: keys.Authority.Cert, SigningCert: keys.Authority.Cert, SigningKey: keys.Authority.Key, TokenKey: keys.Tokens,
+	}
+	s.runControllers(api.Loopback, workloads, len(options.Etcd.URLs) > 0)
 	if err := s.awaitNodes(ctx, api.Loopback, options.Nodes); err != nil {
 		return err
 	}
@@ -196,6 +200,17 @@ func (s *Server) runControllers(config *rest.Config, options controllers.Options
 		running.Wait()
 		return nil
 	})
+}
+
+// awaitNodes also returns if the server fails, whose cause Close then gives.
+func (s *Server) awaitNodes(ctx context.Context, config *rest.Config, count int) error {
+	if count == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ended, cancel)()
+	return controllers.AwaitNodes(ctx, config, count)
 }
 
 func (s *Server) onClose(undo func() error) { s.undo = append(s.undo, undo) }

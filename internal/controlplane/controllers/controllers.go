@@ -27,15 +27,17 @@ import (
 	"k8s.io/kubernetes/pkg/controller/volume/pvcprotection"
 	"k8s.io/kubernetes/pkg/controller/volume/pvprotection"
 	"k8s.io/kubernetes/pkg/controller/volume/vacprotection"
+
+	"github.com/crdkit/crdkit/internal/controlplane/nodes"
 )
 
 const workers = 4
 
 // Options choose what runs. The zero value runs nothing that has to do with Pods.
 type Options struct {
-	// Workloads turns on the scheduler and the controllers that a cluster with nodes has.
-	// The fields below only count with it.
-	Workloads bool
+	// Nodes are the simulated nodes. With any, the scheduler and the controllers of
+	// workloads run too. The fields below only count then.
+	Nodes nodes.Options
 	// RootCA verifies the server, and is published in every namespace.
 	RootCA []byte
 	// SigningCert and SigningKey (PEM) sign approved certificate requests. They may be empty.
@@ -44,8 +46,6 @@ type Options struct {
 	TokenKey []byte
 	// HasAPIEndpoints says that the API server itself keeps the endpoints of the kubernetes Service.
 	HasAPIEndpoints bool
-	// Kubelet, if set, is built before the shared informers start, and runs only on the leader.
-	Kubelet func(context.Context, kubernetes.Interface, informers.SharedInformerFactory) (run func(context.Context), err error)
 }
 
 // controller is what upstream's controllers have in common.
@@ -142,13 +142,14 @@ func run(ctx context.Context, config *rest.Config, options Options, newNamespace
 		failOnce.Do(func() { failure = err })
 		stop()
 	}
+	hasNodes := options.Nodes.Count > 0
 	builders := append(c.basicControllers(ctx),
 		func() (controller, error) { return newNamespaces(ctx, c) },
-		func() (controller, error) { return newCollector(ctx, c, options.Workloads) })
-	if options.Workloads {
+		func() (controller, error) { return newCollector(ctx, c, hasNodes) })
+	if hasNodes {
 		builders = append(builders, c.workloadControllers(ctx, options)...)
 	}
-	c.buildAndRun(ctx, builders, options.Workloads)
+	c.buildAndRun(ctx, builders, hasNodes)
 	c.informers.Shutdown()
 	return failure
 }

@@ -27,13 +27,15 @@ import (
 	"k8s.io/kubernetes/pkg/controller/tainteviction"
 	"k8s.io/kubernetes/pkg/controller/ttlafterfinished"
 	"k8s.io/kubernetes/pkg/features"
+
+	"github.com/crdkit/crdkit/internal/controlplane/nodes"
 )
 
 // workloadControllers are those of a cluster with nodes. Their arguments and feature gates
 // follow cmd/kube-controller-manager/app, which would also link every volume plugin.
 func (c *clients) workloadControllers(ctx context.Context, options Options) []builder {
 	return slices.Concat(
-		c.podOwners(ctx), c.nodeControllers(ctx, options), c.endpointControllers(ctx, options),
+		c.podOwners(ctx), c.nodeControllers(ctx, options.Nodes), c.endpointControllers(ctx, options),
 		c.volumeControllers(ctx), c.credentialControllers(ctx, options), c.policyControllers(ctx))
 }
 
@@ -92,7 +94,7 @@ const (
 )
 
 // nodeControllers put Pods on nodes, and take them off.
-func (c *clients) nodeControllers(ctx context.Context, options Options) []builder {
+func (c *clients) nodeControllers(ctx context.Context, options nodes.Options) []builder {
 	core, enabled := c.informers.Core().V1(), utilfeature.DefaultFeatureGate.Enabled
 	builders := []builder{
 		func() (controller, error) { return c.newScheduler(ctx) },
@@ -122,11 +124,8 @@ func (c *clients) nodeControllers(ctx context.Context, options Options) []builde
 			return podgroupprotection.NewPodGroupProtectionController(klog.FromContext(ctx), c.informers.Scheduling().V1beta1().PodGroups(), core.Pods(), c.typed)
 		})
 	}
-	if options.Kubelet != nil {
-		builders = append(builders, func() (controller, error) {
-			run, err := options.Kubelet(ctx, c.typed, c.informers)
-			return runFunc(run), err
-		})
-	}
-	return builders
+	return append(builders, func() (controller, error) {
+		kubelet, err := nodes.New(c.typed, c.informers, options)
+		return runFunc(kubelet.Run), err
+	})
 }

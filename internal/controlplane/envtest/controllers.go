@@ -27,7 +27,7 @@ func (a apiServer) controllerOptions(count int) (options controllers.Options, er
 	if count == 0 {
 		return options, nil
 	}
-	options.Workloads, options.Kubelet = true, controllers.SimulatedKubelet(nodes.Options{Count: count})
+	options.Nodes.Count = count
 	options.HasAPIEndpoints = a.EndpointReconcilerType != string(reconcilers.NoneEndpointReconcilerType)
 	if a.ServiceAccountSigningKeyFile != "" {
 		if options.TokenKey, err = os.ReadFile(a.ServiceAccountSigningKeyFile); err != nil {
