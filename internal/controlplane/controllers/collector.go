@@ -9,7 +9,6 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
@@ -19,15 +18,8 @@ import (
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 )
 
-// collector is upstream's garbage collector, which here learns of new CRDs immediately.
-type collector struct {
-	*garbagecollector.GarbageCollector
-	discovery discovery.DiscoveryInterface
-	informers metadatainformer.SharedInformerFactory
-	crds      *changeSignal
-}
-
-// newCollector can share the caches of whole objects, which with workloads exist for most built-in kinds.
+// newCollector makes upstream's garbage collector, which here learns of new CRDs immediately.
+// It can share the caches of whole objects, which with workloads exist for most built-in kinds.
 func newCollector(ctx context.Context, c *clients, shareCaches bool) (controller, error) {
 	crds, newCRDs := c.crds, newChangeSignal()
 	newCRDs.notify() // at the start, all are new
@@ -67,22 +59,19 @@ func newCollector(ctx context.Context, c *clients, shareCaches bool) (controller
 		caches = informerfactory.NewInformerFactory(c.informers, factory)
 	}
 	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, c.mapper, garbagecollector.DefaultIgnoredResources(), deletionReporter{caches, c.onDelete}, started)
-	return collector{upstream, c.typed.Discovery(), factory, crds}, err
-}
-
-func (c collector) Run(ctx context.Context, workers int) {
-	defer c.informers.Shutdown()
-	var syncing sync.WaitGroup
-	defer syncing.Wait()
-	syncing.Go(func() {
-		select {
-		case <-time.After(collectorStartDelay):
-		case <-ctx.Done():
-		}
-
-		c.Sync(ctx, &pacedDiscovery{ServerResourcesInterface: c.discovery, done: ctx.Done(), crds: c.crds}, busyDiscovery)
-	})
-	c.GarbageCollector.Run(ctx, 5*workers, idleDiscovery)
+	return runFunc(func(ctx context.Context) {
+		defer factory.Shutdown()
+		var syncing sync.WaitGroup
+		defer syncing.Wait()
+		syncing.Go(func() {
+			select {
+			case <-time.After(collectorStartDelay):
+			case <-ctx.Done():
+			}
+			upstream.Sync(ctx, &pacedDiscovery{ServerResourcesInterface: c.typed.Discovery(), done: ctx.Done(), crds: crds}, busyDiscovery)
+		})
+		upstream.Run(ctx, 5*workers, idleDiscovery)
+	}), err
 }
 
 // metadataOnly is an informerfactory.InformerFactory that caches only metadata.

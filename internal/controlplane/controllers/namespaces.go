@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,11 +19,10 @@ import (
 // process if its first call finds none, so that call gets a harmless answer:
 // it only primes a cache of unsupported verbs.
 func (c *clients) discoverer() func() ([]*metav1.APIResourceList, error) {
-	var firstCall sync.Once
-	return func() (resources []*metav1.APIResourceList, err error) {
-		firstCall.Do(func() { resources = []*metav1.APIResourceList{{GroupVersion: "v1"}} })
-		if resources != nil {
-			return resources, nil
+	var wasCalled atomic.Bool
+	return func() ([]*metav1.APIResourceList, error) {
+		if !wasCalled.Swap(true) {
+			return []*metav1.APIResourceList{{GroupVersion: "v1"}}, nil
 		}
 		return c.typed.Discovery().ServerPreferredNamespacedResources()
 	}
