@@ -93,12 +93,8 @@ func (w skipUnlessBound) Validate(ctx context.Context, a admission.Attributes, o
 // create, for other replicas to catch up.
 const replicaDelay = 2 * time.Second
 
-// backdateEstablished removes that delay by setting the condition's timestamp
-// back. Upstream has no option for it.
-func backdateEstablished(others admission.Interface) admission.Interface {
-	return admission.NewChainHandler(others, backdater{admission.NewHandler(admission.Update)})
-}
-
+// backdater removes that delay by setting the condition's timestamp back.
+// Upstream has no option for it.
 type backdater struct{ *admission.Handler }
 
 func (backdater) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {

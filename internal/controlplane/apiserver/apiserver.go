@@ -114,7 +114,7 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 	}
 	var single *standalone
 	if config.Etcd != nil {
-		single = newStandalone(config.Etcd, completed)
+		single = &standalone{options: completed, stores: newStores(config.Etcd), services: newServiceGate()}
 	}
 	dials := &dialing{config: config}
 	chain, err := newChainConfig(completed, single, dials, openAPI)

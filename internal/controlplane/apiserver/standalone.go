@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/admission"
@@ -27,10 +26,6 @@ type standalone struct {
 	informers informers.SharedInformerFactory
 	bootstrap *bootstrap
 	services  serviceGate
-}
-
-func newStandalone(client *clientv3.Client, o options.CompletedOptions) *standalone {
-	return &standalone{options: o, stores: newStores(client), services: newServiceGate()}
 }
 
 // configure runs before admission and the three servers' configurations are made.
@@ -53,7 +48,7 @@ func (s *standalone) configureChain(chain *app.Config) {
 	}
 	kube, extensions := chain.KubeAPIs.ControlPlane.Generic, chain.ApiExtensions.GenericConfig
 	kube.AdmissionControl = admission.NewChainHandler(s.services, kube.AdmissionControl)
-	extensions.AdmissionControl = backdateEstablished(extensions.AdmissionControl)
+	extensions.AdmissionControl = admission.NewChainHandler(extensions.AdmissionControl, backdater{admission.NewHandler(admission.Update)})
 }
 
 // prepare takes the place of the aggregator's PrepareRun.

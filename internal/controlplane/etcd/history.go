@@ -14,13 +14,12 @@ const historyBytes = 32 << 20
 func (m *Member) limitHistory(ctx context.Context) {
 	server := m.etcd.Server
 	revision, size := server.KV().Rev(), server.Backend().SizeInUse()
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
+	ticks := time.Tick(time.Second)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		inUse := server.Backend().SizeInUse()
 		if size = min(size, inUse); inUse-size >= historyBytes {
