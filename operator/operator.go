@@ -85,13 +85,6 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Kit, err
 	if err := k.setup(ctx, mgr, &undo); err != nil {
 		return nil, errors.Join(err, undo.run(ctx))
 	}
-	err = mgr.Add(everyReplica(func(ctx context.Context) error {
-		<-ctx.Done()
-		return undo.run(ctx)
-	}))
-	if err != nil {
-		return nil, errors.Join(err, undo.run(ctx))
-	}
 	return k, nil
 }
 
@@ -123,9 +116,14 @@ func (k *Kit) setup(ctx context.Context, mgr manager.Manager, undo *cleanup) err
 	}
 	undo.add(uninstall)
 	if webhooks != nil {
-		return webhooks.attach(mgr)
+		if err := webhooks.attach(mgr); err != nil {
+			return err
+		}
 	}
-	return nil
+	return mgr.Add(everyReplica(func(ctx context.Context) error {
+		<-ctx.Done()
+		return undo.run(ctx)
+	}))
 }
 
 // cleanup is what to undo at shutdown, or when Setup fails.

@@ -24,10 +24,6 @@ type registrar struct {
 	replacedConversions map[string]*apiextensionsv1.CustomResourceConversion
 }
 
-func newRegistrar(c client.Client) *registrar {
-	return &registrar{client: c, replacedConversions: map[string]*apiextensionsv1.CustomResourceConversion{}}
-}
-
 func (r *registrar) register(ctx context.Context, wanted Registration) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

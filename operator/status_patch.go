@@ -104,9 +104,9 @@ func replaceNilWithEmpty(value reflect.Value) {
 	case reflect.Pointer:
 		replaceNilWithEmpty(value.Elem())
 	case reflect.Struct:
-		for i := range value.NumField() {
-			if field := value.Type().Field(i); field.IsExported() || field.Anonymous && field.Type.Kind() == reflect.Struct {
-				replaceNilWithEmpty(value.Field(i))
+		for field, part := range value.Fields() {
+			if field.IsExported() || field.Anonymous && field.Type.Kind() == reflect.Struct {
+				replaceNilWithEmpty(part)
 			}
 		}
 	case reflect.Slice:
