@@ -13,8 +13,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 func main() {
@@ -42,14 +40,8 @@ func run() error {
 	}
 	fmt.Printf("Serving the flags of namespace %s as %s on http://%s\n", settings.namespace, settings.environment, listener.Addr())
 
-	// In this group a failure to serve ends the watch too.
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		reflector.RunWithContext(ctx)
-		return nil
-	})
-	group.Go(func() error { return serve(ctx, listener, newHandler(flags, settings.environment)) })
-	return group.Wait()
+	go reflector.RunWithContext(ctx)
+	return serve(ctx, listener, newHandler(flags, settings.environment))
 }
 
 // serve answers until ctx ends, and then lets the requests under way finish.
