@@ -4,17 +4,14 @@ package foreground
 
 import "os"
 
-// descendants tracks the processes beneath this one.
-type descendants struct{ pids map[int]bool }
-
-// refresh lists them again. Where this process cannot adopt orphans, one that
-// was seen before still counts after its parent has exited.
-func (d *descendants) refresh() {
+// findDescendants lists the processes beneath this one. Where this process cannot adopt
+// orphans, one that was seen before still counts after its parent has exited.
+func (s *supervisor) findDescendants() {
 	children, found := map[int][]int{}, map[int]bool{}
 	pending := []int{os.Getpid()}
 	for pid, parent := range processParents() {
 		children[parent] = append(children[parent], pid)
-		if !adoptsOrphans && d.pids[pid] {
+		if !adoptsOrphans && s.descendants[pid] {
 			pending = append(pending, pid)
 		}
 	}
@@ -24,5 +21,5 @@ func (d *descendants) refresh() {
 		}
 	}
 	delete(found, os.Getpid())
-	d.pids = found
+	s.descendants = found
 }

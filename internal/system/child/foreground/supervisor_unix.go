@@ -44,7 +44,7 @@ func init() {
 
 type supervisor struct {
 	parent, command int
-	descendants     descendants
+	descendants     map[int]bool
 	// status is the command's, once hasExited.
 	status    int
 	hasExited bool
@@ -86,7 +86,7 @@ func (s *supervisor) awaitCommand(signals, exits <-chan os.Signal) {
 			s.reap()
 		case <-poll:
 			if !adoptsOrphans {
-				s.descendants.refresh()
+				s.findDescendants()
 			}
 		}
 	}
@@ -98,12 +98,12 @@ func (s *supervisor) parentIsGone() bool { return os.Getppid() != s.parent }
 // Wrappers such as go run ignore it, and count on their child to get it too.
 func (s *supervisor) forward(received syscall.Signal) {
 	job, err := syscall.Getpgid(s.command)
-	s.descendants.refresh()
+	s.findDescendants()
 	_ = syscall.Kill(s.command, received)
 	if err != nil || !isKeyboardSignal(received) {
 		return
 	}
-	for pid := range s.descendants.pids {
+	for pid := range s.descendants {
 		if group, err := syscall.Getpgid(pid); err == nil && group == job && pid != s.command {
 			_ = syscall.Kill(pid, received)
 		}
@@ -148,10 +148,10 @@ func (s *supervisor) endDescendants() {
 }
 
 func (s *supervisor) signalDescendants(signal syscall.Signal) {
-	if !s.hasExited && !s.descendants.pids[s.command] {
+	if !s.hasExited && !s.descendants[s.command] {
 		_ = syscall.Kill(s.command, signal) // the processes could not be listed
 	}
-	for pid := range s.descendants.pids {
+	for pid := range s.descendants {
 		_ = syscall.Kill(pid, signal)
 	}
 }
@@ -163,8 +163,8 @@ func (s *supervisor) awaitDescendants(limit time.Duration) bool {
 		if !hasChildren && adoptsOrphans {
 			return true
 		}
-		s.descendants.refresh()
-		if !hasChildren && len(s.descendants.pids) == 0 {
+		s.findDescendants()
+		if !hasChildren && len(s.descendants) == 0 {
 			return true
 		}
 		if time.Now().After(deadline) {
