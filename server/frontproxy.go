@@ -3,10 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
@@ -21,7 +18,7 @@ const (
 // configureFrontProxy gives the server the certificate by which aggregated API servers trust
 // it to name the user. Upstream tells them of it in the ConfigMap extension-apiserver-authentication.
 // It has an authority of its own, or a CertificateSigningRequest could yield one.
-func configureFrontProxy(ctx context.Context, o *options.ServerRunOptions, store storage, scratch string) error {
+func configureFrontProxy(ctx context.Context, o *options.ServerRunOptions, store storage, file func(name string, content []byte) (path string)) error {
 	authority, err := pki.NewAuthority("front-proxy", pki.Decade)
 	if err != nil {
 		return err
@@ -41,15 +38,10 @@ func configureFrontProxy(ctx context.Context, o *options.ServerRunOptions, store
 	if err != nil {
 		return fmt.Errorf("the server's %s is damaged; delete it to get a new one: %w", frontProxyName, err)
 	}
-	file := func(name string, content []byte) string {
-		path := filepath.Join(scratch, name)
-		err = errors.Join(err, os.WriteFile(path, content, 0o600))
-		return path
-	}
 	o.ProxyClientCertFile, o.ProxyClientKeyFile = file("front-proxy.crt", client.Cert), file("front-proxy.key", client.Key)
 	headers := o.Authentication.RequestHeader
 	headers.ClientCAFile, headers.AllowedNames = file("front-proxy-ca.crt", authority.Cert), []string{frontProxyUser}
 	headers.UsernameHeaders, headers.UIDHeaders = []string{"X-Remote-User"}, []string{"X-Remote-Uid"}
 	headers.GroupHeaders, headers.ExtraHeaderPrefixes = []string{"X-Remote-Group"}, []string{"X-Remote-Extra-"}
-	return err
+	return nil
 }

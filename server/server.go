@@ -145,10 +145,7 @@ func (s *Server) start(ctx context.Context, options Options) error {
 		return err
 	}
 	s.config = keys.adminConfig(listener)
-	settings, err := newSettings(listener, store, keys, options, scratch.Path)
-	if err == nil && options.Nodes > 0 {
-		err = configureFrontProxy(ctx, settings.Options, store, scratch.Path)
-	}
+	settings, err := newSettings(ctx, listener, store, keys, options, scratch.Path)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net"
@@ -16,7 +17,7 @@ import (
 const tokenIssuer = "https://kubernetes.default.svc"
 
 // newSettings fills in kube-apiserver's flags. The files that they name are written to scratch.
-func newSettings(listener net.Listener, store storage, k keys, options Options, scratch string) (apiserver.Config, error) {
+func newSettings(ctx context.Context, listener net.Listener, store storage, k keys, options Options, scratch string) (apiserver.Config, error) {
 	serving, err := k.Authority.Serving(append(certificateHosts(listener), options.Hosts...), pki.Decade)
 	file := func(name string, content []byte) string {
 		path := filepath.Join(scratch, name)
@@ -41,6 +42,11 @@ func newSettings(listener net.Listener, store storage, k keys, options Options, 
 	o.GenericServerRunOptions.AdvertiseAddress, o.GenericServerRunOptions.ExternalHost = net.IPv4(127, 0, 0, 1), address.IP.String()
 	o.EndpointReconcilerType = string(reconcilers.NoneEndpointReconcilerType)
 	o.Etcd.StorageConfig.Transport = store.transport
+	if options.Nodes > 0 {
+		if err := configureFrontProxy(ctx, o, store, file); err != nil {
+			return apiserver.Config{}, err
+		}
+	}
 
 	if store.member == nil {
 		o.MasterCount = 2 // any number above one turns upstream's waits for replicas on
