@@ -1,8 +1,11 @@
 package server_test
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -93,20 +96,41 @@ func TestAggregatesClusterRoles(t *testing.T) {
 
 func TestOrphansDependentsOfANewCRD(t *testing.T) {
 	t.Parallel()
-	ctx, config := t.Context(), servertest.Start(t)
-	maps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
-	orphan := func(name string, then func(*corev1.ConfigMap)) {
-		then(Must(maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))(t))
-		Check(t, maps.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
-		Eventually(t, "the owner is gone", func() error { return gone(maps.Get(ctx, name, metav1.GetOptions{})) })
+	for name, install := range map[string]func(*testing.T, *rest.Config, *unstructured.Unstructured) *unstructured.Unstructured{
+		"served at once": installNotes,
+		"served late":    installNotesSlowly,
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, config := t.Context(), servertest.Start(t)
+			maps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
+			orphan := func(name string, then func(*corev1.ConfigMap)) {
+				then(Must(maps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))(t))
+				Check(t, maps.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
+				Eventually(t, "the owner is gone", func() error { return gone(maps.Get(ctx, name, metav1.GetOptions{})) })
+			}
+			orphan("proof-that-the-collector-runs", func(*corev1.ConfigMap) {})
+			orphan("owner", func(owner *corev1.ConfigMap) {
+				child := note("child", "")
+				child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}})
+				install(t, config, child)
+			})
+			if child, err := notes(config, "default").Get(ctx, "child", metav1.GetOptions{}); err != nil || len(child.GetOwnerReferences()) > 0 {
+				t.Errorf("the child was not orphaned: %v, %v", child, err)
+			}
+		})
 	}
-	orphan("proof-that-the-collector-runs", func(*corev1.ConfigMap) {})
-	orphan("owner", func(owner *corev1.ConfigMap) {
-		child := note("child", "")
-		child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}})
-		installNotes(t, config, child)
+}
+
+// installNotesSlowly is installNotes as on a busy server, where a CRD takes seconds to be served.
+func installNotesSlowly(t *testing.T, config *rest.Config, first *unstructured.Unstructured) (created *unstructured.Unstructured) {
+	crds := dynamic.NewForConfigOrDie(config).Resource(crdResource)
+	unserved := strings.Replace(string(Must(os.ReadFile(noteCRD))(t)), "served: true", "served: false", 1)
+	crd := Must(crds.Create(t.Context(), parse(t, unserved), metav1.CreateOptions{}))(t)
+	time.Sleep(2 * time.Second)
+	Must(crds.Patch(t.Context(), crd.GetName(), types.JSONPatchType, []byte(`[{"op":"replace","path":"/spec/versions/0/served","value":true}]`), metav1.PatchOptions{}))(t)
+	Eventually(t, "a Note can be created", func() (err error) {
+		created, err = notes(config, "default").Create(t.Context(), first, metav1.CreateOptions{})
+		return err
 	})
-	if child, err := notes(config, "default").Get(ctx, "child", metav1.GetOptions{}); err != nil || len(child.GetOwnerReferences()) > 0 {
-		t.Errorf("the child was not orphaned: %v, %v", child, err)
-	}
+	return created
 }

@@ -21,10 +21,10 @@ import (
 // newCollector makes upstream's garbage collector, which here learns of new CRDs immediately.
 // It can share the caches of whole objects, which with workloads exist for most built-in kinds.
 func newCollector(ctx context.Context, c *clients, shareCaches bool) (controller, error) {
-	crds, newCRDs := c.crds, newChangeSignal()
-	newCRDs.notify() // at the start, all are new
+	crds, newCRDs := c.crds, &newCRDTracker{listed: newChangeSignal()}
+	newCRDs.listed.notify() // at the start, all are new
 	writerConfig := rest.CopyConfig(c.config)
-	writerConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitDependents{next, newCRDs} })
+	writerConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return awaitDependents{next, crds, newCRDs} })
 	writer, err := metadata.NewForConfig(writerConfig)
 	if err != nil {
 		return nil, err
@@ -41,10 +41,11 @@ func newCollector(ctx context.Context, c *clients, shareCaches bool) (controller
 		}
 		return object, nil
 	}))
-	_, err = factory.ForResource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: func(any) {
+	crdInformer := factory.ForResource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Informer()
+	_, err = crdInformer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(crd any) {
 			crds.notify()
-			newCRDs.notify()
+			newCRDs.follow(ctx, crd.(metav1.Object).GetName(), crdInformer.GetStore())
 		},
 		UpdateFunc: func(any, any) { crds.notify() },
 		DeleteFunc: func(any) { crds.notify() },
@@ -58,7 +59,7 @@ func newCollector(ctx context.Context, c *clients, shareCaches bool) (controller
 	if shareCaches {
 		caches = informerfactory.NewInformerFactory(c.informers, factory)
 	}
-	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, c.mapper, garbagecollector.DefaultIgnoredResources(), deletionReporter{caches, c.onDelete}, started)
+	upstream, err := garbagecollector.NewGarbageCollector(ctx, c.typed, writer, c.mapper, garbagecollector.DefaultIgnoredResources(), reportingFactory{caches, newCRDs, c.onDelete}, started)
 	return runFunc(func(ctx context.Context) {
 		defer factory.Shutdown()
 		var syncing sync.WaitGroup
@@ -83,20 +84,22 @@ func (m metadataOnly) ForResource(resource schema.GroupVersionResource) (informe
 	return m.SharedInformerFactory.ForResource(resource), nil
 }
 
-// deletionReporter reports the deletions that its informers see.
-type deletionReporter struct {
+// reportingFactory reports the informers that it makes, and the deletions that they see.
+type reportingFactory struct {
 	informerfactory.InformerFactory
+	newCRDs  *newCRDTracker
 	onDelete func(namespace string)
 }
 
-func (d deletionReporter) ForResource(resource schema.GroupVersionResource) (informers.GenericInformer, error) {
-	informer, err := d.InformerFactory.ForResource(resource)
+func (r reportingFactory) ForResource(resource schema.GroupVersionResource) (informers.GenericInformer, error) {
+	informer, err := r.InformerFactory.ForResource(resource)
 	if err != nil {
 		return nil, err
 	}
+	r.newCRDs.informers.Store(resource.GroupResource().String(), informer.Informer())
 	_, err = informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-			d.onDelete(name.Namespace)
+			r.onDelete(name.Namespace)
 		}
 	}})
 	return informer, err

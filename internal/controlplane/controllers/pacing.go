@@ -5,10 +5,13 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/cache"
 )
 
 const (
@@ -21,8 +24,9 @@ const (
 	// poll is not enough, because discovery lags behind the CRD.
 	busyDiscovery = 150 * time.Millisecond
 	busyWindow    = time.Second
-	// newCRDSyncTime is how long the collector may take to see a new CRD's objects.
+	// newCRDSyncTime is how long the collector may take to count a new CRD's objects, once they are listed.
 	newCRDSyncTime = 600 * time.Millisecond
+	newCRDPoll     = 50 * time.Millisecond
 )
 
 // pacedDiscovery holds back a controller's polls while no CRD changes.
@@ -87,20 +91,49 @@ func (a awaitResource) RoundTrip(request *http.Request) (*http.Response, error) 
 // know all dependents. Those that it missed would be deleted, not orphaned.
 type awaitDependents struct {
 	next    http.RoundTripper
-	newCRDs *changeSignal
+	crds    *changeSignal
+	newCRDs *newCRDTracker
 }
 
 func (a awaitDependents) RoundTrip(request *http.Request) (*http.Response, error) {
-	last, _ := a.newCRDs.watch()
-	wait := time.Until(last.Add(newCRDSyncTime))
-	if request.Method != http.MethodPatch || wait <= 0 {
+	if request.Method != http.MethodPatch || a.newCRDs.areCounted() {
 		return a.next.RoundTrip(request)
 	}
-	select {
-	case <-time.After(wait):
-	case <-request.Context().Done():
-	}
+	_ = wait.PollUntilContextCancel(request.Context(), newCRDPoll, true, func(context.Context) (bool, error) {
+		a.crds.notify() // discovery may lag for longer than busyWindow
+		return a.newCRDs.areCounted(), nil
+	})
 	return nil, errors.New("a CRD is new: the dependents must be counted again")
+}
+
+// newCRDTracker follows each new CRD until the collector has listed its objects.
+type newCRDTracker struct {
+	// informers has the collector's, by names such as notes.desk.example.
+	informers sync.Map
+	unlisted  atomic.Int32
+	listed    *changeSignal
+}
+
+// follow gives up after idleDiscovery, since a CRD may never be served.
+func (n *newCRDTracker) follow(ctx context.Context, name string, crds cache.Store) {
+	n.unlisted.Add(1)
+	go func() {
+		_ = wait.PollUntilContextTimeout(ctx, newCRDPoll, idleDiscovery, true, func(context.Context) (bool, error) {
+			_, exists, _ := crds.GetByKey(name)
+			informer, isWatched := n.informers.Load(name)
+			return !exists || isWatched && informer.(cache.SharedInformer).HasSynced(), nil
+		})
+		n.listed.notify()
+		n.unlisted.Add(-1)
+	}()
+}
+
+func (n *newCRDTracker) areCounted() bool {
+	if n.unlisted.Load() > 0 {
+		return false
+	}
+	last, _ := n.listed.watch()
+	return time.Since(last) >= newCRDSyncTime
 }
 
 // changeSignal tells any number of goroutines that something has changed.
