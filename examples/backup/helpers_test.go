@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,7 +37,9 @@ func TestMain(m *testing.M) {
 // startServer returns an administrator's client, and the operator's own access.
 func startServer(t *testing.T) (client.Client, *rest.Config) {
 	admin := servertest.StartWith(t, server.Options{Apply: []string{"crds", "deploy"}}).Config()
-	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())(t)}))(t), servertest.AsServiceAccount(t, admin, "backup-system", operatorName)
+	account := servertest.AsServiceAccount(t, admin, "backup-system", operatorName)
+	exampletest.AwaitPermission(t, account, authorizationv1.ResourceAttributes{Verb: "create", Group: batchv1.GroupName, Resource: "jobs"})
+	return Must(client.New(admin, client.Options{Scheme: Must(newScheme())(t)}))(t), account
 }
 
 func startOperator(t *testing.T, config *rest.Config) (stop func()) {

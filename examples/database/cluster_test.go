@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,6 +68,9 @@ func deployOn(t *testing.T, options server.Options) cluster {
 	Check(t, c.patch(service, `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`))
 
 	account := servertest.AsServiceAccount(t, config, namespace, pod.ServiceAccountName)
+	// One right of its ClusterRole, and one of its Role.
+	exampletest.AwaitPermission(t, account, authorizationv1.ResourceAttributes{Verb: "create", Resource: "services"})
+	exampletest.AwaitPermission(t, account, authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets", Namespace: namespace})
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {

@@ -11,6 +11,7 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -63,6 +64,17 @@ func Deploy(t *testing.T, image string, manifests ...string) *rest.Config {
 
 func isRolledOut(d appsv1.Deployment) bool {
 	return d.Status.ObservedGeneration == d.Generation && d.Status.AvailableReplicas == *d.Spec.Replicas
+}
+
+// AwaitPermission returns once an account may do something. The server's authorizer sees new roles a
+// moment late, and an operator that is refused during its setup exits.
+func AwaitPermission(t *testing.T, account *rest.Config, action authorizationv1.ResourceAttributes) {
+	t.Helper()
+	reviews := kubernetes.NewForConfigOrDie(account).AuthorizationV1().SelfSubjectAccessReviews()
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &action}}
+	Eventually(t, "the account may "+action.Verb+" "+action.Resource, func() error {
+		return Holds(Must(reviews.Create(t.Context(), review, metav1.CreateOptions{}))(t).Status.Allowed)
+	})
 }
 
 // reservePorts makes the examples take turns: their manifests name the same ports,
