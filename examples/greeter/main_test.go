@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,9 +52,13 @@ func TestGreetsAnybodyButNobody(t *testing.T) {
 
 	for who, refusal := range map[string]string{"nobody": "greet somebody", "": "at least 1 chars"} {
 		greeting.Spec.Who = who
-		if err := c.Update(ctx, greeting); err == nil || !strings.Contains(err.Error(), refusal) {
-			t.Errorf("greeting %q gives %v, want %q", who, err, refusal)
-		}
+		// The server starts to call a webhook a moment after it is registered.
+		Eventually(t, "it is refused with "+refusal, func() error {
+			if err := c.Update(ctx, greeting, client.DryRunAll); err == nil || !strings.Contains(err.Error(), refusal) {
+				return fmt.Errorf("greeting %q gives %w", who, err)
+			}
+			return nil
+		})
 	}
 }
 
