@@ -141,6 +141,7 @@ func TestAnAggregatedAPICanTrustTheServer(t *testing.T) {
 	var seen caller
 	Check(t, json.Unmarshal([]byte(c.get(callers)()), &seen))
 
+	c.awaitAnswer(c.get("/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication"), "requestheader-client-ca-file")
 	trust := Must(c.Kube.CoreV1().ConfigMaps("kube-system").Get(t.Context(), "extension-apiserver-authentication", metav1.GetOptions{}))(t).Data
 	certificate, roots := Must(x509.ParseCertificate(seen.Certificate))(t), x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(trust["requestheader-client-ca-file"]))
