@@ -41,7 +41,9 @@ func TestFailureIsExplainedOnce(t *testing.T) {
 	f := newFixture(t)
 	pod := newPod("a", "say=no \x1b[2Jconfig", "exit=3")
 	for range 2 {
-		awaitState(t, f.start(t, pod), State{Exited: true, ExitCode: 3})
+		p := f.start(t, pod)
+		<-p.done // the warning comes after the state
+		awaitState(t, p, State{Exited: true, ExitCode: 3})
 	}
 	f.Close()
 	equal(t, f.warnings.String(), "warning: container main of Pod shop/a: "+f.images[0].command[0]+" exited with status 3\n  | no \\x1b[2Jconfig\n")
