@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -20,8 +21,14 @@ type registrar struct {
 	mu        sync.Mutex
 	current   Registration
 	withdrawn bool
+	// stored holds each configuration that was written, even if a later registration fails.
+	stored map[types.UID]client.Object
 	// replacedConversions are the conversion webhooks in the cluster that ours replaced.
 	replacedConversions map[string]*apiextensionsv1.CustomResourceConversion
+}
+
+func newRegistrar(c client.Client) *registrar {
+	return &registrar{client: c, stored: map[types.UID]client.Object{}, replacedConversions: map[string]*apiextensionsv1.CustomResourceConversion{}}
 }
 
 func (r *registrar) register(ctx context.Context, wanted Registration) error {
@@ -72,6 +79,9 @@ func (r *registrar) put(ctx context.Context, wanted client.Object, needed bool) 
 	if err != nil {
 		return fmt.Errorf("registering the webhook configuration %s: %w", wanted.GetName(), err)
 	}
+	if needed {
+		r.stored[wanted.GetUID()] = wanted.DeepCopyObject().(client.Object)
+	}
 	return nil
 }
 
@@ -101,10 +111,8 @@ func (r *registrar) withdraw(ctx context.Context) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.withdrawn = true
-	for _, configuration := range []client.Object{&r.current.Mutating, &r.current.Validating} {
-		if configuration.GetUID() != "" {
-			err = errors.Join(err, deleteByUID(ctx, r.client, configuration))
-		}
+	for _, configuration := range r.stored {
+		err = errors.Join(err, deleteByUID(ctx, r.client, configuration))
 	}
 	for name, conversion := range r.replacedConversions {
 		err = errors.Join(err, r.convert(ctx, name, func(crd *apiextensionsv1.CustomResourceDefinition) { crd.Spec.Conversion = conversion }))

@@ -58,7 +58,7 @@ func (k *Kit) serveWebhooks(ctx context.Context, mgr manager.Manager, crds []*ap
 	if s.endpoint, err = k.options.Endpoint.open(); err != nil {
 		return nil, err
 	}
-	s.registrar = &registrar{client: k.client, replacedConversions: map[string]*apiextensionsv1.CustomResourceConversion{}}
+	s.registrar = newRegistrar(k.client)
 	undo.add(func(ctx context.Context) error {
 		if !s.attached {
 			_ = s.endpoint.listener.Close()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
 	"github.com/crdkit/crdkit/internal/controlplane/pki"
+	"github.com/crdkit/crdkit/internal/live/livetest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/operator"
 	"github.com/crdkit/crdkit/server/servertest"
@@ -182,25 +184,27 @@ func TestCertificateIsRenewedWithAThirdOfItsLifeLeft(t *testing.T) {
 	})
 }
 
+// issueCertificate writes the files of a new authority and its certificate for localhost, and returns the authority's.
+func issueCertificate(t *testing.T, folder string, lifetime time.Duration) []byte {
+	authority := Must(pki.NewAuthority("issuer", lifetime))(t)
+	pair := Must(authority.Serving([]string{"localhost"}, lifetime))(t)
+	for name, content := range map[string][]byte{"ca.crt": authority.Cert, "tls.crt": pair.Cert, "tls.key": pair.Key} {
+		Check(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
+	}
+	return authority.Cert
+}
+
 func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 	t.Parallel()
 	config, folder := servertest.Start(t), t.TempDir()
-	issue := func(lifetime time.Duration) []byte {
-		authority := Must(pki.NewAuthority("issuer", lifetime))(t)
-		pair := Must(authority.Serving([]string{"localhost"}, lifetime))(t)
-		for name, content := range map[string][]byte{"ca.crt": authority.Cert, "tls.crt": pair.Cert, "tls.key": pair.Key} {
-			Check(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
-		}
-		return authority.Cert
-	}
-	issue(time.Minute)
+	issueCertificate(t, folder, time.Minute)
 	c, options, port := newClient(t, config), gardener(), FreeAddress(t).Port
 	options.Endpoint = operator.Endpoint{URL: fmt.Sprint("https://localhost:", port), Listen: fmt.Sprint("127.0.0.1:", port)}
 	options.CertificateProvider = operator.FileCertificateProvider{Folder: folder}
 	run(t, config, options)
 	Eventually(t, "the webhooks act", func() error { return webhooksAct(t, c) })
 
-	renewed := issue(2 * time.Minute)
+	renewed := issueCertificate(t, folder, 2*time.Minute)
 	Eventually(t, "the new pair is served", func() error {
 		conn, err := tls.Dial("tcp", options.Endpoint.Listen, &tls.Config{ServerName: "localhost", RootCAs: Must(cert.NewPoolFromBytes(renewed))(t)})
 		if err != nil {
@@ -209,6 +213,31 @@ func TestFollowsCertificateFilesBehindAURL(t *testing.T) {
 		return conn.Close()
 	})
 	Eventually(t, "the webhooks still act", func() error { return webhooksAct(t, c) })
+}
+
+func TestShutdownAfterAFailedRenewalLeavesNoWebhook(t *testing.T) {
+	t.Parallel()
+	config, folder, options := servertest.Start(t), t.TempDir(), gardener()
+	c := newClient(t, config)
+	var refused atomic.Int32
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "webhookconfigurations") {
+				refused.Add(1)
+				return nil, errors.New("the network is down")
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	issueCertificate(t, folder, time.Minute)
+	options.CertificateProvider = operator.FileCertificateProvider{Folder: folder}
+	_, stop := run(t, config, options)
+	issueCertificate(t, folder, 2*time.Minute)
+	Eventually(t, "the new authority cannot be registered", func() error { return Holds(refused.Load() > 0) })
+	stop()
+	if left := configurations(t, c); len(left) > 0 {
+		t.Errorf("after shutdown there are %s", left)
+	}
 }
 
 func TestTunnelWithItsOwnTLSGetsPlainHTTP(t *testing.T) {
