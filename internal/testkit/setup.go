@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -9,11 +10,13 @@ import (
 	"testing"
 )
 
-// FreeAddress is a port on loopback that nothing listens on.
+// FreeAddress is a port on loopback that nothing listens on. A closed connection keeps it in TIME_WAIT
+// for a minute, so the system offers it to no other test, and Go can still listen on it.
 func FreeAddress(t T) *net.TCPAddr {
 	t.Helper()
 	listener := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	Check(t, listener.Close())
+	client := Must(net.Dial("tcp", listener.Addr().String()))(t)
+	Check(t, errors.Join(Must(listener.Accept())(t).Close(), client.Close(), listener.Close()))
 	return listener.Addr().(*net.TCPAddr)
 }
 
