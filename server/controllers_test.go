@@ -121,12 +121,12 @@ func TestOrphansDependentsOfANewCRD(t *testing.T) {
 	}
 }
 
-// installNotesSlowly is installNotes as on a busy server, where a CRD takes seconds to be served.
+// installNotesSlowly is installNotes as on a busy server, where a CRD takes a second to be served.
 func installNotesSlowly(t *testing.T, config *rest.Config, first *unstructured.Unstructured) (created *unstructured.Unstructured) {
 	crds := dynamic.NewForConfigOrDie(config).Resource(crdResource)
 	unserved := strings.Replace(string(Must(os.ReadFile(noteCRD))(t)), "served: true", "served: false", 1)
 	crd := Must(crds.Create(t.Context(), parse(t, unserved), metav1.CreateOptions{}))(t)
-	time.Sleep(2 * time.Second)
+	time.Sleep(time.Second)
 	Must(crds.Patch(t.Context(), crd.GetName(), types.JSONPatchType, []byte(`[{"op":"replace","path":"/spec/versions/0/served","value":true}]`), metav1.PatchOptions{}))(t)
 	Eventually(t, "a Note can be created", func() (err error) {
 		created, err = notes(config, "default").Create(t.Context(), first, metav1.CreateOptions{})
