@@ -15,6 +15,10 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// SettleTime is how long API servers get to start using a changed CRD. No response shows when one has:
+// even its own discovery can be ahead. kube-apiserver waits as long for the other servers to see a new CRD.
+const SettleTime = 2 * time.Second
+
 // Wait returns once a CRD is established and discovery lists each version that
 // it serves. It fails at once if the CRD's names conflict with another CRD's.
 func Wait(ctx context.Context, config *rest.Config, name string) error {

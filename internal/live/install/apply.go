@@ -140,6 +140,13 @@ func (in installer) applyObject(ctx context.Context, object *manifest.Object) er
 	resource, err := in.waitForResource(ctx, object)
 	if err == nil {
 		_, err = apply(ctx, resource, object, in.DryRun)
+		if err != nil && !in.DryRun && !webhookIsDown(err) && in.bundleDefines(object) {
+			// The server may have judged it by the old form of a CRD that was just updated.
+			_ = wait.PollUntilContextTimeout(ctx, pollInterval, crdready.SettleTime, false, func(context.Context) (bool, error) {
+				_, err = apply(ctx, resource, object, false)
+				return err == nil, nil
+			})
+		}
 	}
 	if in.Wait > 0 && !in.DryRun && webhookIsDown(err) {
 		// A Deployment is Available a little before its Service reaches it.

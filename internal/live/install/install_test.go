@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -147,5 +148,32 @@ func TestOnlyABareServerIsNotWaitedFor(t *testing.T) {
 			}
 			c.Get("default", "big")
 		})
+	}
+}
+
+func TestAnObjectIsRetriedUntilTheServerUsesItsUpdatedCRD(t *testing.T) {
+	t.Parallel()
+	c := livetest.Start(t, server.Options{})
+	updated := strings.Replace(livetest.CRD, "note:", "fuel:", 1)
+	// The update really takes effect only once the object has been refused.
+	update, config := sync.OnceFunc(func() { c.Apply("%s", updated) }), rest.CopyConfig(c.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodPatch && r.URL.Path == livetest.Path {
+				r = r.Clone(r.Context())
+				r.URL.RawQuery += "&dryRun=All"
+			} else if r.Method == http.MethodPatch {
+				defer update()
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	installWith := func(field string) error {
+		bundle := updated + "---\n{apiVersion: example.com/v1, kind: Kiln, metadata: {name: big}, spec: {" + field + ": wood}}"
+		return install.Apply(t.Context(), config, Must(install.Read(t.Context(), []string{"-"}, strings.NewReader(bundle)))(t), install.Options{})
+	}
+	Check(t, installWith("fuel"))
+	if err := installWith("fule"); err == nil || !strings.Contains(err.Error(), "spec.fule: field not declared") {
+		t.Errorf("a field that no form of the CRD has gives %v", err)
 	}
 }

@@ -20,12 +20,8 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/live/crdready"
 )
-
-// settleTime is how long API servers get to start writing a new storage version. Until one has, a
-// rewrite succeeds and changes nothing, and no response shows it: even its own discovery can be ahead.
-// kube-apiserver waits as long for the other servers to see a new CRD.
-const settleTime = 2 * time.Second
 
 // Options tune a migration. The rate is that of the cluster's client.
 type Options struct {
@@ -59,10 +55,11 @@ func Run(ctx context.Context, cluster *live.Cluster, crd *live.CRD, options Opti
 	if version == nil {
 		return result, errors.New("it serves no version, so its objects cannot be reached")
 	}
-	pause := time.Until(cmp.Or(options.ReadAt, time.Now()).Add(settleTime))
+	pause := time.Until(cmp.Or(options.ReadAt, time.Now()).Add(crdready.SettleTime))
 	if err := awaitStorageVersion(ctx, cluster, crd, version.Name, result.Storage); err != nil {
 		return result, err
 	}
+	// Until the server has settled, a rewrite succeeds and stores nothing.
 	if !options.DryRun && !slices.Equal(crd.Status.StoredVersions, []string{result.Storage}) {
 		select {
 		case <-time.After(pause):

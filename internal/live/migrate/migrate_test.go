@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdkit/crdkit/internal/live"
+	"github.com/crdkit/crdkit/internal/live/crdready"
 	"github.com/crdkit/crdkit/internal/live/livetest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/server"
@@ -25,7 +26,7 @@ import (
 const count = 12
 
 // settled spares a test the pause, since StoreV1 has waited for the server.
-var settled = time.Now().Add(-settleTime)
+var settled = time.Now().Add(-crdready.SettleTime)
 
 type fixture struct {
 	livetest.Cluster
