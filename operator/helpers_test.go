@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"path"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/crdkit/crdkit/internal/live/livetest"
 	. "github.com/crdkit/crdkit/internal/testkit"
 	"github.com/crdkit/crdkit/operator"
 	"github.com/crdkit/crdkit/server"
@@ -92,6 +96,32 @@ func noWeeds(_ context.Context, _, p *Plant) error {
 func newClient(t *testing.T, config *rest.Config) client.Client {
 	t.Helper()
 	return Must(client.New(config, client.Options{Scheme: scheme}))(t)
+}
+
+// lagging is a config whose changes to the CRD are acknowledged before they take effect, as on a busy server.
+func lagging(t *testing.T, config *rest.Config) *rest.Config {
+	var late sync.WaitGroup
+	t.Cleanup(late.Wait)
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return livetest.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodGet || path.Base(r.URL.Path) != plantCRD {
+				return next.RoundTrip(r)
+			}
+			write, dryRun := r.Clone(context.WithoutCancel(r.Context())), r.Clone(r.Context())
+			write.Body = Must(r.GetBody())(t)
+			dryRun.URL.RawQuery += "&dryRun=All"
+			defer late.Go(func() {
+				time.Sleep(200 * time.Millisecond)
+				response, err := next.RoundTrip(write)
+				if err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusOK {
+					t.Errorf("the late write gives %v, %v", response, err)
+				}
+			})
+			return next.RoundTrip(dryRun)
+		})
+	})
+	return config
 }
 
 var managerOptions = manager.Options{Scheme: scheme, Metrics: metrics.Options{BindAddress: "0"}}

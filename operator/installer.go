@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
@@ -21,6 +22,7 @@ import (
 type Installer struct {
 	// Overwrite replaces the spec of a CRD that exists, and adds to its labels and
 	// annotations. An older operator that starts then takes newer fields away.
+	// If that changes a version, Install waits two seconds for the server to use it.
 	Overwrite bool
 	// DeleteAtShutdown deletes the CRDs that this installation created, and with
 	// them all of their objects. It is for development.
@@ -36,9 +38,16 @@ func (i Installer) Install(ctx context.Context, config *rest.Config, crds ...*ap
 		return nil, err
 	}
 	var created cleanup
+	var versionChanged bool
 	for _, crd := range crds {
-		if err := retry(ctx, func() error { return i.put(ctx, c, crd, &created) }); err != nil {
+		if err := retry(ctx, func() error { return i.put(ctx, c, crd, &created, &versionChanged) }); err != nil {
 			return nil, errors.Join(fmt.Errorf("installing the CRD %s: %w", crd.Name, err), created.run(ctx))
+		}
+	}
+	// Until the server has settled, it silently drops new fields from writes.
+	if versionChanged {
+		if err := crdready.Settle(ctx); err != nil {
+			return nil, errors.Join(err, created.run(ctx))
 		}
 	}
 	waiting, cancel := context.WithTimeout(ctx, retryTimeout)
@@ -51,7 +60,7 @@ func (i Installer) Install(ctx context.Context, config *rest.Config, crds ...*ap
 	return created.run, nil
 }
 
-func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensionsv1.CustomResourceDefinition, created *cleanup) error {
+func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensionsv1.CustomResourceDefinition, created *cleanup, versionChanged *bool) error {
 	live := new(apiextensionsv1.CustomResourceDefinition)
 	err := c.Get(ctx, client.ObjectKeyFromObject(wanted), live)
 	switch {
@@ -72,9 +81,12 @@ func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensio
 		}
 		return logDrift(ctx, wanted, live)
 	}
+	before := live.DeepCopy()
 	live.Spec = *wanted.Spec.DeepCopy()
 	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)
-	return c.Update(ctx, live)
+	err = c.Update(ctx, live)
+	*versionChanged = *versionChanged || !equality.Semantic.DeepEqual(before.Spec.Versions, live.Spec.Versions)
+	return err
 }
 
 // deleteByUID deletes an object unless it has been replaced by another of the same name.

@@ -49,6 +49,22 @@ func TestInstallerChangesAndDeletesOnlyOnRequest(t *testing.T) {
 	}
 }
 
+func TestAFieldThatOverwriteAddsIsKeptAtOnce(t *testing.T) {
+	t.Parallel()
+	ctx, config := t.Context(), servertest.Start(t)
+	crd := Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, &Plant{}))(t)[0]
+	older := crd.DeepCopy()
+	delete(older.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties, "soil")
+	Must(operator.Installer{}.Install(ctx, config, older))(t)
+
+	Must(operator.Installer{Overwrite: true}.Install(ctx, lagging(t, config), crd))(t)
+	fern := plant("fern")
+	fern.Spec.Soil = "peat"
+	if Check(t, newClient(t, config).Create(ctx, fern)); fern.Spec.Soil != "peat" {
+		t.Errorf("the server stored %+v", fern.Spec)
+	}
+}
+
 func TestSetupDeletesItsCRDAtShutdown(t *testing.T) {
 	t.Parallel()
 	config := servertest.Start(t)

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crdkit/crdkit/internal/live/crdready"
 )
 
 // registrar writes a Registration to the cluster, and can remove it again.
@@ -41,13 +43,20 @@ func (r *registrar) register(ctx context.Context, wanted Registration) error {
 	err := errors.Join(
 		r.put(ctx, &r.current.Mutating, len(wanted.Mutating.Webhooks) > 0),
 		r.put(ctx, &r.current.Validating, len(wanted.Validating.Webhooks) > 0))
+	var hadNoWebhook bool
 	for name, conversion := range wanted.Conversions {
 		err = errors.Join(err, r.convert(ctx, name, func(crd *apiextensionsv1.CustomResourceDefinition) {
-			if old := crd.Spec.Conversion; old != nil && old.Webhook != nil && old.Webhook.ClientConfig.Service != nil {
+			if old := crd.Spec.Conversion; old == nil || old.Webhook == nil {
+				hadNoWebhook = true
+			} else if old.Webhook.ClientConfig.Service != nil {
 				r.replacedConversions[name] = old
 			}
 			crd.Spec.Conversion = conversion.DeepCopy()
 		}))
+	}
+	// Until the server has settled, it converts without the webhook, and silently drops fields.
+	if err == nil && hadNoWebhook {
+		return crdready.Settle(ctx)
 	}
 	return err
 }

@@ -99,6 +99,20 @@ func TestLocalWebhooksComeAndGo(t *testing.T) {
 	}
 }
 
+func TestAFirstConversionWebhookActsAtOnce(t *testing.T) {
+	t.Parallel()
+	ctx, config := t.Context(), servertest.Start(t)
+	c := newClient(t, config)
+	Must(operator.Installer{}.Install(ctx, config, Must(operator.DefaultCRDFactory{}.CRDs(ctx, scheme, gardener().Types...))(t)...))(t)
+	Check(t, c.Create(ctx, plant("fern")))
+
+	run(t, lagging(t, config), gardener())
+	var old OldPlant
+	if Check(t, c.Get(ctx, client.ObjectKeyFromObject(plant("fern")), &old)); old.Sort != "fern" {
+		t.Errorf("the old version has the sort %q", old.Sort)
+	}
+}
+
 // behindService returns an Endpoint whose Service leads to this machine.
 func behindService(t *testing.T, c client.Client) operator.Endpoint {
 	Check(t, c.Create(t.Context(), &corev1.Service{

@@ -19,6 +19,16 @@ import (
 // even its own discovery can be ahead. kube-apiserver waits as long for the other servers to see a new CRD.
 const SettleTime = 2 * time.Second
 
+// Settle waits for SettleTime.
+func Settle(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(SettleTime):
+		return nil
+	}
+}
+
 // Wait returns once a CRD is established and discovery lists each version that
 // it serves. It fails at once if the CRD's names conflict with another CRD's.
 func Wait(ctx context.Context, config *rest.Config, name string) error {
