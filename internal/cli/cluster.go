@@ -15,6 +15,7 @@ import (
 
 	"github.com/crdkit/crdkit/internal/live"
 	"github.com/crdkit/crdkit/internal/report"
+	"github.com/crdkit/crdkit/internal/system/memory"
 )
 
 // clusterFlags choose a cluster as kubectl's do.
@@ -79,6 +80,7 @@ type clusterRun struct {
 // run connects for a command. A signal cancels it, so that it can clean up.
 func (c *clusterFlags) run(command func(context.Context, clusterRun, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		memory.Conserve()
 		config, err := c.config()
 		if err != nil {
 			return err

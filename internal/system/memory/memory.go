@@ -26,6 +26,8 @@ var (
 	// tuning is off if the user tunes the collector.
 	tuning   = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""
 	headroom atomic.Uint64
+	// conserving means that there is no headroom, however busy the process is.
+	conserving atomic.Bool
 )
 
 // With so few imports this runs before Kubernetes' packages are initialized, when
@@ -55,8 +57,14 @@ func Pack() (done func()) {
 	return func() { setHeadroom(busyHeadroom) }
 }
 
+// Conserve gives up the headroom for good. Use it for work that mostly waits for the network.
+func Conserve() {
+	setHeadroom(0)
+	conserving.Store(true)
+}
+
 func setHeadroom(garbage uint64) {
-	if tuning {
+	if tuning && !conserving.Load() {
 		headroom.Store(garbage)
 		setGCPercent()
 	}
