@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
@@ -92,6 +93,23 @@ func TestFailedStartLeavesNothing(t *testing.T) {
 	cancel()
 	if _, err := server.Start(cancelled, server.Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", err)
+	}
+}
+
+func TestStartCancelledAtAnyStageLeavesNothing(t *testing.T) {
+	leavesNothing(t)
+	// Doubling reaches each stage of the start on a machine of any speed.
+	for delay := 4 * time.Millisecond; ; delay *= 2 {
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(delay, cancel)
+		s, err := server.Start(ctx, server.Options{})
+		if err == nil {
+			Check(t, s.Close())
+			return
+		}
+		if !errors.Is(err, context.Canceled) {
+			t.Fatalf("cancelled after %s, it gives %v", delay, err)
+		}
 	}
 }
 

@@ -85,15 +85,23 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		defer close(s.stopped)
 		s.err = run(running)
 	}()
-	// Upstream ends the process if it is stopped during its start-up hooks, so
-	// a cancelled start still waits up to cancelGrace for them.
-	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(cancelGrace, giveUp) })()
+	// Upstream ends the process if it is stopped during its start-up hooks.
+	waiting, release := withGrace(ctx)
+	defer release()
 	if err := errors.Join(s.awaitReady(waiting), ctx.Err()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// withGrace returns a context that ends cancelGrace after ctx does.
+func withGrace(ctx context.Context) (_ context.Context, release func()) {
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cancelGrace, cancel) })
+	return graceful, func() {
+		stop()
+		cancel()
+	}
 }
 
 func (s *Server) build(ctx context.Context, config Config) (run func(context.Context) error, err error) {
@@ -138,7 +146,10 @@ func (s *Server) build(ctx context.Context, config Config) (run func(context.Con
 		prepared, err := aggregator.PrepareRun()
 		return prepared.Run, err
 	}
-	if run, err = single.prepare(ctx, chain, aggregator); err != nil {
+	// Only a server that has run can end the goroutines that building it started.
+	preparing, release := withGrace(ctx)
+	defer release()
+	if run, err = single.prepare(preparing, chain, aggregator); err != nil {
 		front.Destroy()
 	}
 	return run, err
