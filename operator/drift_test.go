@@ -38,7 +38,6 @@ func TestSetupLogsACRDThatDiffers(t *testing.T) {
 	}
 
 	c := newClient(t, config)
-	own := fetch(t, c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
 	for _, test := range []struct {
 		name   string
 		change func(spec *apiextensionsv1.JSONSchemaProps)
@@ -54,7 +53,7 @@ func TestSetupLogsACRDThatDiffers(t *testing.T) {
 			spec.Properties["pot"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
 		}, `"differences"=["spec.versions.v1.schema.openAPIV3Schema.properties.spec.properties.pot"]`},
 	} {
-		crd := own.DeepCopy()
+		crd := fetch(t, c, plantCRD, new(apiextensionsv1.CustomResourceDefinition))
 		for _, version := range crd.Spec.Versions {
 			if fields := version.Schema.OpenAPIV3Schema.Properties; version.Name == "v1" {
 				spec := fields["spec"]
@@ -66,9 +65,9 @@ func TestSetupLogsACRDThatDiffers(t *testing.T) {
 		if logged := setup(operator.Options{}); !strings.Contains(logged, `"crd"="plants.garden.example" `+test.want) {
 			t.Errorf("if the cluster's CRD %s, it logs %q, want %s", test.name, logged, test.want)
 		}
-	}
-	if logged := setup(operator.Options{Installer: operator.Installer{Overwrite: true}}) + setup(operator.Options{}); logged != "" {
-		t.Errorf("during and after an overwrite, it logs %s", logged)
+		if logged := setup(operator.Options{Installer: operator.Installer{Overwrite: true}}) + setup(operator.Options{}); logged != "" {
+			t.Errorf("during and after an overwrite, it logs %s", logged)
+		}
 	}
 }
 
