@@ -46,7 +46,7 @@ func (i Installer) Install(ctx context.Context, config *rest.Config, crds ...*ap
 	}
 	// Until the server has settled, it silently drops new fields from writes.
 	if versionChanged {
-		if err := crdready.Settle(ctx); err != nil {
+		if err := crdready.Settle(ctx, 0); err != nil {
 			return nil, errors.Join(err, created.run(ctx))
 		}
 	}
@@ -81,11 +81,11 @@ func (i Installer) put(ctx context.Context, c client.Client, wanted *apiextensio
 		}
 		return logDrift(ctx, wanted, live)
 	}
-	before := live.DeepCopy()
+	oldVersions := live.Spec.Versions
 	live.Spec = *wanted.Spec.DeepCopy()
 	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)
 	err = c.Update(ctx, live)
-	*versionChanged = *versionChanged || !equality.Semantic.DeepEqual(before.Spec.Versions, live.Spec.Versions)
+	*versionChanged = *versionChanged || !equality.Semantic.DeepEqual(oldVersions, live.Spec.Versions)
 	return err
 }
 

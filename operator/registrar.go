@@ -56,7 +56,7 @@ func (r *registrar) register(ctx context.Context, wanted Registration) error {
 	}
 	// Until the server has settled, it converts without the webhook, and silently drops fields.
 	if err == nil && hadNoWebhook {
-		return crdready.Settle(ctx)
+		return crdready.Settle(ctx, 0)
 	}
 	return err
 }

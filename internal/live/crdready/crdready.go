@@ -19,12 +19,12 @@ import (
 // even its own discovery can be ahead. kube-apiserver waits as long for the other servers to see a new CRD.
 const SettleTime = 2 * time.Second
 
-// Settle waits for SettleTime.
-func Settle(ctx context.Context) error {
+// Settle waits out SettleTime, of which elapsed has already passed.
+func Settle(ctx context.Context, elapsed time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(SettleTime):
+	case <-time.After(SettleTime - elapsed):
 		return nil
 	}
 }

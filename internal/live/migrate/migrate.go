@@ -55,16 +55,14 @@ func Run(ctx context.Context, cluster *live.Cluster, crd *live.CRD, options Opti
 	if version == nil {
 		return result, errors.New("it serves no version, so its objects cannot be reached")
 	}
-	pause := time.Until(cmp.Or(options.ReadAt, time.Now()).Add(crdready.SettleTime))
+	elapsed := time.Since(cmp.Or(options.ReadAt, time.Now()))
 	if err := awaitStorageVersion(ctx, cluster, crd, version.Name, result.Storage); err != nil {
 		return result, err
 	}
 	// Until the server has settled, a rewrite succeeds and stores nothing.
 	if !options.DryRun && !slices.Equal(crd.Status.StoredVersions, []string{result.Storage}) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return result, ctx.Err()
+		if err := crdready.Settle(ctx, elapsed); err != nil {
+			return result, err
 		}
 	}
 	w := rewriter{crd: crd, resource: cluster.Resource(crd, version.Name), hasStatus: live.HasStatus(version)}
